@@ -1,0 +1,198 @@
+// Kokkos Views as samples and states, with no copy and no fence of yours. Link qferry::kokkos.
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <algorithm>
+#include <complex>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#include "qferry/qferry.hpp"
+
+static_assert(KOKKOS_VERSION >= 40000, "qferry needs Kokkos 4 or later");
+
+namespace qferry::kokkos {
+namespace detail {
+
+template <class T>
+struct StandardType {
+  using Type = T;
+};
+template <class Real>
+struct StandardType<Kokkos::complex<Real>> {
+  using Type = std::complex<Real>;
+};
+template <class T>
+struct StandardType<const T> {
+  using Type = const typename StandardType<T>::Type;
+};
+/// The same bytes, under the name that qferry knows.
+template <class T>
+using Standard = typename StandardType<T>::Type;
+
+template <class Space>
+inline constexpr bool runs_on_host =
+    std::is_same_v<typename Space::memory_space, Kokkos::HostSpace>;
+
+template <class Memory>
+inline constexpr bool is_host_memory =
+#ifdef KOKKOS_HAS_SHARED_HOST_PINNED_SPACE
+    std::is_same_v<Memory, Kokkos::SharedHostPinnedSpace> ||
+#endif
+    std::is_same_v<Memory, Kokkos::HostSpace>;
+
+/// Kokkos forbids freeing a View after finalize(), so those that queued work holds must go then.
+inline void release_at_finalize(Device gpu) {
+  static std::mutex mutex;
+  static std::vector<Device> hooked;
+  const std::lock_guard lock{mutex};
+  if (std::find(hooked.begin(), hooked.end(), gpu) != hooked.end()) return;
+  Kokkos::push_finalize_hook([gpu] {
+    try {
+      gpu.trim();
+    } catch (const DeviceError&) {
+      // Kokkos's own last fence reports a failed device.
+    }
+  });
+  hooked.push_back(gpu);
+}
+
+template <class Space>
+Stream borrow(const Space& space, const char* backend, int ordinal, void* handle) {
+  const Device gpu = Device::open(backend + std::to_string(ordinal));
+  release_at_finalize(gpu);
+  return Stream::borrow(gpu, handle, std::make_shared<Space>(space));
+}
+
+#ifdef KOKKOS_ENABLE_CUDA
+inline Stream stream_behind(const Kokkos::Cuda& space) {
+  return borrow(space, "cuda:", space.cuda_device(), space.cuda_stream());
+}
+#endif
+
+#ifdef KOKKOS_ENABLE_HIP
+inline Stream stream_behind(const Kokkos::HIP& space) {
+  return borrow(space, "hip:", space.hip_device(), space.hip_stream());
+}
+#endif
+
+/// A stream whose next work comes after the instance's. A host space has none, so we wait for it.
+template <class Space>
+Stream stream_behind(const Space& space) {
+  static_assert(Kokkos::is_execution_space<Space>::value,
+                "qferry: the first argument is an execution space instance");
+  static_assert(runs_on_host<Space>, "qferry: the execution space must be Cuda, HIP or the host's");
+  space.fence("qferry: before using Views");
+  return Stream::per_thread_default(Device::cpu());
+}
+
+/// Puts the stream's work before the instance's next.
+template <class Space>
+void hand_back(const Stream& stream) {
+  if constexpr (runs_on_host<Space>) stream.sync();
+}
+
+template <class Result, class Space, class Matrix>
+Result view_of(const Stream& stream, const Matrix& matrix) {
+  if constexpr (Kokkos::is_view<Matrix>::value) {
+    using Memory = typename Matrix::memory_space;
+    static_assert(Matrix::rank == 2, "qferry: a View must have rank 2, with a row for each sample");
+    static_assert(Kokkos::SpaceAccessibility<Space, Memory>::accessible,
+                  "qferry: the execution space cannot access the View's memory space");
+    const auto number = [](auto count) { return static_cast<std::int64_t>(count); };
+    const bool on_host = runs_on_host<Space> || is_host_memory<Memory>;
+    const Result view{const_cast<typename Matrix::non_const_value_type*>(matrix.data()),
+                      dtype_of<Standard<typename Matrix::value_type>>,
+                      {number(matrix.extent(0)), number(matrix.extent(1))},
+                      {number(matrix.stride(0)), number(matrix.stride(1))},
+                      on_host ? std::nullopt : std::optional{stream.device()}};
+    return runs_on_host<Space> ? view : view.owned_by(std::make_shared<Matrix>(matrix));
+  } else {
+    static_assert(std::is_convertible_v<const Matrix&, Result>,
+                  "qferry: pass a Kokkos::View, or one of qferry's arrays or views");
+    return matrix;
+  }
+}
+
+template <class States>
+constexpr bool can_hold_states() {
+  if constexpr (Kokkos::is_view<States>::value) {
+    using Element = Standard<typename States::value_type>;
+    return std::is_same_v<Element, std::complex<float>> ||
+           std::is_same_v<Element, std::complex<double>>;
+  } else {
+    return true;
+  }
+}
+
+}  // namespace detail
+
+/// As qferry::encode_into, between the work that `space` has been given and what it is given next.
+/// Either matrix is a Kokkos::View of rank 2, in any layout, or one of qferry's arrays or views.
+/// On a GPU it returns at once and keeps the Views alive; on the host it returns when it is done.
+/// Also throws DeviceError if qferry was built for another backend than `space`'s.
+template <class Space, class Samples, class States,
+          class = std::enable_if_t<!std::is_convertible_v<States, Encoding>>>
+[[nodiscard]] Completion encode(const Space& space, const Samples& samples, const States& states,
+                                const Encoding& encoding) {
+  static_assert(detail::can_hold_states<States>(),
+                "qferry: states are Kokkos::complex of float or double, and not const");
+  const Stream stream = detail::stream_behind(space);
+  const Completion done = encode_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                                      detail::view_of<View, Space>(stream, states), encoding);
+  detail::hand_back<Space>(stream);
+  return done;
+}
+
+/// The same into a new array, as qferry::encode. The array keeps `space`, and so, like a View, must
+/// be gone before Kokkos::finalize().
+template <class Space, class Samples>
+[[nodiscard]] Array encode(const Space& space, const Samples& samples, const Encoding& encoding,
+                           const EncodeOptions& options = {}) {
+  const Stream stream = detail::stream_behind(space);
+  const Array states =
+      qferry::encode(stream, detail::view_of<ConstView, Space>(stream, samples), encoding, options);
+  detail::hand_back<Space>(stream);
+  return states;
+}
+
+/// An array as an unmanaged View, good for kernels given to one instance while this object lives.
+template <class T, class Space>
+class Access {
+ public:
+  using View =
+      Kokkos::View<T**, Kokkos::LayoutRight, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
+
+  Access(const Space& space, const Array& array)
+      : space_{space},
+        access_{array.access<detail::Standard<T>>(detail::stream_behind(space))},
+        view_{reinterpret_cast<T*>(access_.data()), static_cast<std::size_t>(array.shape().rows),
+              static_cast<std::size_t>(array.shape().cols)} {}
+  Access(const Access&) = delete;
+  Access& operator=(const Access&) = delete;
+  ~Access() {
+    if constexpr (detail::runs_on_host<Space>) space_.fence("qferry: after using an array");
+  }
+
+  [[nodiscard]] View view() const& { return view_; }
+  /// The scope would end before the View is used: name the Access first.
+  View view() const&& = delete;
+
+ private:
+  Space space_;
+  qferry::Access<detail::Standard<T>> access_;
+  View view_;
+};
+
+/// A const T promises only to read. Throws InvalidArgument for another element type or device.
+template <class T, class Space>
+[[nodiscard]] Access<T, Space> access(const Space& space, const Array& array) {
+  return {space, array};
+}
+
+}  // namespace qferry::kokkos
