@@ -6,6 +6,7 @@ option(QFERRY_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL}
 option(QFERRY_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_BENCH "Build the library that bench/run.py drives" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_WERROR "Treat compiler warnings as errors" OFF)
+option(QFERRY_AMD_LIMITS "For tests on NVIDIA: imitate 64-wide waves and 64 KiB of shared memory" OFF)
 set(QFERRY_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -22,7 +23,7 @@ include(cmake/ChooseBackend.cmake)
 include(cmake/InternalOptions.cmake)
 find_package(Threads REQUIRED)
 
-# Shared, with the vendor's runtime inside it, so that a user needs only a C++ compiler.
+# Shared, with CUDA's runtime inside it or the path to AMD's, so that a user needs only a C++ compiler.
 add_library(qferry SHARED)
 add_library(qferry::qferry ALIAS qferry)
 target_compile_features(qferry PUBLIC cxx_std_20)
@@ -35,7 +36,14 @@ target_link_options(qferry PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(qferry PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH_USE_LINK_PATH ON
   VISIBILITY_INLINES_HIDDEN ON)
+
+# Kokkos::kokkos is the user's, and need exist only if this target is used.
+add_library(qferry_kokkos INTERFACE)
+add_library(qferry::kokkos ALIAS qferry_kokkos)
+set_target_properties(qferry_kokkos PROPERTIES EXPORT_NAME kokkos)
+target_link_libraries(qferry_kokkos INTERFACE qferry Kokkos::kokkos)
 
 add_subdirectory(core)
 add_subdirectory(backends)
@@ -52,5 +60,6 @@ if(QFERRY_BENCH)
 endif()
 if(QFERRY_TESTS)
   enable_testing()
+  find_package(Kokkos QUIET)  # here, where qferry::kokkos can see it
   add_subdirectory(tests)
 endif()

@@ -6,11 +6,16 @@ target_sources(qferry PRIVATE cpu/device.cpp cpu/queue.cpp cpu/stream.cpp ${cpu_
 set_source_files_properties(${cpu_kernels} TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno")
 
-if(qferry_backend STREQUAL "CUDA")
-  target_sources(qferry PRIVATE
-    cuda/trace.cpp cuda/vendor.cpp gpu/device.cpp gpu/host_tasks.cpp gpu/stream.cpp
-    gpu/layered.cu gpu/normalise.cu gpu/product.cu)
-  target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_vendor>)
-else()
+if(qferry_backend STREQUAL "CPU")
   target_sources(qferry PRIVATE no_gpu.cpp)
+  return()
+endif()
+
+target_sources(qferry PRIVATE ${vendor_folder}/trace.cpp)
+qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp
+  gpu/device.cpp gpu/errors.cpp gpu/host_tasks.cpp gpu/pointer_query.cpp gpu/stream.cpp
+  gpu/layered.cu gpu/normalise.cu gpu/product.cu)
+target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_vendor>)
+if(qferry_hip_platform STREQUAL "nvidia")
+  target_sources(qferry PRIVATE hip/nvidia_driver.cpp)
 endif()

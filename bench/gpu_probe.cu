@@ -3,7 +3,7 @@
 #include <chrono>
 #include <vector>
 
-#include "backends/gpu/stream.hpp"
+#include "backends/gpu/kernel_support.cuh"
 #include "bench/probe.hpp"
 #include "core/runtime/internals.hpp"
 #include "qferry/qferry.hpp"

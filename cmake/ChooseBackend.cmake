@@ -1,4 +1,5 @@
-# Sets qferry_backend to CUDA or CPU, and enables its language.
+# Sets qferry_backend to CUDA, HIP or CPU. For a GPU it also enables qferry_kernel_language, and
+# makes qferry_vendor for the targets that call the vendor's runtime.
 
 # QFERRY_BACKEND is for a parent project that gives BACKEND a meaning of its own.
 if(DEFINED QFERRY_BACKEND)
@@ -7,38 +8,72 @@ else()
   set(qferry_backend "${BACKEND}")
 endif()
 string(TOUPPER "${qferry_backend}" qferry_backend)
-if(NOT qferry_backend MATCHES "^(CUDA|CPU|)$")
-  message(FATAL_ERROR "qferry has no backend '${qferry_backend}'. Use -DBACKEND=CUDA or -DBACKEND=CPU.")
+if(NOT qferry_backend MATCHES "^(CUDA|HIP|CPU|)$")
+  message(FATAL_ERROR "qferry has no backend '${qferry_backend}'. Set BACKEND to CUDA, HIP or CPU.")
 endif()
 
-if(NOT qferry_backend STREQUAL "CPU")
-  # NVIDIA's packages leave nvcc off the PATH.
+# The vendors' packages leave their compilers off the PATH.
+function(qferry_find_nvcc found)
   if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
     find_program(QFERRY_NVCC nvcc PATHS ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda PATH_SUFFIXES bin)
-    if(QFERRY_NVCC)
-      set(CMAKE_CUDA_COMPILER "${QFERRY_NVCC}" CACHE FILEPATH "The CUDA compiler" FORCE)
+    if(NOT QFERRY_NVCC)
+      set(${found} FALSE PARENT_SCOPE)
+      return()
     endif()
+    set(CMAKE_CUDA_COMPILER "${QFERRY_NVCC}" CACHE FILEPATH "The CUDA compiler" FORCE)
   endif()
-  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
+  set(${found} TRUE PARENT_SCOPE)
+endfunction()
+
+function(qferry_find_hip_compiler found)
+  if(NOT CMAKE_HIP_COMPILER AND NOT DEFINED ENV{HIPCXX})
+    find_program(QFERRY_ROCM_CLANG clang++ PATHS ENV ROCM_PATH /opt/rocm
+      PATH_SUFFIXES llvm/bin lib/llvm/bin NO_DEFAULT_PATH)
+    if(NOT QFERRY_ROCM_CLANG)
+      set(${found} FALSE PARENT_SCOPE)
+      return()
+    endif()
+    set(CMAKE_HIP_COMPILER "${QFERRY_ROCM_CLANG}" CACHE FILEPATH "The HIP compiler" FORCE)
+  endif()
+  set(${found} TRUE PARENT_SCOPE)
+endfunction()
+
+if(NOT qferry_backend)
+  qferry_find_nvcc(has_nvcc)
+  qferry_find_hip_compiler(has_hip_compiler)
+  if(has_nvcc)
     set(qferry_backend CUDA)
-  elseif(qferry_backend STREQUAL "CUDA")
-    message(FATAL_ERROR "BACKEND=CUDA needs nvcc. Put it on the PATH, set CUDACXX, or use -DBACKEND=CPU.")
+  elseif(has_hip_compiler)
+    set(qferry_backend HIP)
   else()
     set(qferry_backend CPU)
   endif()
 endif()
 
-if(qferry_backend STREQUAL "CUDA")
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-    # Machine code for the A100 and H100 families; the driver compiles the PTX for any other.
-    set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real")
+if(NOT qferry_backend STREQUAL "CPU")
+  add_library(qferry_vendor INTERFACE)
+  if(QFERRY_AMD_LIMITS)
+    target_include_directories(qferry_vendor INTERFACE ${PROJECT_SOURCE_DIR}/tests/amd_limits)
   endif()
-  enable_language(CUDA)
-  find_package(CUDAToolkit 12 REQUIRED)
-  set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # targets link CUDA::cudart_static themselves
-  set(CMAKE_CUDA_STANDARD 20)
-  # CMake before 3.25.2 does not know nvcc's flag for C++20.
-  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
-  set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  string(TOLOWER ${qferry_backend} vendor_folder)
+  target_include_directories(qferry_vendor INTERFACE ${PROJECT_SOURCE_DIR}/backends/${vendor_folder})
+  if(qferry_backend STREQUAL "CUDA")
+    include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
+  else()
+    include(${CMAKE_CURRENT_LIST_DIR}/Hip.cmake)
+  endif()
 endif()
 message(STATUS "qferry backend: ${qferry_backend}")
+
+# Adds kernels (.cu) and host code (.cpp) that call the vendor's runtime.
+function(qferry_add_gpu_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  # HIP's NVIDIA platform declares some of its calls for nvcc alone.
+  if(NOT qferry_hip_platform STREQUAL "nvidia")
+    list(FILTER ARGN INCLUDE REGEX "\\.cu$")
+  endif()
+  if(ARGN)
+    set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES
+      LANGUAGE ${qferry_kernel_language})
+  endif()
+endfunction()

@@ -1,11 +1,11 @@
 include(CMakePackageConfigHelpers)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/qferry)
-install(TARGETS qferry EXPORT qferry)
+install(TARGETS qferry qferry_kokkos EXPORT qferry)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/qferry TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 
-# The library has no public dependency, so its exported target is the whole package.
+# The library has no public dependency, and users find their own Kokkos: the targets are all it takes.
 install(EXPORT qferry NAMESPACE qferry:: FILE qferryTargets.cmake DESTINATION ${package_folder})
 file(WRITE ${PROJECT_BINARY_DIR}/package/qferryConfig.cmake
   "include(\${CMAKE_CURRENT_LIST_DIR}/qferryTargets.cmake)\n")

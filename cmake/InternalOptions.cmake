@@ -2,22 +2,16 @@
 add_library(qferry_internal INTERFACE)
 target_include_directories(qferry_internal INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(qferry_internal INTERFACE
-  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -fopenmp-simd>)
+  $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -fopenmp-simd>
+  $<$<COMPILE_LANGUAGE:HIP>:-Wall -Wextra>)
 
 if(QFERRY_WERROR)
   target_compile_options(qferry_internal INTERFACE
-    $<$<COMPILE_LANGUAGE:CXX>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
+    $<$<COMPILE_LANGUAGE:CXX,HIP>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
 endif()
 
 if(QFERRY_SANITIZE)
   target_compile_options(qferry_internal INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
     -fsanitize=${QFERRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer>)
   target_link_options(qferry_internal INTERFACE -fsanitize=${QFERRY_SANITIZE})
-endif()
-
-# For the targets that call the vendor's runtime.
-if(qferry_backend STREQUAL "CUDA")
-  add_library(qferry_vendor INTERFACE)
-  target_include_directories(qferry_vendor INTERFACE ${PROJECT_SOURCE_DIR}/backends/cuda)
-  target_link_libraries(qferry_vendor INTERFACE CUDA::cudart_static ${CMAKE_DL_LIBS})
 endif()

@@ -7,6 +7,10 @@ clang_format=clang-format-14
 clang_tidy=clang-tidy-14
 
 say() { echo "dev: $*" >&2; }
+fail() {
+  say "$*"
+  exit 1
+}
 has() { command -v "$1" >/dev/null; }
 
 install_packages() {
@@ -14,14 +18,37 @@ install_packages() {
   local as_root=()
   [ "$(id -u)" -eq 0 ] || as_root=(sudo)
   if ! has apt-get || ! has "${as_root[0]:-apt-get}"; then
-    say "Install these, or their like, and run this again: $*"
-    exit 1
+    fail "Install these, or their like, and run this again: $*"
   fi
   say "Installing $*"
   # One unreachable source need not stop the install.
   "${as_root[@]}" apt-get update -qq >&2 || true
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+}
+
+need_packages() { dpkg-query --status "$@" &>/dev/null || install_packages "$@"; }
+
+# unpack_debian FOLDER SUITE PACKAGES [THEN] takes packages of another Debian release, installs
+# nothing, and runs `THEN FOLDER`.
+unpack_debian() {
+  local folder=$1 suite=$2 packages apt=$1/apt package
+  read -ra packages <<<"$3"
+  [ ! -f "$folder/unpacked" ] || return 0
+  need_packages debian-archive-keyring
+  say "Unpacking ${packages[0]} of Debian $suite into $folder"
+  rm -rf "$folder"
+  mkdir -p "$apt/lists/partial"
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]" \
+    "${DEBIAN_MIRROR:-http://deb.debian.org/debian} $suite main" >"$apt/sources.list"
+  local apart=(-qq -o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
+    -o "Dir::State=$apt" -o Dir::State::status=/dev/null -o "Dir::Cache=$apt"
+    -o "APT::Sandbox::User=$(id -un)")
+  (cd "$apt" && apt-get "${apart[@]}" update && apt-get "${apart[@]}" download "${packages[@]}") >&2
+  for package in "$apt"/*.deb; do dpkg-deb --extract "$package" "$folder"; done
+  rm -r "$apt"
+  "${4:-true}" "$folder"
+  touch "$folder/unpacked"
 }
 
 has_header() {
@@ -41,6 +68,14 @@ need_build_tools() {
   has_header CLI/CLI.hpp || missing+=(libcli11-dev)
   has_header gmock/gmock.h || missing+=(libgtest-dev libgmock-dev)
   install_packages "${missing[@]}"
+}
+
+# The presets share most of their objects.
+use_ccache() {
+  [ -z "${CI:-}" ] || has ccache || install_packages ccache
+  has ccache || return 0
+  export CCACHE_DIR=${CCACHE_DIR:-$PWD/.dev/ccache}
+  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
 }
 
 # need_python_packages NAME PACKAGE... fills the virtual environment .dev/NAME.
@@ -89,7 +124,7 @@ find_nvcc() {
 # Sets CUDACXX. With no toolkit on the machine, takes NVIDIA's own Python packages of the compiler.
 need_nvcc() {
   if ! CUDACXX=$(find_nvcc); then
-    need_python_packages cuda nvidia-{cuda-nvcc,cuda-crt,cuda-cccl,cuda-runtime,nvtx,nvvm}=='13.0.*'
+    need_python_packages cuda nvidia-{cuda-nvcc,cuda-crt,cuda-cccl,cuda-runtime,cuda-profiler-api,nvtx,nvvm}=='13.0.*'
     local toolkit
     toolkit=$(realpath .dev/cuda/lib/python*/site-packages/nvidia/cu13)
     # The names under which nvcc and CMake look for the runtime.

@@ -10,8 +10,8 @@ add_library(qferry_test_support OBJECT gate.cpp main.cpp oracle.cpp support.cpp)
 target_link_libraries(qferry_test_support PUBLIC qferry qferry_internal GTest::gmock)
 target_compile_definitions(qferry_test_support PRIVATE
   QFERRY_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
-if(qferry_backend STREQUAL "CUDA")
-  target_sources(qferry_test_support PRIVATE gate_kernel.cu)
+if(TARGET qferry_vendor)
+  qferry_add_gpu_sources(qferry_test_support gate_kernel.cu)
   target_compile_definitions(qferry_test_support PRIVATE QFERRY_TEST_GPU)
   target_link_libraries(qferry_test_support PUBLIC qferry_vendor)
 endif()
@@ -19,7 +19,8 @@ endif()
 function(add_suite target label)
   add_executable(${target} ${ARGN})
   # Optimising the assertions takes longer than running them. At -O1 GCC misjudges std::optional.
-  target_compile_options(${target} PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+  target_compile_options(${target} PRIVATE
+    $<$<COMPILE_LANGUAGE:CXX>:-O1> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
   # Listed when they run, since the devices are those of that machine.
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES LABELS ${label})
@@ -52,19 +53,20 @@ if(TARGET caching_allocator)
     PASS_REGULAR_EXPRESSION "200 requests needed 2 blocks")
 endif()
 
+if(TARGET qferry_vendor)
+  qferry_add_gpu_sources(qferry_contract_tests contract/gpu_program_test.cpp)
+endif()
+if(qferry_kernel_language STREQUAL "CUDA")
+  target_sources(qferry_contract_tests PRIVATE contract/cuda_driver_test.cpp)
+endif()
 if(qferry_backend STREQUAL "CUDA")
-  target_sources(qferry_contract_tests PRIVATE contract/cuda_test.cpp)
   add_subdirectory(fake_cuda)
+elseif(qferry_backend STREQUAL "HIP")
+  target_sources(qferry_tests PRIVATE hip_test.cpp)
 endif()
 
 # A sanitized library does not load into an outside program.
 if(NOT QFERRY_SANITIZE)
-  foreach(way installed subdirectory)
-    add_test(NAME Package.${way} COMMAND ${CMAKE_COMMAND}
-      -DWAY=${way} -DSOURCE=${PROJECT_SOURCE_DIR} -DBUILD=${PROJECT_BINARY_DIR}
-      -DGENERATOR=${CMAKE_GENERATOR} -DCOMPILER=${CMAKE_CXX_COMPILER} -DHAS_CLI=${QFERRY_CLI}
-      -DBACKEND=${qferry_backend} -DNVCC=${CMAKE_CUDA_COMPILER}
-      -P ${CMAKE_CURRENT_SOURCE_DIR}/package/check.cmake)
-    set_tests_properties(Package.${way} PROPERTIES LABELS package)
-  endforeach()
+  include(package/register.cmake)
+  add_subdirectory(kokkos)
 endif()

@@ -170,6 +170,85 @@ TEST_P(Layout, BitsDependOnNeitherTheRunNorTheBatch) {
   }
 }
 
+template <class T>
+Rows<T> transposed(const Rows<T>& matrix) {
+  Rows<T> result{{matrix.shape.cols, matrix.shape.rows}};
+  for (std::int64_t row = 0; row < matrix.shape.rows; ++row) {
+    for (std::int64_t col = 0; col < matrix.shape.cols; ++col)
+      result.at(col, row) = matrix.row(row)[col];
+  }
+  return result;
+}
+
+/// Gives the states row by row, and the call's verdict.
+template <class Sample, class Real>
+std::pair<Rows<Complex128>, std::string> encode_laid_out(const Stream& stream, const Case& input,
+                                                         bool columns_in, bool columns_out) {
+  const Shape shape = input.samples.shape;
+  const Shape whole{shape.rows, std::int64_t{1} << input.qubits};
+  const auto strides = [](Shape of, bool columns) {
+    return columns ? Strides{1, of.rows} : Strides{of.cols, 1};
+  };
+  const Rows<Sample> values = input.samples.as<Sample>();
+  const Array samples{stream, columns_in ? transposed(values) : values};
+  const Array states{stream, columns_out ? Shape{whole.cols, whole.rows} : whole,
+                     dtype_of<std::complex<Real>>};
+  std::string verdict;
+  try {
+    const auto from = samples.access<const Sample>(stream);
+    const auto to = states.access<std::complex<Real>>(stream);
+    encode_into(stream,
+                device_view(stream.device(), from.data(), shape, strides(shape, columns_in)),
+                device_view(stream.device(), to.data(), whole, strides(whole, columns_out)),
+                Encoding::named(input.encoding))
+        .wait();
+  } catch (const BadRow& error) {
+    verdict = error.what();
+  }
+  Rows<Complex128> result = read_states(states);
+  for (Complex128& value : result.values) {
+    if (std::isnan(value.real()) && std::isnan(value.imag())) value = 1e9;  // any NaN will do
+  }
+  return {columns_out ? transposed(result) : result, verdict};
+}
+
+template <class Sample, class Real>
+void expect_same_in_every_layout(const Stream& stream, const Case& input) {
+  const auto [plain, verdict] = encode_laid_out<Sample, Real>(stream, input, false, false);
+  for (const auto& [in, out] : {std::pair{true, true}, {true, false}, {false, true}}) {
+    const auto [states, other_verdict] = encode_laid_out<Sample, Real>(stream, input, in, out);
+    EXPECT_TRUE(same_bits(states.values, plain.values)) << "columns in " << in << ", out " << out;
+    EXPECT_EQ(other_verdict, verdict);
+  }
+}
+
+TEST_P(Layout, ColumnMajorBatchesMatchRowMajorOnesInBitsAndBadRows) {
+  for (const std::string_view encoding : {"amplitude", "angle", "iqp-z", "basis", "iqp"}) {
+    // Only a GPU has kernels of their own for these.
+    for (int qubits = 1; qubits <= (is_gpu(device) ? 15 : 7); ++qubits) {
+      SCOPED_TRACE(testing::Message{} << encoding << ", " << qubits << " qubits");
+      const std::int64_t rows = (1200 >> qubits) + (qubits % 3 == 0 ? 5 : 37);
+      Case input{encoding, qubits, random_samples(random, encoding, rows, qubits)};
+      if (encoding == "amplitude") {
+        // So that the parts of a row are summed at different scales.
+        for (double& value : input.samples.values)
+          value = std::ldexp(value, static_cast<int>(random() % 12));
+        input.samples.at(1, input.samples.shape.cols - 1) = 3e37;
+        for (std::int64_t col = 0; col < input.samples.shape.cols; ++col) {
+          input.samples.at(0, col) *= 1e-41;
+          if (qubits % 4 == 1) input.samples.at(2, col) = 0;
+        }
+      }
+      input.samples.at(rows - 1, input.samples.shape.cols - 1) = qubits % 2 == 0 ? NAN : INFINITY;
+      expect_same_in_every_layout<float, float>(stream, input);
+      expect_same_in_every_layout<double, double>(stream, input);
+      if (encoding != "amplitude") continue;
+      expect_same_in_every_layout<Complex128, float>(stream, input);
+      expect_same_in_every_layout<float, double>(stream, input);
+    }
+  }
+}
+
 TEST_P(Layout, BroadcastSamples) {
   const std::vector<float> row{3, 4};
   const auto states =

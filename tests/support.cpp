@@ -29,6 +29,10 @@ std::vector<Device> tested_devices() {
 
 bool is_checker(Device device) { return device.name().starts_with("check:"); }
 
+bool is_amd(Device device) {
+  return device.name().starts_with("hip:") && !device.description().starts_with("NVIDIA");
+}
+
 std::optional<Device> peer_of(Device device) {
   if (is_checker(device)) return Device::open("check:1");
   for (const Device other : Device::all()) {

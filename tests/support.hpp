@@ -36,6 +36,8 @@ inline constexpr std::array precisions{DType::complex64, DType::complex128};
 std::vector<Device> tested_devices();
 bool is_checker(Device device);
 inline bool is_gpu(Device device) { return !device.is_cpu() && !is_checker(device); }
+/// Whether it is a GPU of AMD's, and not one that HIP drives on its NVIDIA platform.
+bool is_amd(Device device);
 /// Another device of the same backend.
 std::optional<Device> peer_of(Device device);
 

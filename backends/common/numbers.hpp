@@ -9,8 +9,8 @@
 #include "core/runtime/status_word.hpp"
 #include "qferry/dtype.hpp"
 
-#if defined(__CUDACC__) || defined(__HIPCC__)
-#define QFERRY_KERNEL_INLINE __device__ __forceinline__
+#if defined(__CUDACC__) || defined(__HIP__)
+#define QFERRY_KERNEL_INLINE __device__ inline __attribute__((always_inline))
 #else
 #define QFERRY_KERNEL_INLINE inline
 #endif

@@ -1,14 +1,13 @@
-#include "vendor.hpp"
+#include "backends/gpu/vendor.hpp"
 
 #include <cuda.h>
-#include <dlfcn.h>
-#include <pthread.h>
 
 #include <array>
 #include <atomic>
 #include <cstdint>
 #include <cstring>
 
+#include "backends/cuda/driver.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
@@ -17,49 +16,28 @@ namespace {
 
 using detail::concat;
 
-constexpr const char* after_fork =
-    "CUDA does not survive fork(); use the cpu device in the child, or spawn it instead";
-
-template <class Function>
-Function* driver_symbol(const char* symbol) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-  void* address = library != nullptr ? dlsym(library, symbol) : nullptr;
-  if (address == nullptr)
-    throw DeviceError{concat("the CUDA driver lacks ", symbol, "; update it")};
-  return reinterpret_cast<Function*>(address);
-}
-
-/// Looked up, not linked, so that the library loads where there is no driver.
 struct Driver {
-  template <class Function>
-  struct Entry {
-    explicit Entry(const char* symbol) : call{driver_symbol<Function>(symbol)} {}
-    Function* call;
-  };
-  Entry<decltype(cuGetErrorString)> error_string{"cuGetErrorString"};
-  Entry<decltype(cuDeviceGet)> device{"cuDeviceGet"};
-  Entry<decltype(cuDevicePrimaryCtxRetain)> retain_primary{"cuDevicePrimaryCtxRetain"};
-  Entry<decltype(cuCtxGetCurrent)> get_context{"cuCtxGetCurrent"};
-  Entry<decltype(cuCtxSetCurrent)> set_context{"cuCtxSetCurrent"};
-  Entry<CUresult(CUstream, CUcontext*)> stream_context{"cuStreamGetCtx"};
-  Entry<decltype(cuPointerGetAttributes)> pointer_attributes{"cuPointerGetAttributes"};
-  Entry<decltype(cuMemGetAddressRange)> address_range{"cuMemGetAddressRange_v2"};
-  Entry<decltype(cuMemRetainAllocationHandle)> retain_mapping{"cuMemRetainAllocationHandle"};
-  Entry<decltype(cuMemRelease)> release_mapping{"cuMemRelease"};
-  Entry<decltype(cuStreamBatchMemOp)> word_operations{"cuStreamBatchMemOp_v2"};
+  DriverEntry<decltype(cuGetErrorString)> error_string{"cuGetErrorString"};
+  DriverEntry<decltype(cuDeviceGet)> device{"cuDeviceGet"};
+  DriverEntry<decltype(cuDevicePrimaryCtxRetain)> retain_primary{"cuDevicePrimaryCtxRetain"};
+  DriverEntry<decltype(cuCtxGetCurrent)> get_context{"cuCtxGetCurrent"};
+  DriverEntry<decltype(cuCtxSetCurrent)> set_context{"cuCtxSetCurrent"};
+  DriverEntry<CUresult(CUstream, CUcontext*)> stream_context{"cuStreamGetCtx"};
+  DriverEntry<decltype(cuPointerGetAttributes)> pointer_attributes{"cuPointerGetAttributes"};
+  DriverEntry<decltype(cuMemGetAddressRange)> address_range{"cuMemGetAddressRange_v2"};
+  DriverEntry<decltype(cuMemRetainAllocationHandle)> retain_mapping{"cuMemRetainAllocationHandle"};
+  DriverEntry<decltype(cuMemRelease)> release_mapping{"cuMemRelease"};
+  DriverEntry<decltype(cuStreamBatchMemOp)> word_operations{"cuStreamBatchMemOp_v2"};
 };
-
-std::atomic<bool> forked{false};
 
 /// Every call into CUDA asks for this first, through a DeviceScope.
 const Driver& driver() {
-  static const Driver functions = [] {
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    return Driver{};
-  }();
-  if (forked) throw DeviceError{after_fork};
+  if (is_forked()) throw DeviceError{after_fork};
+  static const Driver functions;
   return functions;
 }
+
+using gpu::check;
 
 void check(CUresult result, const char* action) {
   if (result == CUDA_SUCCESS) return;
@@ -80,31 +58,6 @@ CUcontext primary_context(int ordinal) {
     known = context;
   }
   return context;
-}
-
-bool is_virtual_mapping(const char* address) {
-  CUmemGenericAllocationHandle handle = 0;
-  if (driver().retain_mapping.call(&handle, const_cast<char*>(address)) != CUDA_SUCCESS)
-    return false;
-  driver().release_mapping.call(handle);
-  return true;
-}
-
-Extent extent_of(const char* begin, std::size_t bytes) {
-  for (std::size_t covered = 0;;) {
-    const auto address = reinterpret_cast<CUdeviceptr>(begin + covered);
-    CUdeviceptr base = 0;
-    std::size_t size = 0;
-    if (driver().address_range.call(&base, &size, address) != CUDA_SUCCESS) {
-      return covered == 0 ? Extent::unknown : Extent::outside;
-    }
-    covered += base + size - address;
-    if (covered >= bytes) return Extent::inside;
-    // Virtual memory is reported one mapping at a time; anything else next door is a stranger's.
-    if (!is_virtual_mapping(begin + covered - 1) || !is_virtual_mapping(begin + covered)) {
-      return Extent::outside;
-    }
-  }
 }
 
 }  // namespace
@@ -131,7 +84,7 @@ DeviceScope::DeviceScope(int ordinal) {
 }
 
 DeviceScope::~DeviceScope() {
-  if (switched_ && !forked) driver().set_context.call(static_cast<CUcontext>(previous_));
+  if (switched_ && !is_forked()) driver().set_context.call(static_cast<CUcontext>(previous_));
 }
 
 void require_own_stream(int ordinal, cudaStream_t stream) {
@@ -142,6 +95,17 @@ void require_own_stream(int ordinal, cudaStream_t stream) {
     throw InvalidArgument{concat("the stream ", stream, " is not of cuda:", ordinal,
                                  "'s primary context; it belongs to another device or context")};
   }
+}
+
+void destroy_stream(int ordinal, cudaStream_t stream) {
+  const DeviceScope scope{ordinal};
+  check(cudaStreamDestroy(stream), "destroying a stream");
+}
+
+std::uint64_t stream_id(cudaStream_t stream) {
+  unsigned long long id = 0;
+  check(cudaStreamGetId(stream, &id), "identifying a stream");
+  return id;
 }
 
 void raise_and_wait(cudaStream_t stream, std::uint32_t* word, std::uint32_t raised,
@@ -160,7 +124,7 @@ void raise_and_wait(cudaStream_t stream, std::uint32_t* word, std::uint32_t rais
         "queueing a copy on the host");
 }
 
-PointerKind classify(const void* pointer, std::size_t bytes) {
+PointerKind kind_of(const void* pointer) {
   unsigned type = 0;
   unsigned managed = 0;
   int ordinal = 0;
@@ -171,14 +135,21 @@ PointerKind classify(const void* pointer, std::size_t bytes) {
                                          reinterpret_cast<CUdeviceptr>(pointer)),
         "classifying a pointer");
   if (type == 0) return {};
+  if (managed != 0) return {MemoryKind::managed, ordinal};
+  return {type == CU_MEMORYTYPE_HOST ? MemoryKind::pinned : MemoryKind::device, ordinal};
+}
 
-  const DeviceScope scope{ordinal < 0 ? 0 : ordinal};
-  const Extent extent = extent_of(static_cast<const char*>(pointer), bytes);
-  if (managed != 0) return {MemoryKind::managed, extent};
-  if (type == CU_MEMORYTYPE_HOST) return {MemoryKind::pinned, extent};
-  // A pool still claims the addresses of its freed blocks, but they lie in no allocation.
-  if (extent == Extent::unknown) return {};
-  return {MemoryKind::device, extent, ordinal};
+std::size_t bytes_left(const void* address) {
+  const auto start = reinterpret_cast<CUdeviceptr>(address);
+  CUdeviceptr base = 0;
+  std::size_t size = 0;
+  return driver().address_range.call(&base, &size, start) == CUDA_SUCCESS ? base + size - start : 0;
+}
+
+bool is_virtual_mapping(int /*ordinal*/, const void* address) {
+  CUmemGenericAllocationHandle handle = 0;
+  return driver().retain_mapping.call(&handle, const_cast<void*>(address)) == CUDA_SUCCESS &&
+         driver().release_mapping.call(handle) == CUDA_SUCCESS;
 }
 
 }  // namespace qferry::backend::gpu::vendor

@@ -3,9 +3,13 @@
 
 #include <cuda_runtime.h>
 
+#include <numbers>
+
 namespace qferry::backend::gpu::vendor {
 
 inline constexpr int wave_size = 32;
+/// Bytes of shared memory that a multiprocessor's blocks may have between them, on an H100.
+inline constexpr int shared_limit = 227 * 1024;
 
 /// The value of the lane whose index differs by `distance`. The whole wave must call it.
 template <class T>
@@ -15,5 +19,10 @@ __device__ __forceinline__ T shuffle_xor(T value, int distance) {
 
 /// A barrier among the wave's lanes, which also orders their use of shared memory.
 __device__ __forceinline__ void sync_wave() { __syncwarp(); }
+
+/// Of `angle` x pi, for an angle in [-1, 1]. There the hardware's own sine errs by under 5e-7.
+__device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
+  __sincosf(angle * std::numbers::pi_v<float>, sine, cosine);
+}
 
 }  // namespace qferry::backend::gpu::vendor

@@ -5,6 +5,7 @@
 
 #include "backends/gpu/host_tasks.hpp"
 #include "backends/gpu/kernels.hpp"
+#include "backends/gpu/pointer_query.hpp"
 #include "backends/gpu/stream.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
@@ -18,14 +19,6 @@ std::vector<Device*>& surveyed() {
   static auto* const devices = new std::vector<Device*>;
   return *devices;
 }
-
-class GpuPointerQuery final : public PointerQuery {
- public:
-  PointerFacts classify(const void* pointer, std::size_t bytes) override {
-    const auto [kind, extent, ordinal] = vendor::classify(pointer, bytes);
-    return {kind, extent, kind == MemoryKind::device ? surveyed().at(ordinal) : nullptr};
-  }
-};
 
 /// Makes no context until it is used, so that listing the GPUs takes no memory on any.
 class GpuDevice final : public Device {
@@ -50,8 +43,8 @@ class GpuDevice final : public Device {
   }
 
   StreamKind kind_of_handle(void* handle) override {
-    if (handle == nullptr || handle == vendor::legacy_stream()) return StreamKind::legacy_default;
-    if (handle == vendor::per_thread_stream()) return StreamKind::per_thread_default;
+    if (vendor::is_legacy_stream(handle)) return StreamKind::legacy_default;
+    if (handle == QFERRY_GPU(StreamPerThread)) return StreamKind::per_thread_default;
     vendor::require_own_stream(ordinal_, static_cast<NativeStream>(handle));
     return StreamKind::borrowed;
   }
@@ -98,14 +91,13 @@ class GpuDevice final : public Device {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
     void* block = nullptr;
-    const unsigned flags = QFERRY_GPU(HostAllocPortable) | QFERRY_GPU(HostAllocMapped);
-    return fits(QFERRY_GPU(HostAlloc)(&block, bytes, flags)) ? block : nullptr;
+    return fits(vendor::allocate_pinned(&block, bytes)) ? block : nullptr;
   }
 
   void free_pinned(void* block) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
-    check(QFERRY_GPU(FreeHost)(block), "freeing pinned memory");
+    check(vendor::free_pinned(block), "freeing pinned memory");
   }
 
   void* allocate_permanent(std::size_t bytes, Placement placement) override {
@@ -158,7 +150,7 @@ class GpuDevice final : public Device {
  private:
   static bool fits(NativeError result) {
     if (result == QFERRY_GPU(ErrorMemoryAllocation)) {
-      static_cast<void>(QFERRY_GPU(GetLastError)());
+      clear_last_error();
       return false;
     }
     check(result, "allocating memory");
@@ -194,7 +186,7 @@ class GpuDevice final : public Device {
 
   int ordinal_;
   DeviceFacts facts_;
-  GpuPointerQuery pointers_;
+  GpuPointerQuery pointers_{surveyed()};
   GpuEncodeKernels kernels_;
   EventPool events_;
   HostTasks host_tasks_{*this};
@@ -210,8 +202,9 @@ class GpuDevice final : public Device {
 Survey survey_gpus() {
   Survey survey{gpu::vendor::name, {}, "the driver reports no GPU"};
   int count = 0;
+  static_cast<void>(gpu::is_forked());  // watches from before the driver starts
   if (const auto result = QFERRY_GPU(GetDeviceCount)(&count); result != QFERRY_GPU(Success)) {
-    static_cast<void>(QFERRY_GPU(GetLastError)());
+    gpu::clear_last_error();
     survey.why_none = gpu::vendor::error_text(result);
     return survey;
   }

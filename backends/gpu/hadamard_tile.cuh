@@ -12,9 +12,15 @@ inline constexpr int group_size = 1 << group_bits;
 inline constexpr int tile_bits = 3 * group_bits;
 inline constexpr int tile_threads = 1 << (tile_bits - group_bits);
 
-/// Eight bytes a value, so that both precisions fit every vendor's shared memory: complex128 goes
-/// through in halves. One word of padding in 16 keeps all three dealings free of bank conflicts.
+/// One word of padding in 16 keeps all three dealings free of bank conflicts.
 inline constexpr int exchange_words = (group_size + 1) * tile_threads;
+
+/// What a value is exchanged as: complex64 whole, if that leaves room for four blocks, and anything
+/// else one part at a time.
+template <class Real>
+using ExchangeWord =
+    std::conditional_t<sizeof(Real) == 4 && 4 * 8 * exchange_words <= vendor::shared_limit,
+                       Complex<Real>, Real>;
 
 /// Where a tile lies among the states, whose amplitudes are numbered as if all rows were one.
 /// Tile bits below `run_bits` are that number's lowest; the others start at its bit `shift`.
@@ -97,7 +103,7 @@ struct HadamardTile {
     const auto re = [](Complex<Real>& value) -> Real& { return value.re; };
     const auto im = [](Complex<Real>& value) -> Real& { return value.im; };
     vendor::sync_wave();
-    if constexpr (std::is_same_v<Real, float>) {
+    if constexpr (std::is_same_v<ExchangeWord<Real>, Complex<Real>>) {
       deal_words<From, To>(shared, [](Complex<Real>& value) -> Complex<Real>& { return value; });
     } else if constexpr (From == 1 || To == 1) {
       // Neighbouring groups trade by a transposition, which is its own inverse. Running it

@@ -14,6 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t words_per_chunk = 4096;
+constexpr std::uint32_t last_count = 1U << 30;  // not every vendor's wait counts round
 // Longer than a piece takes on the bus, so that a running transfer never waits for a wake-up.
 constexpr Clock::duration longest_spin = std::chrono::milliseconds{1};
 constexpr Clock::duration longest_sleep = std::chrono::milliseconds{1};
@@ -73,7 +74,7 @@ void HostTasks::serve() {
       std::atomic_ref{* task.word} = task.reached + 1;
       last_busy = Clock::now();
       lock.lock();
-      free_words_.push_back(task.word);
+      if (task.reached < last_count) free_words_.push_back(task.word);
     } else if (pending_.empty()) {
       added_.wait(lock);
       last_busy = Clock::now();

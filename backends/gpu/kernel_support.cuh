@@ -2,8 +2,9 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
-#include <limits>
+#include <cstdlib>
 #include <type_traits>
 
 #include "backends/common/numbers.hpp"
@@ -18,11 +19,22 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;
 }
 
+/// Whether neighbouring rows lie closer than neighbouring columns, as in Fortran.
+inline bool is_column_major(const Matrix& matrix) {
+  return matrix.rows > 1 && matrix.cols > 1 &&
+         std::abs(matrix.row_stride) < std::abs(matrix.col_stride);
+}
+
+/// The bits that count to `count`.
+inline int bits_for(std::int64_t count) {
+  return static_cast<int>(std::bit_width(static_cast<std::uint64_t>(count - 1)));
+}
+
 /// Returns the launch's own error, where <<< >>> would mix it with one the host program left.
 template <class... Params>
 void launch(void (*kernel)(Params...), Stream& stream, std::int64_t blocks, int threads,
             std::type_identity_t<Params>... params) {
-  if (blocks > std::numeric_limits<int>::max()) {
+  if (blocks > vendor::most_blocks(threads)) {
     throw InvalidArgument{"too many rows for one call; encode them in batches"};
   }
   const vendor::DeviceScope scope{as_gpu(stream).ordinal()};
@@ -123,6 +135,24 @@ struct States {
 
   [[nodiscard]] __device__ std::int64_t offset(std::int64_t row, std::int64_t col) const {
     return row * row_stride + col * col_stride;
+  }
+
+  /// Memory is written in sectors of 32 bytes, and one that is written in part must be read too.
+  static constexpr int sector_size = 32 / sizeof(Complex<Real>);
+
+  /// Whether a column may start within a sector.
+  [[nodiscard]] bool has_ragged_columns() const {
+    return reinterpret_cast<std::uintptr_t>(data) % 32 != 0 || col_stride % sector_size != 0;
+  }
+
+  /// How many amplitudes lie before a column's first in its sector.
+  [[nodiscard]] __device__ int lead_of_column(int col) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(data + 2 * offset(0, col));
+    return static_cast<int>(address / sizeof(Complex<Real>) % sector_size);
+  }
+
+  [[nodiscard]] __device__ int rows_from(std::int64_t first, int most) const {
+    return rows - first < most ? static_cast<int>(rows - first) : most;
   }
 
   [[nodiscard]] __device__ Complex<Real> load(std::int64_t at) const {

@@ -15,7 +15,9 @@ constexpr unsigned all_tile_bits = (1U << tile_bits) - 1;
 
 /// Caps the registers so that one block's memory traffic can overlap another's arithmetic.
 template <class Real>
-constexpr int resident_blocks = std::is_same_v<Real, float> ? 4 : 2;
+constexpr int resident_blocks = std::min<int>(std::is_same_v<Real, float> ? 4 : 2,
+                                              vendor::shared_limit /
+                                                  (exchange_words * sizeof(ExchangeWord<Real>)));
 
 /// Fills weights[rows x width] and the circle, and sets magnitudes[row] to 2^-qubits, or NaN for a
 /// bad row.
@@ -61,15 +63,14 @@ template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     generate_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                           Divider width) {
-  __shared__ unsigned long long shared[exchange_words];
+  __shared__ ExchangeWord<Real> shared[exchange_words];
   __shared__ Real magnitudes[tile_threads];
   __shared__ UnitCircle<Real> circle;
   auto* weights = reinterpret_cast<Turns<Real>*>(shared);
 
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
-  const auto rows =
-      static_cast<int>(states.rows - first_row < tile_rows ? states.rows - first_row : tile_rows);
+  const int rows = states.rows_from(first_row, tile_rows);
   read_weights(samples, status, first_row, rows, width, place.qubits, weights, magnitudes, circle);
 
   HadamardTile<Real> tile{};
@@ -136,7 +137,7 @@ template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     generate_top_qubits(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                         Divider width, int fold_bits) {
-  __shared__ unsigned long long shared[exchange_words];
+  __shared__ ExchangeWord<Real> shared[exchange_words];
   __shared__ Real magnitudes[tile_threads];
   __shared__ UnitCircle<Real> circle;
   __shared__ TilePhases<Real> phases;
@@ -162,7 +163,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
 template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     transform_in_place(States<Real> states, TilePlace place) {
-  __shared__ unsigned long long shared[exchange_words];
+  __shared__ ExchangeWord<Real> shared[exchange_words];
   HadamardTile<Real> tile;
   tile.template load<1>(states, place);
   tile.template butterflies<1>(place.transformed);

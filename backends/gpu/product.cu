@@ -35,8 +35,22 @@ Tiling choose_tiling(int qubits) {
   return {Divider{qubits}, low_bits, bits - low_bits, rows};
 }
 
+/// Amplitudes 2 x `index` and the next, in the product of `count` qubits.
+/// They share all factors but one.
+template <class Real>
+__device__ __forceinline__ Qubit<Real> neighbours(const Qubit<Real>* qubit, int count,
+                                                  std::int64_t index) {
+  Qubit<Real> pair = *qubit;
+#pragma unroll 1
+  for (const Qubit<Real>* end = qubit + count; ++qubit != end; index >>= 1) {
+    const Complex<Real> factor = qubit->amplitude[index & 1];
+    pair = {{pair.amplitude[0] * factor, pair.amplitude[1] * factor}};
+  }
+  return pair;
+}
+
 /// Fills each row's table with the 2^bits amplitudes, in the product of `count` of its qubits,
-/// whose higher bits are `fixed`. A thread does two neighbours, which share all factors but one.
+/// whose higher bits are `fixed`.
 template <class Real>
 __device__ __forceinline__ void fill_tables(Complex<Real>* tables, int rows, int bits, int thread,
                                             const Qubit<Real>* qubits, int row_step, int count,
@@ -44,16 +58,29 @@ __device__ __forceinline__ void fill_tables(Complex<Real>* tables, int rows, int
   const int pair_bits = bits - 1;
 #pragma unroll 1
   for (int i = thread; i < rows << pair_bits; i += threads) {
-    const Qubit<Real>* qubit = qubits + (i >> pair_bits) * row_step;
-    std::int64_t index = fixed << pair_bits | (i & ((1 << pair_bits) - 1));
-    Qubit<Real> pair = *qubit;
-#pragma unroll 1
-    for (const Qubit<Real>* end = qubit + count; ++qubit != end; index >>= 1) {
-      const Complex<Real> factor = qubit->amplitude[index & 1];
-      pair = {{pair.amplitude[0] * factor, pair.amplitude[1] * factor}};
-    }
-    reinterpret_cast<Qubit<Real>*>(tables)[i] = pair;
+    reinterpret_cast<Qubit<Real>*>(tables)[i] =
+        neighbours(qubits + (i >> pair_bits) * row_step, count,
+                   fixed << pair_bits | (i & ((1 << pair_bits) - 1)));
   }
+}
+
+/// Calls `keep(row, qubit, state)` for each qubit of `rows` rows, spread over the block.
+template <class Real, class Keep>
+__device__ __forceinline__ void read_qubits(const Matrix& samples, StatusWord status,
+                                            ProductMap map, std::int64_t first_row, int rows,
+                                            Divider qubits, Keep keep) {
+  for_each_sample<threads, 2>(
+      samples, first_row, rows, qubits, [=](int qubit) { return column_of_qubit(map, qubit); },
+      [&](int row, int qubit, double value) {
+        const auto unit = [value] {
+          Complex<double> point;
+          sincos(value, &point.im, &point.re);
+          return point;
+        };
+        keep(row, qubit,
+             qubit_state<Real>(map, value, qubit, qubits.divisor, unit,
+                               [&](Fault fault) { report(status, first_row + row, fault); }));
+      });
 }
 
 template <class Real>
@@ -71,22 +98,11 @@ __global__ void __launch_bounds__(threads)
   const std::int64_t group = block_index() >> (qubits - tile_bits);
   const std::int64_t fixed_bits = block_index() - (group << (qubits - tile_bits));
   const std::int64_t first_row = group * tiling.rows;
-  const auto rows = static_cast<int>(states.rows - first_row < tiling.rows ? states.rows - first_row
-                                                                           : tiling.rows);
+  const int rows = states.rows_from(first_row, tiling.rows);
 
-  for_each_sample<threads, 2>(
-      samples, first_row, rows, tiling.qubits,
-      [=](int qubit) { return column_of_qubit(map, qubit); },
-      [&](int row, int qubit, double value) {
-        const auto unit = [value] {
-          Complex<double> point;
-          sincos(value, &point.im, &point.re);
-          return point;
-        };
-        shared[row * qubits + qubit] =
-            qubit_state<Real>(map, value, qubit, qubits, unit,
-                              [&](Fault fault) { report(status, first_row + row, fault); });
-      });
+  read_qubits<Real>(
+      samples, status, map, first_row, rows, tiling.qubits,
+      [&](int row, int qubit, Qubit<Real> state) { shared[row * qubits + qubit] = state; });
   __syncthreads();
 
   fill_tables(low, rows, low_bits, thread_index(), shared, qubits, low_bits, 0);
@@ -123,15 +139,93 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
+constexpr int strip_high_bits = 5;
+constexpr int strip_row_bits = 4;
+
+/// For column-major states. The low bits are those of any other layout, which keeps a row's bits.
+template <class Real>
+Tiling choose_strips(int qubits, std::int64_t batch, int halo) {
+  Tiling tiling = choose_tiling<Real>(qubits);
+  tiling.high_bits = std::min(qubits - tiling.low_bits, strip_high_bits);
+  const int busy_rows = std::max(Pack<Real>::size << strip_row_bits, threads >> tiling.low_bits);
+  tiling.rows = 1 << bits_for(std::min<std::int64_t>(batch, busy_rows));
+  while ((tiling.rows + halo) * (2 * qubits + (1 << tiling.high_bits)) > table_entries<Real>)
+    tiling.rows /= 2;
+  return tiling;
+}
+
+/// One amplitude, with the bits that `neighbours` gives it, of qubits that lie `step` apart.
+template <class Real>
+__device__ __forceinline__ Complex<Real> amplitude_of(const Qubit<Real>* qubit, int step, int count,
+                                                      std::int64_t index) {
+  if (count == 0) return {1, 0};
+  Complex<Real> product = qubit->amplitude[index & 1];
+#pragma unroll 1
+  while (--count > 0) product = product * (qubit += step)->amplitude[(index >>= 1) & 1];
+  return product;
+}
+
+/// Neighbouring threads take neighbouring rows, and neighbouring blocks too. A thread works out its
+/// own low amplitudes, and runs through the table of high ones. In each column the strip moves up
+/// to the start of a sector, into a halo of the rows before it.
+template <class Real>
+__global__ void __launch_bounds__(threads)
+    write_product_strips(Matrix samples, States<Real> states, StatusWord status, ProductMap map,
+                         Tiling tiling, unsigned strips, int halo) {
+  __shared__ Qubit<Real> shared[table_entries<Real> / 2];
+  const int qubits = tiling.qubits.divisor;
+  const int low_bits = tiling.low_bits;
+  const std::int64_t strip_row = std::int64_t{blockIdx.x % strips} * tiling.rows;
+  const int above = strip_row < halo ? static_cast<int>(strip_row) : halo;
+  const std::int64_t first_row = strip_row - above;
+  const std::int64_t first_high = std::int64_t{blockIdx.x / strips} << tiling.high_bits;
+  const int rows = states.rows_from(first_row, above + tiling.rows);
+  read_qubits<Real>(
+      samples, status, map, first_row, rows, tiling.qubits,
+      [&](int row, int qubit, Qubit<Real> state) { shared[qubit * rows + row] = state; });
+  __syncthreads();
+
+  auto* high = reinterpret_cast<Complex<Real>*>(shared + qubits * rows);
+#pragma unroll 1
+  for (int i = thread_index(); i < rows << tiling.high_bits; i += threads) {
+    high[i] = amplitude_of(shared + low_bits * rows + i % rows, rows, qubits - low_bits,
+                           first_high + i / rows);
+  }
+  __syncthreads();
+
+  const int abreast = threads / tiling.rows;
+#pragma unroll 1
+  for (int col = thread_index() / tiling.rows; col < 1 << low_bits; col += abreast) {
+    const int row = above + (thread_index() & (tiling.rows - 1)) - states.lead_of_column(col);
+    if (row < 0 || row >= rows) continue;
+    const Complex<Real> low = amplitude_of(shared + row, rows, low_bits, col);
+    std::int64_t at = states.offset(first_row + row, (first_high << low_bits) + col);
+#pragma unroll 2
+    for (int j = 0; j < 1 << tiling.high_bits; ++j, at += states.offset(0, 1 << low_bits)) {
+      states.store(at, low * high[j * rows + row]);
+    }
+  }
+}
+
 }  // namespace
 
 void GpuEncodeKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    const Tiling tiling = choose_tiling<Real>(args.qubits);
-    const int split_bits = args.qubits - tiling.low_bits - tiling.high_bits;
-    const std::int64_t blocks = divide_up(args.states.rows, tiling.rows) << split_bits;
-    launch(write_products<Real>, stream, blocks, threads, args.samples, States<Real>{args.states},
-           args.status, map, tiling);
+    const States<Real> states{args.states};
+    const auto blocks = [&](std::int64_t groups, const Tiling& tiling) {
+      return groups << (args.qubits - tiling.low_bits - tiling.high_bits);
+    };
+    if (is_column_major(args.states)) {
+      const int halo = states.has_ragged_columns() ? States<Real>::sector_size - 1 : 0;
+      const Tiling tiling = choose_strips<Real>(args.qubits, states.rows, halo);
+      const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
+      launch(write_product_strips<Real>, stream, blocks(strips, tiling), threads, args.samples,
+             states, args.status, map, tiling, static_cast<unsigned>(strips), halo);
+    } else {
+      const Tiling tiling = choose_tiling<Real>(args.qubits);
+      launch(write_products<Real>, stream, blocks(divide_up(states.rows, tiling.rows), tiling),
+             threads, args.samples, states, args.status, map, tiling);
+    }
   });
 }
 

@@ -18,10 +18,9 @@ template <>
 struct UnitCircle<float> {
   __device__ void prepare() {}
 
-  /// The hardware's own sine errs by under 5e-7 within half a turn.
   [[nodiscard]] __device__ static Complex<float> at(Turns<float> phase) {
     Complex<float> point;
-    __sincosf(to_half_turns<float>(phase) * std::numbers::pi_v<float>, &point.im, &point.re);
+    vendor::sincos_half_turns(to_half_turns<float>(phase), &point.im, &point.re);
     return point;
   }
 };

@@ -30,13 +30,23 @@ struct Levels {
   /// The nearest level whose scale is a normal number.
   __device__ static int bounded(int level) { return level < infinity - 2 ? level : infinity - 2; }
 
-  __device__ static Scalar scale(int level) {
-    const int bits = (infinity - 1 - bounded(level)) << shift;
+  __device__ static Scalar scale(int level) { return with_exponent(infinity - 1 - bounded(level)); }
+
+  __device__ static Scalar with_exponent(int biased) {
+    const int bits = biased << shift;
     if constexpr (is_float) {
       return __int_as_float(bits);
     } else {
       return __hiloint2double(bits, 0);
     }
+  }
+
+  /// A sum of squares that were scaled for level `from`, as if scaled for the higher level `to`.
+  template <class Real>
+  __device__ static Real rescaled(Real squares, int from, int to) {
+    using Result = Levels<Real>;
+    const int exponent = Result::infinity / 2 - 2 * (bounded(to) - bounded(from));
+    return squares * Result::with_exponent(exponent > 0 ? exponent : 0);
   }
 
   /// What scaled values are multiplied by: 1 / length, or NaN for a bad row, which is reported.
@@ -56,7 +66,8 @@ struct Levels {
 
 inline constexpr int most_row_threads = 512;
 
-/// Combines the values of each run of `lanes` threads, and gives all of them the same bits.
+/// Combines the values of each run of `lanes` threads in pairs, so that all of them get the same
+/// bits with any wave size.
 /// The whole block must call it, and may use each `Combine` once without a barrier between.
 template <bool MayCrossWaves, class T, class Combine>
 __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
@@ -70,9 +81,9 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
     if (thread_index() % vendor::wave_size == 0)
       of_wave[thread_index() / vendor::wave_size] = value;
     __syncthreads();
-    const T* own = of_wave + (thread_index() & -lanes) / vendor::wave_size;
-    value = own[0];
-    for (int wave = 1; wave < lanes / vendor::wave_size; ++wave) value = combine(value, own[wave]);
+    const int waves = lanes / vendor::wave_size;
+    value = of_wave[(thread_index() & -lanes) / vendor::wave_size + (thread_index() & (waves - 1))];
+    value = reduce_lanes<false>(value, waves, combine);
   }
   return value;
 }

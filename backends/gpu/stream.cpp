@@ -1,7 +1,6 @@
 #include "backends/gpu/stream.hpp"
 
-#include "core/runtime/text.hpp"
-#include "qferry/error.hpp"
+#include <exception>
 
 namespace qferry::backend::gpu {
 namespace {
@@ -19,10 +18,7 @@ class GpuEvent final : public Event {
   bool is_done() override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
-    const NativeError answer = QFERRY_GPU(EventQuery)(native_);
-    if (answer == QFERRY_GPU(ErrorNotReady)) return false;
-    check(answer, "running queued work");
-    return true;
+    return has_ended(QFERRY_GPU(EventQuery)(native_));
   }
 
   void sync() override {
@@ -38,13 +34,6 @@ class GpuEvent final : public Event {
 };
 
 }  // namespace
-
-void check(NativeError error, const char* action) {
-  if (error == QFERRY_GPU(Success)) return;
-  static_cast<void>(QFERRY_GPU(GetLastError)());
-  throw DeviceError{
-      detail::concat("the GPU failed while ", action, ": ", vendor::error_text(error))};
-}
 
 NativeEvent EventPool::take() {
   const std::lock_guard lock{mutex_};
@@ -71,7 +60,7 @@ GpuStream::GpuStream(int ordinal, EventPool& events, StreamKind kind, void* hand
   switch (kind) {
     case StreamKind::borrowed: native_ = static_cast<NativeStream>(handle); break;
     case StreamKind::legacy_default: native_ = vendor::legacy_stream(); break;
-    case StreamKind::per_thread_default: native_ = vendor::per_thread_stream(); break;
+    case StreamKind::per_thread_default: native_ = QFERRY_GPU(StreamPerThread); break;
     case StreamKind::owned: {
       const vendor::DeviceScope scope{ordinal_};
       check(QFERRY_GPU(StreamCreateWithFlags)(&native_, QFERRY_GPU(StreamNonBlocking)),
@@ -83,8 +72,7 @@ GpuStream::GpuStream(int ordinal, EventPool& events, StreamKind kind, void* hand
 GpuStream::~GpuStream() {
   if (!owned_) return;
   try {
-    const vendor::DeviceScope scope{ordinal_};
-    check(QFERRY_GPU(StreamDestroy)(native_), "destroying a stream");
+    vendor::destroy_stream(ordinal_, native_);
   } catch (const std::exception&) {
     // At exit the driver may have gone first.
   }
@@ -92,9 +80,7 @@ GpuStream::~GpuStream() {
 
 std::uint64_t GpuStream::identity() {
   const vendor::DeviceScope scope{ordinal_};
-  unsigned long long id = 0;
-  check(QFERRY_GPU(StreamGetId)(native_, &id), "identifying a stream");
-  return id;
+  return vendor::stream_id(native_);
 }
 
 bool GpuStream::is_capturing() {

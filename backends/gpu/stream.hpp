@@ -4,17 +4,10 @@
 #include <mutex>
 #include <vector>
 
+#include "backends/gpu/vendor.hpp"
 #include "core/runtime/backend.hpp"
-#include "vendor.hpp"
 
 namespace qferry::backend::gpu {
-
-using NativeError = QFERRY_GPU(Error_t);
-using NativeEvent = QFERRY_GPU(Event_t);
-using NativeStream = QFERRY_GPU(Stream_t);
-
-/// Throws DeviceError for a failure, and leaves no error behind in the runtime.
-void check(NativeError error, const char* action);
 
 /// Recycles one device's events: making one costs as much as a launch.
 class EventPool {

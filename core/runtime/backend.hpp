@@ -39,7 +39,7 @@ class Event : public Interface {
 class Stream : public Interface {
  public:
   [[nodiscard]] virtual void* native_handle() const = 0;
-  /// Names the queue among its device's for good, which a handle does not.
+  /// Names the queue among those of its device that have work, which a handle may not.
   [[nodiscard]] virtual std::uint64_t identity() = 0;
   /// Whether work goes into a graph instead of running.
   [[nodiscard]] virtual bool is_capturing() = 0;

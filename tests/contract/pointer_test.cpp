@@ -38,8 +38,8 @@ TEST_P(Contract, Rule16NullMisalignmentAndOverflowAreNamed) {
 
 TEST_P(Contract, Rule16WhatTheDriverDisprovesIsNamed) {
   if (device.is_cpu()) GTEST_SKIP() << "the system does not know a CPU pointer's allocation";
-  std::optional<Array> array{std::in_place, stream, shape, DType::complex128};
-  const auto* memory = static_cast<const Complex128*>(address_of(*array));
+  const Array array{stream, shape, DType::complex128};
+  const auto* memory = static_cast<const Complex128*>(address_of(array));
   PinnedBuffer<Complex128> pinned{device, 32};
   const std::vector<Complex128> pageable(32);
 
@@ -51,10 +51,14 @@ TEST_P(Contract, Rule16WhatTheDriverDisprovesIsNamed) {
   expect_refused_everywhere(stream, complex_view(pinned.span().data() + 1, std::nullopt),
                             "runs past");
   expect_refused_everywhere(Stream{Device::cpu()}, complex_view(memory, device), "Array::to");
+}
 
+TEST_P(Contract, Rule16FreedMemoryIsNamed) {
+  if (device.is_cpu()) GTEST_SKIP() << "the system does not know a CPU pointer's allocation";
+  if (is_amd(device)) GTEST_SKIP() << "AMD's runtime takes a pool's freed blocks for live ones";
   // Of a size that nothing else here asks for, so that the block stays free.
-  array.emplace(stream, Shape{1 << 18, 4}, DType::complex128);
-  memory = static_cast<const Complex128*>(address_of(*array)) + (1 << 19);
+  std::optional<Array> array{std::in_place, stream, Shape{1 << 18, 4}, DType::complex128};
+  const auto* memory = static_cast<const Complex128*>(address_of(*array)) + (1 << 19);
   array.reset();
   stream.sync();
   expect_refused_everywhere(stream, complex_view(memory, device), "freed");

@@ -53,6 +53,7 @@ void release(void* block) {
 extern "C" {
 
 cudaError_t cudaGetLastError() { return std::exchange(machine().last_error, cudaSuccess); }
+cudaError_t cudaPeekAtLastError() { return machine().last_error; }
 const char* cudaGetErrorName(cudaError_t /*error*/) { return "cudaErrorFake"; }
 const char* cudaGetErrorString(cudaError_t /*error*/) { return "a fake failure"; }
 cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* /*mode*/) {

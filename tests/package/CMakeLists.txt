@@ -3,6 +3,8 @@ cmake_minimum_required(VERSION 3.22)
 project(outside LANGUAGES CXX)
 
 if(WAY STREQUAL "installed")
+  set(CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit ON)
+  set(CMAKE_DISABLE_FIND_PACKAGE_Kokkos ON)
   find_package(qferry 0.1 REQUIRED)
 else()
   add_subdirectory(../.. qferry)

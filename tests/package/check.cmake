@@ -1,6 +1,5 @@
-# Builds and runs the project in this folder, taking qferry in the given WAY.
-set(work ${BUILD}/tests/package-${WAY})
-file(REMOVE_RECURSE ${work})
+# Run by the tests that register.cmake adds.
+file(REMOVE_RECURSE ${WORK})
 
 function(run)
   execute_process(COMMAND ${ARGV} OUTPUT_VARIABLE output ERROR_VARIABLE output RESULT_VARIABLE status)
@@ -11,20 +10,23 @@ function(run)
 endfunction()
 
 if(WAY STREQUAL "installed")
-  run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${work}/first)
-  file(RENAME ${work}/first ${work}/moved)
+  run(${CMAKE_COMMAND} --install ${BUILD} --prefix ${WORK}/first)
+  file(RENAME ${WORK}/first ${WORK}/moved)
   if(HAS_CLI)
-    run(${work}/moved/bin/qferry devices)
+    run(${WORK}/moved/bin/qferry devices)
   endif()
-  set(settings -DCMAKE_PREFIX_PATH=${work}/moved -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON)
+  set(settings -DCMAKE_PREFIX_PATH=${WORK}/moved)
 else()
-  set(settings -DBACKEND=${BACKEND} -DCMAKE_CUDA_COMPILER=${NVCC} -DCMAKE_CUDA_ARCHITECTURES=80-virtual)
+  set(settings -DBACKEND=${BACKEND} -DCMAKE_CUDA_ARCHITECTURES=80-virtual -DCMAKE_HIP_ARCHITECTURES=gfx90a)
+  if(BACKEND STREQUAL "HIP")
+    set(ENV{HIP_VISIBLE_DEVICES} -1)  # this machine's may be another architecture
+  endif()
 endif()
 
-run(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${work}/build -G ${GENERATOR}
-    -DCMAKE_CXX_COMPILER=${COMPILER} -DWAY=${WAY} ${settings})
-run(${CMAKE_COMMAND} --build ${work}/build)
-run(${work}/build/outside)
-if(NOT output MATCHES "0\\.6,0\\) \\(0\\.8,0.*row 1: all values are zero")
-  message(FATAL_ERROR "The example printed:\n${output}")
+run(${CMAKE_COMMAND} -C ${TOOLCHAIN} -S ${PROJECT} -B ${WORK}/build -G ${GENERATOR} -DWAY=${WAY} ${settings})
+cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+run(${CMAKE_COMMAND} --build ${WORK}/build --parallel ${cores})
+run(${WORK}/build/${PROGRAM})
+if(NOT output MATCHES "${EXPECTED}")
+  message(FATAL_ERROR "The program printed:\n${output}")
 endif()

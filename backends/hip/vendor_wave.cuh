@@ -1,0 +1,39 @@
+// The device code that differs between vendors.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#ifdef __HIP_PLATFORM_NVIDIA__
+#include "backends/cuda/vendor_wave.cuh"
+#else
+
+namespace qferry::backend::gpu::vendor {
+
+// For device code alone: one build may hold both kinds. HIP runs RDNA only with 32 lanes.
+#ifdef __GFX9__
+inline constexpr int wave_size = 64;
+#else
+inline constexpr int wave_size = 32;
+#endif
+inline constexpr int shared_limit = 64 * 1024;
+
+template <class T>
+__device__ __forceinline__ T shuffle_xor(T value, int distance) {
+  return __shfl_xor(value, distance, wave_size);
+}
+
+/// The lanes run in step, so this only keeps the compiler from moving memory accesses across it.
+__device__ __forceinline__ void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+/// Not the hardware's own sine, whose error HIP does not bound.
+__device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
+  sincospif(angle, sine, cosine);
+}
+
+}  // namespace qferry::backend::gpu::vendor
+
+#endif

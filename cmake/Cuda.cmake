@@ -1,0 +1,20 @@
+# nvcc and CUDA's runtime, for the CUDA backend and for HIP on NVIDIA.
+qferry_find_nvcc(has_nvcc)
+if(NOT has_nvcc)
+  message(FATAL_ERROR "This backend needs nvcc. Put it on the PATH, set CUDACXX, or use -DBACKEND=CPU.")
+endif()
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # Machine code for the A100 and H100 families; the driver compiles the PTX for any other.
+  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real")
+endif()
+
+set(qferry_kernel_language CUDA)
+enable_language(CUDA)
+find_package(CUDAToolkit 12 REQUIRED)
+set(CMAKE_CUDA_STANDARD 20)
+# CMake before 3.25.2 does not know nvcc's flag for C++20.
+set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
+target_link_libraries(qferry_vendor INTERFACE CUDA::cudart_static ${CMAKE_DL_LIBS})
