@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("picture", type=Path)
     options = parser.parse_args()
     run = json.loads(options.results.read_text())
-    results = [result for result in run["results"] if result["qubits"] in SIZES]
+    results = [r for r in run["results"] if r["qubits"] in SIZES and r["layout"] == "rows"]
     encodings = list(dict.fromkeys(result["encoding"] for result in results))
 
     figure, panels = pyplot.subplots(

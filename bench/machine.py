@@ -22,6 +22,10 @@ def _to_c(value: object) -> object:
     return ctypes.c_int64(value) if isinstance(value, int) else value
 
 
+def _described(matrix: Tensor) -> object:
+    return (ctypes.c_int64 * 5)(matrix.data_ptr(), *matrix.shape, *matrix.stride())
+
+
 def median_wall_ms(work: Callable[[], object], repeats: int) -> float:
     """Time work that has ended when it returns, after one warm-up."""
     ends = []
@@ -37,7 +41,7 @@ class Machine:
         self.device = torch.device(device)
         self.is_gpu = self.device.type != "cpu"
         description = ctypes.c_char_p()
-        self.call("open_device", device, ctypes.byref(description))
+        self.call("open_device", self.is_gpu, ctypes.byref(description))
         self.description = (description.value or b"").decode()
 
     def call(self, name: str, *arguments: object) -> None:
@@ -49,8 +53,7 @@ class Machine:
     def encode(self, encoding: str, samples: Tensor, states: Tensor) -> None:
         """Queue the work on a GPU; finish it on the CPU."""
         is_double = samples.dtype == torch.float64
-        rows, width = samples.shape
-        self.call("encode", encoding, is_double, rows, samples, width, states, states.shape[1])
+        self.call("encode", encoding, is_double, _described(samples), _described(states))
         if not self.is_gpu:
             self.call("wait_for_encode")
 

@@ -15,6 +15,17 @@ namespace cpu = qferry::backend::cpu;
 std::optional<qferry::Stream> stream;
 std::optional<qferry::Completion> latest;
 
+/// As machine.py lays it out.
+struct Tensor {
+  void* data;
+  qferry::Shape shape;
+  qferry::Strides strides;
+
+  [[nodiscard]] qferry::View view(qferry::DType dtype) const {
+    return {data, dtype, shape, strides, stream->device()};
+  }
+};
+
 /// One piece a thread, the pattern in which the C library's large moves are fastest.
 template <class Work>
 void on_all_threads(std::int64_t bytes, const Work& work) {
@@ -39,27 +50,23 @@ void stream_from(char* target, const char* source, std::int64_t source_step, std
 extern "C" {
 
 /// A GPU's work goes on its legacy default stream, which is PyTorch's too.
-const char* open_device(const char* name, const char** description) {
+const char* open_device(bool is_gpu, const char** description) {
   return error_of([&] {
-    stream = qferry::Stream::legacy_default(qferry::Device::open(name));
+    const qferry::Device device = is_gpu ? qferry::Device::best() : qferry::Device::cpu();
+    if (is_gpu && device.is_cpu()) throw qferry::DeviceError{"this build finds no GPU"};
+    stream = qferry::Stream::legacy_default(device);
     *description = stream->device().description().c_str();
   });
 }
 
-const char* encode(const char* encoding, bool is_double, std::int64_t rows, const void* samples,
-                   std::int64_t width, void* states, std::int64_t length) {
+const char* encode(const char* encoding, bool is_double, const Tensor* samples,
+                   const Tensor* states) {
   using qferry::DType;
   return error_of([&] {
-    const qferry::Device device = stream->device();
-    latest = qferry::encode_into(
-        *stream,
-        {samples, is_double ? DType::float64 : DType::float32, {rows, width}, {width, 1}, device},
-        {states,
-         is_double ? DType::complex128 : DType::complex64,
-         {rows, length},
-         {length, 1},
-         device},
-        qferry::Encoding::named(encoding));
+    latest =
+        qferry::encode_into(*stream, samples->view(is_double ? DType::float64 : DType::float32),
+                            states->view(is_double ? DType::complex128 : DType::complex64),
+                            qferry::Encoding::named(encoding));
   });
 }
 

@@ -19,6 +19,14 @@ from transfers import time_transfers
 
 ENCODINGS = ["amplitude", "angle", "phase", "iqp-z", "basis", "iqp"]
 PRECISIONS = {"complex64": (torch.float32, 2e-5), "complex128": (torch.float64, 1e-12)}
+# Whether the samples and the states are column-major, and how many rows the batch lacks.
+LAYOUTS = {
+    "rows": (False, False, 0),
+    "columns": (True, True, 0),
+    "columns-odd": (True, True, 1),
+    "columns-in": (True, False, 0),
+    "columns-out": (False, True, 0),
+}
 MIB = 1 << 20
 
 
@@ -27,12 +35,15 @@ class Result:
     encoding: str
     qubits: int
     dtype: str
+    layout: str
     ms: float
     floor_ms: float
     torch_ms: float | None
 
 
-def target_ratio(encoding: str, qubits: int, is_gpu: bool) -> float | None:
+def target_ratio(encoding: str, qubits: int, layout: str, is_gpu: bool) -> float | None:
+    if layout != "rows":
+        return 1.5 if is_gpu and encoding in ("amplitude", "angle") and qubits in (8, 12) else None
     if not is_gpu:
         return 2 if encoding != "iqp" and qubits >= 8 else None
     if qubits not in range(4, 25):
@@ -58,6 +69,10 @@ def poisoned_states(machine: Machine, rows: int, qubits: int, dtype: str) -> Ten
     return torch.full(shape, math.nan, device=machine.device, dtype=getattr(torch, dtype))
 
 
+def laid_out(matrix: Tensor, column_major: bool) -> Tensor:
+    return matrix.T.contiguous().T if column_major else matrix
+
+
 def check(encoding: str, samples: Tensor, states: Tensor, qubits: int, dtype: str) -> None:
     """See that all was written, and compare rows from both ends and between with float64."""
     count = max(1, min(len(samples), MIB >> qubits))
@@ -73,28 +88,34 @@ def time_encodings(machine: Machine, options: argparse.Namespace) -> list[Result
     fill, copy = machine.bandwidths(size, options.repeats)
     print(f"\n{machine.description}: fill {fill:,.0f} GB/s, copy {copy:,.0f} GB/s;", end=" ")
     print(f"{options.mib:,} MiB of states; PyTorch {torch.__version__}")
-    print_head("Encoding", "Qubits", "Type", "ms", "Floor ms", "Ratio", "Target", "PyTorch ms")
+    print_head(
+        "Encoding", "Layout", "Qubits", "Type", "ms", "Floor ms", "Ratio", "Target", "PyTorch ms"
+    )
     results = []
-    for encoding, dtype, wanted in itertools.product(options.encodings, PRECISIONS, options.qubits):
+    cases = itertools.product(options.layouts, options.encodings, PRECISIONS, options.qubits)
+    for layout, encoding, dtype, wanted in cases:
         amplitudes = size // getattr(torch, dtype).itemsize
         qubits = wanted or amplitudes.bit_length() - 1
-        rows = max(1, amplitudes >> qubits)
-        samples = random_samples(machine, encoding, rows, qubits, dtype)
-        states = poisoned_states(machine, rows, qubits, dtype)
+        columns_in, columns_out, lacking = LAYOUTS[layout]
+        rows = max(1, (amplitudes >> qubits) - lacking)
+        if rows == 1 and layout != "rows":
+            continue
+        samples = laid_out(random_samples(machine, encoding, rows, qubits, dtype), columns_in)
+        states = laid_out(poisoned_states(machine, rows, qubits, dtype), columns_out)
         ms = machine.median_ms(partial(machine.encode, encoding, samples, states), options.repeats)
         machine.call("wait_for_encode")
         check(encoding, samples, states, qubits, dtype)
         floor = (samples.nbytes + states.nbytes) / (copy if encoding == "amplitude" else fill) / 1e6
         del states
         peer = None
-        if machine.is_gpu and not options.no_peer:
+        if machine.is_gpu and not options.no_peer and layout == "rows":
             peer = machine.median_ms(partial(torch_encode, encoding, samples, qubits), 3)
 
-        target = target_ratio(encoding, qubits, machine.is_gpu)
+        target = target_ratio(encoding, qubits, layout, machine.is_gpu)
         figures = f"{ms:.3f}", f"{floor:.3f}", f"{ms / floor:.2f}"
         verdict = against(target, ms / floor <= (target or 0))
-        print_row(encoding, qubits, dtype, *figures, verdict, f"{peer:.2f}" if peer else "")
-        results.append(Result(encoding, qubits, dtype, ms, floor, peer))
+        print_row(encoding, layout, qubits, dtype, *figures, verdict, f"{peer:.2f}" if peer else "")
+        results.append(Result(encoding, qubits, dtype, layout, ms, floor, peer))
     return results
 
 
@@ -168,6 +189,7 @@ def main() -> None:
     add("--build", type=Path, default=Path("build/auto"), help="CMake's build folder")
     add("--device", default="cuda" if torch.cuda.is_available() else "cpu", choices=["cuda", "cpu"])
     add("--encodings", nargs="+", default=ENCODINGS, choices=ENCODINGS)
+    add("--layouts", nargs="+", default=["rows", "columns"], choices=LAYOUTS)
     add("--qubits", nargs="+", type=int, help="0 stands for one state that fills the output")
     add(
         "--mib", type=int, default=2048, help="the size of the output, and twice that of a transfer"
