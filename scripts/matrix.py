@@ -1,0 +1,152 @@
+"""Run the tests of several presets' builds, and print one table of the results."""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+TITLES = {
+    "cpu": "CPU",
+    "cuda": "CUDA",
+    "hip-amd": "HIP on AMD",
+    "hip-nvidia": "HIP on NVIDIA",
+    "amd-limits": "AMD's limits on NVIDIA",
+    "kokkos": "Kokkos",
+}
+VERDICTS = PASSED, FAILED, SKIPPED, COMPILED = "passed", "failed", "skipped", "compiled only"
+ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
+ON_GPU = re.compile(r"/(cuda|hip)\d+$")
+
+
+@dataclass
+class Test:
+    name: str
+    labels: list[str]
+    program: str | None  # a GoogleTest program; CTest runs the other tests
+
+
+@dataclass
+class Result:
+    name: str
+    verdict: str
+    reason: str = ""
+
+
+def list_tests(build: Path) -> list[Test]:
+    listing = subprocess.check_output(["ctest", "--show-only=json-v1"], cwd=build)
+    tests = []
+    for entry in json.loads(listing)["tests"]:
+        properties = {each["name"]: each["value"] for each in entry.get("properties", [])}
+        command = entry.get("command", [])
+        name, program = entry["name"], None
+        for argument in command:
+            if argument.startswith("--gtest_filter="):
+                name, program = argument.removeprefix("--gtest_filter="), command[0]
+        tests.append(Test(name, properties.get("LABELS", []), program))
+    return tests
+
+
+def read_report(report: Path, has_suites: bool) -> Iterator[Result]:
+    for case in ElementTree.parse(report).iter("testcase"):
+        name = f"{case.get('classname')}.{case.get('name')}" if has_suites else case.attrib["name"]
+        skipped = case.find("skipped")
+        if case.find("failure") is not None:
+            yield Result(name, FAILED)
+        elif skipped is None:
+            yield Result(name, PASSED)
+        elif not has_suites and "SKIP" not in skipped.get("message", ""):
+            yield Result(name, FAILED)  # CTest also calls a test that it cannot start skipped
+        else:
+            text = case.findtext("system-out") or skipped.get("message", "")
+            reason = text.strip().rpartition("\n")[2]
+            yield Result(name, COMPILED if reason.startswith("needs a GPU") else SKIPPED, reason)
+
+
+def run_together(build: Path, program: str | None, names: list[str]) -> list[Result]:
+    """One process for many tests, because starting a GPU takes longer than most of them."""
+    with tempfile.TemporaryDirectory() as folder, (build / "matrix.log").open("a") as log:
+        report = Path(folder) / "report.xml"
+        if program:
+            command = [program, f"--gtest_filter={':'.join(names)}", f"--gtest_output=xml:{report}"]
+        else:
+            wanted = f"^({'|'.join(map(re.escape, names))})$"
+            command = ["ctest", "--output-on-failure", "-R", wanted, "--output-junit", str(report)]
+        status = subprocess.run(command, cwd=build, stdout=log, stderr=log).returncode
+        reported = read_report(report, program is not None) if report.exists() else []
+        found = {result.name: result for result in reported}
+    results = [found.get(name, Result(name, FAILED, "no result")) for name in names]
+    if status != 0 and all(result.verdict != FAILED for result in results):
+        results.append(Result(command[0], FAILED, f"exit status {status}"))
+    return results
+
+
+def run(build: Path, tests: list[Test]) -> list[Result]:
+    by_program = defaultdict(list)
+    for test in tests:
+        by_program[test.program].append(test.name)
+    return [
+        result
+        for program, names in by_program.items()
+        for result in run_together(build, program, names)
+    ]
+
+
+def run_preset(build: Path) -> dict[str, list[Result]]:
+    (build / "matrix.log").unlink(missing_ok=True)
+    title = TITLES.get(build.name, build.name)
+    tests = list_tests(build)
+    if build.name == "kokkos":
+        return {title: run(build, [test for test in tests if "kokkos" in test.labels])}
+    checked = [test for test in tests if ON_CHECKER.search(test.name)]
+    rest = [test for test in tests if test not in checked and "kokkos" not in test.labels]
+    if build.name == "cpu":
+        return {title: run(build, rest), "Checker": run(build, checked)}
+
+    results = run(build, [test for test in rest if not test.name.endswith("/cpu")])
+    if not any(ON_GPU.search(test.name) for test in tests):
+        # Each test that runs on every device has a twin for the missing GPU.
+        results += [Result(test.name, COMPILED) for test in rest if test.name.endswith("/cpu")]
+    return {title: results}
+
+
+def print_table(columns: dict[str, list[Result]]) -> None:
+    print("\n| Tests |", " | ".join(columns), "|")
+    print("|---" * (len(columns) + 1) + "|")
+    for verdict in VERDICTS:
+        counts = (sum(each.verdict == verdict for each in results) for results in columns.values())
+        print("|", verdict, "|", " | ".join(map(str, counts)), "|")
+    print()
+    for title, results in columns.items():
+        skips = Counter(result.reason for result in results if result.verdict == SKIPPED)
+        for reason, count in skips.items():
+            print(f"{title} skipped {count}: {reason}")
+        for result in results:
+            if result.verdict == FAILED:
+                print(f"{title} FAILED {result.name} {result.reason}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("builds", nargs="*", type=Path, help="folders named after their presets")
+    parser.add_argument("--broken", action="append", default=[], help="a preset that did not build")
+    options = parser.parse_args()
+
+    columns = {}
+    for build in options.builds:
+        print(f"Testing {build}; the output goes to {build / 'matrix.log'}", flush=True)
+        columns |= run_preset(build.resolve())
+    for preset in options.broken:
+        columns[TITLES.get(preset, preset)] = [Result("to build", FAILED)]
+    print_table(columns)
+    return any(result.verdict == FAILED for results in columns.values() for result in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
