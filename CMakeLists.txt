@@ -36,7 +36,6 @@ target_link_options(qferry PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(qferry PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  INSTALL_RPATH_USE_LINK_PATH ON
   VISIBILITY_INLINES_HIDDEN ON)
 
 # Kokkos::kokkos is the user's, and need exist only if this target is used.

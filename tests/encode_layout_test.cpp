@@ -227,7 +227,9 @@ TEST_P(Layout, ColumnMajorBatchesMatchRowMajorOnesInBitsAndBadRows) {
     // Only a GPU has kernels of their own for these.
     for (int qubits = 1; qubits <= (is_gpu(device) ? 15 : 7); ++qubits) {
       SCOPED_TRACE(testing::Message{} << encoding << ", " << qubits << " qubits");
-      const std::int64_t rows = (1200 >> qubits) + (qubits % 3 == 0 ? 5 : 37);
+      // A few rows, an odd number, and a number that fills whole lines of the cache.
+      const std::int64_t odd = (1200 >> qubits) + (qubits % 3 == 0 ? 5 : 37);
+      const std::int64_t rows = qubits % 4 == 2 ? (odd + 15) / 16 * 16 : odd;
       Case input{encoding, qubits, random_samples(random, encoding, rows, qubits)};
       if (encoding == "amplitude") {
         // So that the parts of a row are summed at different scales.

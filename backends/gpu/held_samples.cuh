@@ -51,18 +51,10 @@ class Held {
     visit_scalars(samples.dtype, samples.data, [&]<class Stored>(const Stored* data) {
       if constexpr (holds<T, Stored>) {
         data += (first_row * samples.row_stride + first_col * samples.col_stride) * T::parts;
-#pragma unroll
-        for (int r = 0; r < rows; ++r) {
-#pragma unroll
-          for (int i = 0; i < row_values; ++i) {
-            const int element = i / T::parts;
-            const int col = element / pack_size * col_step_ + element % pack_size;
-            const std::int64_t at =
-                (r * row_step * samples.row_stride + col * samples.col_stride) * T::parts;
-            if (r * row_step < rows_left && col < cols_left) {
-              values_[r][i] = static_cast<Scalar>(data[at + i % T::parts]);
-            }
-          }
+        if ((rows - 1) * row_step < rows_left && (Packs - 1) * col_step_ + pack_size <= cols_left) {
+          load(samples, data, [](int /*row*/, int /*col*/) { return true; });
+        } else {
+          load(samples, data, [=](int row, int col) { return row < rows_left && col < cols_left; });
         }
       }
     });
@@ -81,7 +73,7 @@ class Held {
     Real sums[Packs] = {};
 #pragma unroll
     for (int i = 0; i < row_values; ++i) {
-      Real& sum = sums[i / (pack_size * T::parts)];
+      Real& sum = sums[i / pack_values];
       sum = std::fma(scaled(r, i, level), scaled(r, i, level), sum);
     }
 #pragma unroll
@@ -111,8 +103,29 @@ class Held {
 
  private:
   static constexpr int pack_size = Pack<Real>::size;
-  static constexpr int row_values = Packs * pack_size * T::parts;
+  static constexpr int pack_values = pack_size * T::parts;
+  static constexpr int row_values = Packs * pack_values;
   using Wide = std::common_type_t<Real, Scalar>;
+
+  /// Steps from pack to pack, because multiplying by 64-bit strides costs more than the loads.
+  template <class Stored, class Exists>
+  __device__ void load(const Matrix& samples, const Stored* data, Exists exists) {
+    const std::int64_t next_col = samples.col_stride * T::parts;
+    const std::int64_t next_pack = next_col * col_step_;
+#pragma unroll
+    for (int r = 0; r < rows; ++r, data += row_step_ * samples.row_stride * T::parts) {
+      const Stored* pack = data;
+#pragma unroll
+      for (int p = 0; p < Packs; ++p, pack += next_pack) {
+#pragma unroll
+        for (int i = 0; i < pack_values; ++i) {
+          if (!exists(r * row_step_, p * col_step_ + i / T::parts)) continue;
+          values_[r][p * pack_values + i] =
+              static_cast<Scalar>(pack[i / T::parts * next_col + i % T::parts]);
+        }
+      }
+    }
+  }
 
   __device__ static int bounded(std::int64_t count) {
     constexpr int limit = 1 << 30;

@@ -137,18 +137,19 @@ struct States {
     return row * row_stride + col * col_stride;
   }
 
-  /// Memory is written in sectors of 32 bytes, and one that is written in part must be read too.
-  static constexpr int sector_size = 32 / sizeof(Complex<Real>);
+  /// A line of the cache that two blocks write costs more than one that a single block does.
+  static constexpr int line_bytes = 128;
+  static constexpr int line_size = line_bytes / sizeof(Complex<Real>);
 
-  /// Whether a column may start within a sector.
+  /// Whether a column may start within a line.
   [[nodiscard]] bool has_ragged_columns() const {
-    return reinterpret_cast<std::uintptr_t>(data) % 32 != 0 || col_stride % sector_size != 0;
+    return reinterpret_cast<std::uintptr_t>(data) % line_bytes != 0 || col_stride % line_size != 0;
   }
 
-  /// How many amplitudes lie before a column's first in its sector.
+  /// How many amplitudes lie before a column's first in its line.
   [[nodiscard]] __device__ int lead_of_column(int col) const {
     const auto address = reinterpret_cast<std::uintptr_t>(data + 2 * offset(0, col));
-    return static_cast<int>(address / sizeof(Complex<Real>) % sector_size);
+    return static_cast<int>(address / sizeof(Complex<Real>) % line_size);
   }
 
   [[nodiscard]] __device__ int rows_from(std::int64_t first, int most) const {

@@ -112,42 +112,38 @@ __global__ void __launch_bounds__(most_row_threads)
                                                         first_pack == 0));
 }
 
-/// The shapes of blocks, in bits, that measured best.
-namespace strip_bits {
-inline constexpr int block = 8;
-inline constexpr int wide_block = 9;
-inline constexpr int rows = 5;
-inline constexpr int least_rows = 3;
-inline constexpr int least_ragged_rows = 7;
-inline constexpr int measured_rows = 5;
-inline constexpr int scaled_rows = 8;
-inline constexpr int mixed_scaled_rows = 6;
-inline constexpr int mixed_rows_in = 2;
-inline constexpr int mixed_rows_out = 3;
-}  // namespace strip_bits
+inline constexpr int usual_block_bits = 8;
+inline constexpr int largest_block_bits = 9;
+static_assert(1 << largest_block_bits == most_row_threads && 1 << usual_block_bits == tile_lanes);
 
-/// How many neighbouring rows neighbouring threads should take. With both layouts at once, few
-/// enough that a wave also covers whole sectors along the rows.
-inline int neighbouring_row_bits(const EncodeArgs& args) {
-  if (!is_column_major(args.states)) return strip_bits::mixed_rows_in;
-  return is_column_major(args.samples) ? strip_bits::wide_block : strip_bits::mixed_rows_out;
-}
+/// Numbers of rows, in bits, that measured best for a pair of layouts.
+struct StripShapes {
+  int neighbours;  // rows of neighbouring threads: few if they must also cover lines along the rows
+  int least_held;  // with fewer whole rows in a block, reading twice is faster
+  int measured;
+  int scaled;
+
+  static constexpr int held = 5;
+
+  static StripShapes of(const EncodeArgs& args) {
+    if (!is_column_major(args.states)) return {2, 2, 5, 6};
+    if (!is_column_major(args.samples)) return {4, 2, 0, 6};
+    return {largest_block_bits, 3, 5, 8};
+  }
+};
 
 template <class T>
 void normalise_strips_twice(Stream& stream, const EncodeArgs& args, int row_lane_bits) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
-  const int batch_bits = bits_for(states.rows);
-  const int tile_bits =
-      row_lane_bits > bits_for(most_row_threads) ? bits_for(tile_lanes) : row_lane_bits;
-  const auto strips_of = [&](int rows_bits, int row_bits) {
-    const int lane_bits = strip_bits::block - std::min(rows_bits, batch_bits);
-    return Strips{states.rows, strip_bits::block, std::min(lane_bits, tile_bits), row_bits};
+  const StripShapes shapes = StripShapes::of(args);
+  const int tile_bits = row_lane_bits > largest_block_bits ? usual_block_bits : row_lane_bits;
+  const auto strips_of = [&](int rows, int neighbours) {
+    const int lane_bits = usual_block_bits - std::min(rows, bits_for(states.rows));
+    return Strips{states.rows, usual_block_bits, std::min(lane_bits, tile_bits), neighbours};
   };
 
-  const Strips measured = is_column_major(args.samples)
-                              ? strips_of(strip_bits::measured_rows, strip_bits::block)
-                              : strips_of(0, 0);
+  const Strips measured = strips_of(shapes.measured, shapes.measured);
   const std::int64_t tiles =
       divide_up(args.samples.cols, packs_per_thread << (tile_bits + Pack<Real>::bits));
   const std::int64_t heads = tiles << (tile_bits - measured.lane_bits);
@@ -155,16 +151,14 @@ void normalise_strips_twice(Stream& stream, const EncodeArgs& args, int row_lane
          measured, tile_bits);
   merge_heads<typename T::Scalar>(stream, states, 1, static_cast<int>(heads));
 
-  const bool mixed = is_column_major(args.samples) != is_column_major(args.states);
-  const Strips scaled = strips_of(mixed ? strip_bits::mixed_scaled_rows : strip_bits::scaled_rows,
-                                  neighbouring_row_bits(args));
+  const Strips scaled = strips_of(shapes.scaled, shapes.neighbours);
   const auto scale = [&](unsigned first_piece, std::int64_t pieces) {
     launch(scale_strips<T>, stream, scaled.count * pieces, scaled.threads, args.samples, states,
            args.status, scaled, first_piece);
   };
   // The first piece goes last, because writing it overwrites the head.
-  if (row_lane_bits > scaled.lane_bits)
-    scale(1, (std::int64_t{1} << (row_lane_bits - scaled.lane_bits)) - 1);
+  const std::int64_t pieces = std::int64_t{1} << (row_lane_bits - scaled.lane_bits);
+  if (pieces > 1) scale(1, pieces - 1);
   scale(0, 1);
 }
 
@@ -172,18 +166,17 @@ template <class T>
 void normalise_in_strips(Stream& stream, const EncodeArgs& args) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
+  const StripShapes shapes = StripShapes::of(args);
   const std::int64_t row_packs = args.states.cols / Pack<Real>::size;
   const int lane_bits = bits_for(divide_up(row_packs, packs_per_thread));
   const bool is_ragged = is_column_major(args.states) && states.has_ragged_columns();
-  const int least_rows = std::min(
-      is_ragged ? strip_bits::least_ragged_rows : strip_bits::least_rows, bits_for(states.rows));
-  if (row_packs > short_row_packs && lane_bits + least_rows > strip_bits::wide_block) {
+  const int least_held = is_ragged ? StripShapes::held : shapes.least_held;
+  if (lane_bits + std::min(least_held, bits_for(states.rows)) > largest_block_bits) {
     return normalise_strips_twice<T>(stream, args, lane_bits);
   }
-  const int rows = std::max(least_rows, strip_bits::rows);
-  const Strips strips{states.rows,
-                      std::clamp<int>(lane_bits + rows, strip_bits::block, strip_bits::wide_block),
-                      lane_bits, neighbouring_row_bits(args)};
+  const int block_bits =
+      std::clamp(lane_bits + StripShapes::held, usual_block_bits, largest_block_bits);
+  const Strips strips{states.rows, block_bits, lane_bits, shapes.neighbours};
   launch(normalise_strips<T>, stream, strips.count, strips.threads, args.samples, states,
          args.status, strips, static_cast<int>(row_packs));
 }

@@ -139,15 +139,13 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-constexpr int strip_high_bits = 5;
-constexpr int strip_row_bits = 4;
-
 /// For column-major states. The low bits are those of any other layout, which keeps a row's bits.
 template <class Real>
 Tiling choose_strips(int qubits, std::int64_t batch, int halo) {
   Tiling tiling = choose_tiling<Real>(qubits);
-  tiling.high_bits = std::min(qubits - tiling.low_bits, strip_high_bits);
-  const int busy_rows = std::max(Pack<Real>::size << strip_row_bits, threads >> tiling.low_bits);
+  constexpr int most_high_bits = 5;
+  tiling.high_bits = std::min(qubits - tiling.low_bits, most_high_bits);
+  const int busy_rows = std::max(2 * States<Real>::line_size, threads >> tiling.low_bits);
   tiling.rows = 1 << bits_for(std::min<std::int64_t>(batch, busy_rows));
   while ((tiling.rows + halo) * (2 * qubits + (1 << tiling.high_bits)) > table_entries<Real>)
     tiling.rows /= 2;
@@ -167,7 +165,7 @@ __device__ __forceinline__ Complex<Real> amplitude_of(const Qubit<Real>* qubit, 
 
 /// Neighbouring threads take neighbouring rows, and neighbouring blocks too. A thread works out its
 /// own low amplitudes, and runs through the table of high ones. In each column the strip moves up
-/// to the start of a sector, into a halo of the rows before it.
+/// to the start of a line, into a halo of the rows before it.
 template <class Real>
 __global__ void __launch_bounds__(threads)
     write_product_strips(Matrix samples, States<Real> states, StatusWord status, ProductMap map,
@@ -216,7 +214,7 @@ void GpuEncodeKernels::product(Stream& stream, const EncodeArgs& args, ProductMa
       return groups << (args.qubits - tiling.low_bits - tiling.high_bits);
     };
     if (is_column_major(args.states)) {
-      const int halo = states.has_ragged_columns() ? States<Real>::sector_size - 1 : 0;
+      const int halo = states.has_ragged_columns() ? States<Real>::line_size - 1 : 0;
       const Tiling tiling = choose_strips<Real>(args.qubits, states.rows, halo);
       const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
       launch(write_product_strips<Real>, stream, blocks(strips, tiling), threads, args.samples,

@@ -12,12 +12,11 @@ using States = Kokkos::View<Kokkos::complex<double>**, Gpu>;
 Gpu new_instance() { return Kokkos::Experimental::partition_space(Gpu{}, 1, 1)[0]; }
 
 /// The stream as Kokkos names it, and not as the adapter does.
-Stream stream_of(const Gpu& space) {
-#ifdef KOKKOS_ENABLE_CUDA
-  return Stream::borrow(Device::best(), space.cuda_stream());
-#else
-  return Stream::borrow(Device::best(), space.hip_stream());
-#endif
+Stream stream_of(const auto& space) {
+  void* handle = nullptr;
+  if constexpr (requires { space.cuda_stream(); }) handle = space.cuda_stream();
+  if constexpr (requires { space.hip_stream(); }) handle = space.hip_stream();
+  return Stream::borrow(Device::best(), handle);
 }
 
 /// Everything is allocated and warm beforehand, because Kokkos fences when it allocates or frees.
