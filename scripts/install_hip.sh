@@ -1,12 +1,15 @@
 # shellcheck shell=bash
 # HIP for ./dev: the machine's ROCm, or else enough of it in .dev/ to compile and link.
 
+amd_headers=$PWD/.dev/hip-amd/headers
+unpack_amd_headers() { unpack_debian "$amd_headers" forky libamdhip64-dev; }
+
 has_rocm() { [ -n "${HIPCXX:-}" ] || [ -d "${ROCM_PATH:-/opt/rocm}/include/hip" ]; }
 
 # Adds to `settings`. Debian's clang and HIP headers, with conda-forge's runtime and device libraries.
 need_hip_for_amd() {
   ! has_rocm || return 0
-  local runtime=$PWD/.dev/hip-amd/runtime headers=$PWD/.dev/hip-amd/headers
+  local runtime=$PWD/.dev/hip-amd/runtime headers=$amd_headers
   need_packages clang-19 clang-tools-19 lld-19 llvm-19 libclang-rt-19-dev
   if [ ! -f "$runtime/lib/libamdhip64.so" ]; then
     has micromamba || fail "HIP for AMD needs ROCm (set ROCM_PATH), or micromamba to fetch its runtime."
@@ -14,7 +17,7 @@ need_hip_for_amd() {
     micromamba create --yes --quiet --prefix "$runtime" --override-channels --channel conda-forge \
       hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3 >&2
   fi
-  unpack_debian "$headers" forky libamdhip64-dev
+  unpack_amd_headers
   settings+=(
     -DCMAKE_HIP_COMPILER="$(command -v clang++-19)" -DCMAKE_HIP_COMPILER_ROCM_ROOT="$runtime"
     -DCMAKE_HIP_FLAGS="--rocm-path=$headers/usr --rocm-device-lib-path=$runtime/lib/amdgcn/bitcode -L$runtime/lib"

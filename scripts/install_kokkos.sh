@@ -1,13 +1,17 @@
 # shellcheck shell=bash
 # Kokkos for ./dev: the one that Kokkos_ROOT names, or else Debian unstable's OpenMP build in .dev/.
 
+debian_kokkos=$PWD/.dev/kokkos
+unpack_kokkos() {
+  unpack_debian "$debian_kokkos" sid 'libkokkos-dev ^libkokkos[0-9.]+$ libc6 libstdc++6 libgcc-s1' \
+    mend_kokkos_package
+}
+
 # Adds to `settings`.
 need_kokkos() {
   [ -z "${Kokkos_ROOT:-}" ] || return 0
-  local folder=$PWD/.dev/kokkos
-  unpack_debian "$folder" sid 'libkokkos-dev ^libkokkos[0-9.]+$ libc6 libstdc++6 libgcc-s1' \
-    mend_kokkos_package
-  settings+=(-DKokkos_ROOT="$folder/usr" -DBACKEND=CPU)
+  unpack_kokkos
+  settings+=(-DKokkos_ROOT="$debian_kokkos/usr" -DBACKEND=CPU)
 }
 
 mend_kokkos_package() {

@@ -1,8 +1,12 @@
 // Declares the GPU's built-ins, so that clang-tidy reads kernels as plain C++ with any toolkit.
 #pragma once
 
+#ifdef __HIP_PLATFORM_AMD__
+#include <hip/hip_runtime.h>
+#else
 #include <cuda_runtime.h>
 #include <device_launch_parameters.h>
+#endif
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #define __launch_bounds__(...)
@@ -11,6 +15,10 @@
 
 void __syncthreads();
 void __syncwarp();
+void __barrier_sync_count(unsigned, unsigned);
+void __builtin_amdgcn_fence(int, const char*);
+void __builtin_amdgcn_wave_barrier();
+void sincospif(float, float*, float*);
 long long clock64();
 int __ffsll(long long);
 int __float_as_int(float);
@@ -23,6 +31,8 @@ template <class T>
 T rsqrt(T);
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);
+template <class T>
+T __shfl_xor(T, int, int);
 template <class T>
 T atomicAdd(T*, T);
 template <class T>

@@ -138,7 +138,7 @@ def main() -> int:
     parser.add_argument("--broken", action="append", default=[], help="a preset that did not build")
     options = parser.parse_args()
 
-    columns = {}
+    columns: dict[str, list[Result]] = {}
     for build in options.builds:
         print(f"Testing {build}; the output goes to {build / 'matrix.log'}", flush=True)
         columns |= run_preset(build.resolve())

@@ -1,0 +1,53 @@
+# shellcheck shell=bash disable=SC2154
+# ./dev format and ./dev lint. The tools' names and folders come from the install scripts.
+
+sources() {
+  find scripts include core backends cli tests bench examples -regex ".*\.\($1\)" | sort
+}
+
+format() {
+  need_linters
+  sources 'cpp\|hpp\|cu\|cuh' | xargs "$clang_format" -i
+  .dev/lint/bin/ruff format --quiet .
+}
+
+lint() {
+  need_linters
+  sources 'cpp\|hpp\|cu\|cuh' | xargs "$clang_format" --dry-run --Werror
+  .dev/lint/bin/ruff format --check .
+  .dev/lint/bin/ruff check .
+  .dev/lint/bin/mypy
+  shellcheck --external-sources dev .ci/run scripts/*.sh
+
+  need_build_tools
+  need_nvcc
+  need_packages libomp-14-dev
+  unpack_amd_headers
+  unpack_kokkos
+  tidy_commands "$@" | xargs -P "$(job_count)" -L 1 "$clang_tidy" --quiet 2>&1 |
+    sed '/warnings\? generated/d'
+  say "The linters found nothing"
+}
+
+# A line for each of the given files, or for all. The flags come from no build, so that one run
+# covers every backend.
+tidy_commands() {
+  local toolkit file flags
+  toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
+  local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
+  local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
+  local files=("$@")
+  [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
+  for file in "${files[@]}"; do
+    case $file in
+      backends/hip/vendor*) flags=$hip ;;
+      */kokkos/*) flags="$cuda -fopenmp -isystem '$debian_kokkos/usr/include/kokkos'" ;;
+      *) flags=$cuda ;;
+    esac
+    # The analyser loses track of the reference counts in Kokkos's Views.
+    [[ $file != */kokkos/* ]] || printf '%s ' '--checks=-*.NewDelete*'
+    [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
+    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU" \
+      -DQFERRY_{VERSION,COMMAND,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
+  done
+}
