@@ -59,6 +59,9 @@ if(QFERRY_BENCH)
 endif()
 if(QFERRY_TESTS)
   enable_testing()
-  find_package(Kokkos QUIET)  # here, where qferry::kokkos can see it
+  # Here, where qferry::kokkos can see it, and only on request: a broken package would end the run.
+  if(Kokkos_ROOT OR DEFINED ENV{Kokkos_ROOT} OR Kokkos_DIR OR CMAKE_REQUIRE_FIND_PACKAGE_Kokkos)
+    find_package(Kokkos QUIET)
+  endif()
   add_subdirectory(tests)
 endif()

@@ -20,7 +20,9 @@ TITLES = {
     "amd-limits": "AMD's limits on NVIDIA",
     "kokkos": "Kokkos",
 }
-VERDICTS = PASSED, FAILED, SKIPPED, COMPILED = "passed", "failed", "skipped", "compiled only"
+VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled only"
+PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
+TIME_LIMIT = 600  # seconds, for one program's tests
 ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
 ON_GPU = re.compile(r"/(cuda|hip)\d+$")
 
@@ -78,16 +80,23 @@ def run_together(build: Path, program: str | None, names: list[str]) -> list[Res
         else:
             wanted = f"^({'|'.join(map(re.escape, names))})$"
             command = ["ctest", "--output-on-failure", "-R", wanted, "--output-junit", str(report)]
-        status = subprocess.run(command, cwd=build, stdout=log, stderr=log).returncode
+        limited = ["timeout", "--signal=KILL", str(TIME_LIMIT), *command]
+        status = subprocess.run(limited, cwd=build, stdout=log, stderr=log).returncode
         reported = read_report(report, program is not None) if report.exists() else []
         found = {result.name: result for result in reported}
-    results = [found.get(name, Result(name, FAILED, "no result")) for name in names]
+    if not found and len(names) > 1:
+        # A crash or a hang leaves no report, and only a process for each test finds its cause.
+        alone = [result for name in names for result in run_together(build, program, [name])]
+        found = {result.name: result for result in alone}
+    results = [found.get(name, Result(name, FAILED, "crashed or hung")) for name in names]
     if status != 0 and all(result.verdict != FAILED for result in results):
         results.append(Result(command[0], FAILED, f"exit status {status}"))
     return results
 
 
 def run(build: Path, tests: list[Test]) -> list[Result]:
+    if not tests:
+        return [Result("to find any test", FAILED)]
     by_program = defaultdict(list)
     for test in tests:
         by_program[test.program].append(test.name)
@@ -109,11 +118,14 @@ def run_preset(build: Path) -> dict[str, list[Result]]:
     if build.name == "cpu":
         return {title: run(build, rest), "Checker": run(build, checked)}
 
-    results = run(build, [test for test in rest if not test.name.endswith("/cpu")])
-    if not any(ON_GPU.search(test.name) for test in tests):
-        # Each test that runs on every device has a twin for the missing GPU.
-        results += [Result(test.name, COMPILED) for test in rest if test.name.endswith("/cpu")]
-    return {title: results}
+    if any(ON_GPU.search(test.name) for test in tests):
+        return {title: run(build, [test for test in rest if not test.name.endswith("/cpu")])}
+    results = run(build, rest)
+    for result in results:
+        result.verdict = WITHOUT_GPU if result.verdict == PASSED else result.verdict
+    # Each test that runs on every device has a twin for the missing GPU.
+    twins = [Result(test.name, COMPILED) for test in rest if test.name.endswith("/cpu")]
+    return {title: results + twins}
 
 
 def print_table(columns: dict[str, list[Result]]) -> None:

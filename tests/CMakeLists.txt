@@ -16,6 +16,11 @@ if(TARGET qferry_vendor)
   target_link_libraries(qferry_test_support PUBLIC qferry_vendor)
 endif()
 
+function(add_skipped_test name label reason)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${reason}")
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_REGULAR_EXPRESSION Skipped)
+endfunction()
+
 function(add_suite target label)
   add_executable(${target} ${ARGN})
   # Optimising the assertions takes longer than running them. At -O1 GCC misjudges std::optional.

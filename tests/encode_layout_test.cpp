@@ -225,7 +225,7 @@ void expect_same_in_every_layout(const Stream& stream, const Case& input) {
 TEST_P(Layout, ColumnMajorBatchesMatchRowMajorOnesInBitsAndBadRows) {
   for (const std::string_view encoding : {"amplitude", "angle", "iqp-z", "basis", "iqp"}) {
     // Only a GPU has kernels of their own for these.
-    for (int qubits = 1; qubits <= (is_gpu(device) ? 15 : 7); ++qubits) {
+    for (int qubits = 1; qubits <= (is_gpu(device) ? 16 : 7); ++qubits) {
       SCOPED_TRACE(testing::Message{} << encoding << ", " << qubits << " qubits");
       // A few rows, an odd number, and a number that fills whole lines of the cache.
       const std::int64_t odd = (1200 >> qubits) + (qubits % 3 == 0 ? 5 : 37);

@@ -23,7 +23,7 @@ class Device {
   [[nodiscard]] static Device cpu();
   /// The first GPU, or the CPU where there is none.
   [[nodiscard]] static Device best();
-  /// Takes "auto", "cpu", a GPU such as "cuda" or "cuda:1", or the ordering checker's "check:0".
+  /// Takes "auto", "cpu", a GPU such as "cuda" or "hip:1", or the ordering checker's "check:0".
   /// Throws InvalidArgument for a malformed name, and DeviceError for an absent device.
   [[nodiscard]] static Device open(std::string_view name);
   /// Every GPU, then the CPU.

@@ -1,4 +1,4 @@
-// Kokkos Views as samples and states, with no copy and no fence of yours. Link qferry::kokkos.
+// Kokkos Views as samples and states, in place and with no fence of yours. Link qferry::kokkos.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -135,6 +135,8 @@ constexpr bool can_hold_states() {
 /// As qferry::encode_into, between the work that `space` has been given and what it is given next.
 /// Either matrix is a Kokkos::View of rank 2, in any layout, or one of qferry's arrays or views.
 /// On a GPU it returns at once and keeps the Views alive; on the host it returns when it is done.
+/// A View that you drop meanwhile is freed by wait(), or else by a later call, and Kokkos's free
+/// fences. A GPU copies pinned Views, as it does all host memory.
 /// Also throws DeviceError if qferry was built for another backend than `space`'s.
 template <class Space, class Samples, class States,
           class = std::enable_if_t<!std::is_convertible_v<States, Encoding>>>
@@ -164,29 +166,32 @@ template <class Space, class Samples>
 /// An array as an unmanaged View, good for kernels given to one instance while this object lives.
 template <class T, class Space>
 class Access {
- public:
-  using View =
+  using Unmanaged =
       Kokkos::View<T**, Kokkos::LayoutRight, Space, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
-  Access(const Space& space, const Array& array)
-      : space_{space},
-        access_{array.access<detail::Standard<T>>(detail::stream_behind(space))},
-        view_{reinterpret_cast<T*>(access_.data()), static_cast<std::size_t>(array.shape().rows),
-              static_cast<std::size_t>(array.shape().cols)} {}
+ public:
   Access(const Access&) = delete;
   Access& operator=(const Access&) = delete;
   ~Access() {
     if constexpr (detail::runs_on_host<Space>) space_.fence("qferry: after using an array");
   }
 
-  [[nodiscard]] View view() const& { return view_; }
+  [[nodiscard]] Unmanaged view() const& { return view_; }
   /// The scope would end before the View is used: name the Access first.
-  View view() const&& = delete;
+  Unmanaged view() const&& = delete;
 
  private:
+  template <class Element, class Instance>
+  friend Access<Element, Instance> access(const Instance& space, const Array& array);
+  Access(const Space& space, const Array& array)
+      : space_{space},
+        access_{array.access<detail::Standard<T>>(detail::stream_behind(space))},
+        view_{reinterpret_cast<T*>(access_.data()), static_cast<std::size_t>(array.shape().rows),
+              static_cast<std::size_t>(array.shape().cols)} {}
+
   Space space_;
   qferry::Access<detail::Standard<T>> access_;
-  View view_;
+  Unmanaged view_;
 };
 
 /// A const T promises only to read. Throws InvalidArgument for another element type or device.

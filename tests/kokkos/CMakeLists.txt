@@ -1,9 +1,13 @@
 if(NOT Kokkos_FOUND OR Kokkos_VERSION VERSION_LESS 4)
-  add_test(NAME Kokkos.All COMMAND ${CMAKE_COMMAND} -E echo
-    "Skipped: no Kokkos 4 or later was found; set Kokkos_ROOT, or run ./dev test kokkos")
-  set_tests_properties(Kokkos.All PROPERTIES LABELS kokkos SKIP_REGULAR_EXPRESSION Skipped)
+  add_skipped_test(Kokkos.All kokkos "needs Kokkos 4 or later: set Kokkos_ROOT, or run ./dev test kokkos")
   return()
 endif()
+foreach(space CUDA HIP)
+  if(Kokkos_ENABLE_${space} AND NOT qferry_backend STREQUAL space)
+    add_skipped_test(Kokkos.All kokkos "this Kokkos needs BACKEND=${space}")
+    return()
+  endif()
+endforeach()
 
 add_suite(qferry_kokkos_tests kokkos environment.cpp view_test.cpp)
 target_link_libraries(qferry_kokkos_tests PRIVATE qferry::kokkos qferry_test_support)
@@ -12,6 +16,8 @@ if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   # nvcc's generated host code uses GCC's extensions.
   set_source_files_properties(environment.cpp view_test.cpp gpu_space_test.cpp PROPERTIES
     COMPILE_OPTIONS -Wno-pedantic)
+else()
+  add_skipped_test(KokkosGpu.All kokkos "needs a Kokkos with CUDA or HIP")
 endif()
 
 add_library(qferry_kokkos_mistakes OBJECT EXCLUDE_FROM_ALL mistakes.cpp)

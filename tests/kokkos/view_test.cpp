@@ -1,3 +1,4 @@
+#include "tests/gate.hpp"
 #include "tests/kokkos/support.hpp"
 
 namespace qferry::test {
@@ -87,6 +88,16 @@ TYPED_TEST(KokkosViews, ComplexAndIntegerSamples) {
   const auto whole = view_holding<TypeParam, LayoutLeft, int>(indices);
   EXPECT_TRUE(
       matches_oracle(kokkos::encode(this->space, whole, Basis{}, {.qubits = 3}), indices, "basis"));
+}
+
+TEST(KokkosHost, TheCallEndsBeforeItReturnsEvenWithNoBareView) {
+  const Stream held{Device::cpu()};
+  const Array samples{held, Rows<double>{{1, 2}, {3, 4}}};
+  const Array states{held, {1, 2}, DType::complex128};
+  Gate gate{held};
+  gate.open_soon();
+  static_cast<void>(kokkos::encode(Host{}, samples, states, Amplitude{}));
+  EXPECT_TRUE(gate.is_open());
 }
 
 TYPED_TEST(KokkosViews, NothingIsCopiedOrAllocated) {
