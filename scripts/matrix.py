@@ -47,11 +47,11 @@ def list_tests(build: Path) -> list[Test]:
     for entry in json.loads(listing)["tests"]:
         properties = {each["name"]: each["value"] for each in entry.get("properties", [])}
         command = entry.get("command", [])
-        name, program = entry["name"], None
-        for argument in command:
-            if argument.startswith("--gtest_filter="):
-                name, program = argument.removeprefix("--gtest_filter="), command[0]
-        tests.append(Test(name, properties.get("LABELS", []), program))
+        # CMake 4.4 starts GoogleTest through a script.
+        given = dict(argument.split("=", 1) for argument in command if "=" in argument)
+        name = given.get("--gtest_filter") or given.get("TEST_FILTER")
+        program = given.get("TEST_EXECUTABLE", command[0]) if name else None
+        tests.append(Test(name or entry["name"], properties.get("LABELS", []), program))
     return tests
 
 

@@ -3,7 +3,7 @@
 // does their butterflies; shared memory then deals the tile out again for the next group.
 #pragma once
 
-#include "backends/gpu/kernel_support.cuh"
+#include "backends/gpu/squares.cuh"
 
 namespace qferry::backend::gpu {
 
@@ -29,20 +29,24 @@ struct TilePlace {
   int row_bits;  // the qubits, but at least one group: a thread never holds two states
   int run_bits;
   int shift;
+  int square_bits;                // of the transposed squares in which the states are written
   unsigned transformed;           // a mask of tile bits
   std::int64_t steps[tile_bits];  // the distance in memory that each tile bit stands for
 
-  TilePlace(const Matrix& states, int state_qubits, int run, int first_bit, unsigned mask)
+  TilePlace(const Matrix& states, int state_qubits, int square, int run, int first_bit,
+            unsigned mask)
       : qubits{state_qubits},
         row_bits{qubits < group_bits ? group_bits : qubits},
         run_bits{run},
         shift{first_bit},
+        square_bits{square},
         transformed{mask},
         steps{} {
     for (int bit = 0; bit < tile_bits; ++bit) {
       const int at = bit < run_bits ? bit : bit - run_bits + shift;
-      steps[bit] = at < row_bits ? states.col_stride * (std::int64_t{1} << at)
-                                 : states.row_stride * (std::int64_t{1} << (at - row_bits));
+      const int power = at < row_bits ? at : at - row_bits;
+      const bool along_row = (at < row_bits) != (power < square_bits);
+      steps[bit] = (along_row ? states.col_stride : states.row_stride) * (std::int64_t{1} << power);
     }
   }
 
@@ -171,7 +175,10 @@ struct HadamardTile {
   template <int Group>
   __device__ static std::int64_t first_offset(const States<Real>& states, const TilePlace& place) {
     const std::int64_t number = place.number(index<Group>(0));
-    return states.offset(place.row_of(number), place.col_of(number));
+    const std::int64_t row = place.row_of(number);
+    const std::int64_t col = place.col_of(number);
+    const std::int64_t mirror = mirror_bits(row, col, place.square_bits);
+    return states.offset(row ^ mirror, col ^ mirror);
   }
 
   /// `at` is a pointer or an offset. In Gray code order, each is one addition from the last.

@@ -175,13 +175,14 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
 }
 
 /// A tile that transforms `count` qubits from `first` up, and fills its other bits with a run.
-TilePlace place_for(const EncodeArgs& args, int first, int count) {
+TilePlace place_for(const EncodeArgs& args, int square_bits, int first, int count) {
   const int run_bits = tile_bits - count;
-  return {args.states, args.qubits, run_bits, first, all_tile_bits >> run_bits << run_bits};
+  return {args.states, args.qubits, square_bits,
+          run_bits,    first,       all_tile_bits >> run_bits << run_bits};
 }
 
 template <class Real>
-void encode_long_states(Stream& stream, const EncodeArgs& args) {
+void encode_long_states(Stream& stream, const EncodeArgs& args, int square_bits) {
   const States<Real> states{args.states};
   const std::int64_t blocks = states.rows << (args.qubits - tile_bits);
   const int above = args.qubits - tile_bits;
@@ -190,19 +191,21 @@ void encode_long_states(Stream& stream, const EncodeArgs& args) {
 
   int rest = args.qubits - fold_bits - on_chip;
   launch(generate_top_qubits<Real>, stream, blocks, tile_threads, args.samples, states, args.status,
-         place_for(args, rest, on_chip), Divider{static_cast<int>(args.samples.cols)}, fold_bits);
+         place_for(args, square_bits, rest, on_chip), Divider{static_cast<int>(args.samples.cols)},
+         fold_bits);
 
   while (rest > 0) {
     const int count = rest == tile_bits ? tile_bits : std::min(rest - tile_bits, 2 * group_bits);
     rest -= count;
     launch(transform_in_place<Real>, stream, blocks, tile_threads, states,
-           place_for(args, rest, count));
+           place_for(args, square_bits, rest, count));
   }
 }
 
 template <class Real>
-void encode_short_states(Stream& stream, const EncodeArgs& args) {
-  const TilePlace place{args.states, args.qubits, tile_bits, tile_bits, (1U << args.qubits) - 1};
+void encode_short_states(Stream& stream, const EncodeArgs& args, int square_bits) {
+  const TilePlace place{args.states, args.qubits, square_bits,
+                        tile_bits,   tile_bits,   (1U << args.qubits) - 1};
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   launch(generate_whole_states<Real>, stream, divide_up(args.states.rows, tile_rows), tile_threads,
          args.samples, States<Real>{args.states}, args.status, place,
@@ -213,10 +216,16 @@ void encode_short_states(Stream& stream, const EncodeArgs& args) {
 
 void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    if (args.qubits <= tile_bits) {
-      encode_short_states<Real>(stream, args);
+    const auto encode = [&](const EncodeArgs& part, int square_bits) {
+      if (part.qubits <= tile_bits) return encode_short_states<Real>(stream, part, square_bits);
+      encode_long_states<Real>(stream, part, square_bits);
+    };
+    // Up to two groups of qubits, a wave's wide amplitudes fill whole sectors as they are.
+    const bool scatters = sizeof(Real) == 4 || args.qubits > 2 * group_bits;
+    if (is_column_major(args.states) && scatters) {
+      encode_in_squares<Real>(stream, args, encode);
     } else {
-      encode_long_states<Real>(stream, args);
+      encode(args, 0);
     }
   });
 }

@@ -166,7 +166,7 @@ TEST_P(Contract, Rule9ASharedLaneIsLeftOnceAnotherIsFree) {
   for (Word i = 0; i <= detail::most_large_lanes; ++i)
     arrays.push_back(words_on(Stream{device}, many, 0));
   for (const Array& array : arrays) queue_copy(array.stream(), HostWords{many, 0}, array);
-  const Array& newest = arrays.end()[-2];
+  const Array& newest = arrays.at(arrays.size() - 2);
   const Array& overflowed = arrays.back();
   const Gate gate{newest.stream()};
   queue_copy(newest.stream(), HostWords{many, 0}, newest);

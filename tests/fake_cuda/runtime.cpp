@@ -1,4 +1,5 @@
 // The runtime's entries that the backend links to.
+#include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <utility>

@@ -1,0 +1,85 @@
+// A kernel that works along one row at a time would scatter its accesses over column-major states.
+// So it writes them with each square of rows and columns transposed, which gives it runs of
+// neighbouring amplitudes, and one more pass turns the squares over in place.
+#pragma once
+
+#include <algorithm>
+
+#include "backends/gpu/kernel_support.cuh"
+
+namespace qferry::backend::gpu {
+
+inline constexpr int most_square_bits = 4;
+inline constexpr int least_square_bits = 2;
+inline constexpr int square_threads = 256;
+
+template <class Real>
+constexpr int square_block_bits = 10 + Pack<Real>::bits;
+
+/// The bits to flip in both a row and a column, to reach their mirror image in its square.
+template <class Index>
+__device__ __forceinline__ Index mirror_bits(Index row, Index col, int square_bits) {
+  return (row ^ col) & ((Index{1} << square_bits) - 1);
+}
+
+/// A block takes 2^row_bits rows, and as many columns as it can hold.
+template <class Real>
+__global__ void __launch_bounds__(square_threads)
+    turn_squares(States<Real> states, std::int64_t cols, int square_bits, int row_bits,
+                 unsigned strips) {
+  constexpr int count = 1 << square_block_bits<Real>;
+  // Each column has one spare place, against bank conflicts.
+  __shared__ Complex<Real> held[count + (count >> least_square_bits)];
+  const int col_step = (1 << row_bits) + 1;
+  const std::int64_t first_row = std::int64_t{blockIdx.x % strips} << row_bits;
+  const std::int64_t first_col = std::int64_t{blockIdx.x / strips}
+                                 << (square_block_bits<Real> - row_bits);
+  const auto for_each_place = [&](auto use) {
+#pragma unroll
+    for (int i = 0; i < count; i += square_threads) {
+      const int row = (i + thread_index()) & ((1 << row_bits) - 1);
+      const int col = (i + thread_index()) >> row_bits;
+      if (first_row + row < states.rows && first_col + col < cols) {
+        use(row, col, states.offset(first_row + row, first_col + col));
+      }
+    }
+  };
+  for_each_place(
+      [&](int row, int col, std::int64_t at) { held[col * col_step + row] = states.load(at); });
+  __syncthreads();
+  for_each_place([&](int row, int col, std::int64_t at) {
+    const int mirror = mirror_bits(row, col, square_bits);
+    states.store(at, held[(col ^ mirror) * col_step + (row ^ mirror)]);
+  });
+}
+
+inline Matrix rows_of(Matrix matrix, std::int64_t first, std::int64_t count) {
+  const auto element_bytes = static_cast<std::int64_t>(size_of(matrix.dtype));
+  matrix.data = static_cast<std::byte*>(matrix.data) + first * matrix.row_stride * element_bytes;
+  matrix.rows = count;
+  return matrix;
+}
+
+/// Calls `encode(part, square_bits)` for runs of rows that are whole squares, the largest first.
+template <class Real, class Encode>
+void encode_in_squares(Stream& stream, const EncodeArgs& args, Encode encode) {
+  for (std::int64_t first = 0, count = 0; first < args.states.rows; first += count) {
+    const std::int64_t left = args.states.rows - first;
+    int bits = std::min({most_square_bits, args.qubits, bits_for(left + 1) - 1});
+    if (bits < least_square_bits) bits = 0;
+    count = left >> bits << bits;
+    EncodeArgs part{rows_of(args.samples, first, count), rows_of(args.states, first, count),
+                    args.qubits, args.status};
+    part.status.first_row += first;
+    encode(part, bits);
+    if (bits == 0) continue;
+    const int row_bits = std::min(square_block_bits<Real> - bits, bits_for(count));
+    const std::int64_t strips = divide_up(count, 1 << row_bits);
+    launch(turn_squares<Real>, stream,
+           strips * divide_up(args.states.cols, 1 << (square_block_bits<Real> - row_bits)),
+           square_threads, States<Real>{part.states}, args.states.cols, bits, row_bits,
+           static_cast<unsigned>(strips));
+  }
+}
+
+}  // namespace qferry::backend::gpu
