@@ -5,6 +5,7 @@ option(QFERRY_CLI "Build the qferry command (needs CLI11)" ${PROJECT_IS_TOP_LEVE
 option(QFERRY_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_BENCH "Build the library that bench/run.py drives" ${PROJECT_IS_TOP_LEVEL})
+option(QFERRY_BLOSC "Read and write BLOSC grids, if c-blosc is found" ON)
 option(QFERRY_WERROR "Treat compiler warnings as errors" OFF)
 option(QFERRY_AMD_LIMITS "For tests on NVIDIA: imitate 64-wide waves and 64 KiB of shared memory" OFF)
 set(QFERRY_SANITIZE "" CACHE STRING "The value of -fsanitize=, such as address,undefined")
@@ -36,6 +37,7 @@ target_link_options(qferry PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(qferry PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  INSTALL_RPATH_USE_LINK_PATH ON
   VISIBILITY_INLINES_HIDDEN ON)
 
 # Kokkos::kokkos is the user's, and need exist only if this target is used.

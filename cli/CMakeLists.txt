@@ -5,8 +5,15 @@ if(NOT CLI11_FOUND AND NOT QFERRY_CLI11_INCLUDE_DIR)
                       "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
 endif()
 
-add_executable(qferry_cli main.cpp encode_command.cpp preview.cpp progress.cpp)
-target_link_libraries(qferry_cli PRIVATE qferry qferry_internal)
+find_package(PNG QUIET)
+if(NOT PNG_FOUND)
+  message(FATAL_ERROR "The qferry command needs libpng. Install it (libpng-dev, or run ./dev setup), "
+                      "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
+endif()
+
+add_executable(qferry_cli main.cpp arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
+  grid_slice.cpp heat_map.cpp preview.cpp progress.cpp)
+target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG)
 if(CLI11_FOUND)
   target_link_libraries(qferry_cli PRIVATE CLI11::CLI11)
 else()
@@ -18,5 +25,6 @@ file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INS
 set_target_properties(qferry_cli PROPERTIES
   OUTPUT_NAME qferry
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+  INSTALL_RPATH_USE_LINK_PATH ON
   INSTALL_RPATH "$ORIGIN/${library_from_command}")
 install(TARGETS qferry_cli)

@@ -5,6 +5,7 @@
 
 #include "cli/preview.hpp"
 #include "cli/progress.hpp"
+#include "cli/table_errors.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/encode/screen.hpp"
 #include "core/io/npy.hpp"
@@ -82,15 +83,7 @@ void encode_table(const EncodeRequest& request, const detail::Table& table) {
 
 void run_encode(const EncodeRequest& request) {
   const detail::Table table = detail::load_table(request.input, request.table);
-  try {
-    encode_table(request, table);
-  } catch (const BadRow& error) {
-    const std::string line =
-        table.lines.empty() ? "" : concat(" (line ", table.lines.at(error.row()), ")");
-    throw InvalidArgument{concat(request.input, ": row ", error.row(), line, ": ", error.cause())};
-  } catch (const InvalidArgument& error) {
-    throw InvalidArgument{concat(request.input, ": ", error.what())};
-  }
+  blaming_table(request.input, table, [&] { encode_table(request, table); });
 }
 
 }  // namespace qferry::cli

@@ -3,12 +3,24 @@ target_sources(qferry PRIVATE
   encode/encoding.cpp
   encode/qubits.cpp
   encode/screen.cpp
+  grid/adopt.cpp
+  grid/checksum.cpp
+  grid/format.cpp
+  grid/gather.cpp
+  grid/import.cpp
+  grid/inspect_outline.cpp
+  grid/inspect_tree.cpp
+  grid/storage.cpp
+  grid/values.cpp
   io/csv.cpp
   io/csv_records.cpp
   io/input_file.cpp
   io/npy_header.cpp
   io/npy_reader.cpp
   io/npy_writer.cpp
+  io/nvdb_codec.cpp
+  io/nvdb_reader.cpp
+  io/nvdb_writer.cpp
   io/output_file.cpp
   io/table.cpp
   memory/array.cpp
@@ -38,3 +50,19 @@ target_sources(qferry PRIVATE
   runtime/thread_pool.cpp
   runtime/use_log.cpp
 )
+
+find_package(ZLIB REQUIRED)
+target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:ZLIB::ZLIB>)
+
+# c-blosc has no CMake package.
+find_path(QFERRY_BLOSC_INCLUDE_DIR blosc.h)
+find_library(QFERRY_BLOSC_LIBRARY blosc)
+if(QFERRY_BLOSC AND QFERRY_BLOSC_INCLUDE_DIR AND QFERRY_BLOSC_LIBRARY)
+  set(qferry_has_blosc ON PARENT_SCOPE)
+  target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:${QFERRY_BLOSC_LIBRARY}>)
+  target_include_directories(qferry SYSTEM PRIVATE ${QFERRY_BLOSC_INCLUDE_DIR})
+  set_source_files_properties(io/nvdb_codec.cpp TARGET_DIRECTORY qferry PROPERTIES
+    COMPILE_DEFINITIONS QFERRY_HAS_BLOSC)
+else()
+  message(STATUS "qferry: no c-blosc, so no BLOSC codec for .nvdb files")
+endif()

@@ -66,6 +66,9 @@ need_build_tools() {
   has cmake || missing+=(cmake)
   has ninja || missing+=(ninja-build)
   has_header CLI/CLI.hpp || missing+=(libcli11-dev)
+  has_header zlib.h || missing+=(zlib1g-dev)
+  has_header png.h || missing+=(libpng-dev)
+  has_header blosc.h || missing+=(libblosc-dev)
   has_header gmock/gmock.h || missing+=(libgtest-dev libgmock-dev)
   install_packages "${missing[@]}"
 }

@@ -11,8 +11,10 @@
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define QFERRY_KERNEL_INLINE __device__ inline __attribute__((always_inline))
+#define QFERRY_UNROLL _Pragma("unroll")
 #else
 #define QFERRY_KERNEL_INLINE inline
+#define QFERRY_UNROLL _Pragma("GCC unroll 12")
 #endif
 
 namespace qferry::backend {

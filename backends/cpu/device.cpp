@@ -55,6 +55,23 @@ class CpuEncodeKernels final : public EncodeKernels {
   }
 };
 
+class CpuGridKernels final : public GridKernels {
+ public:
+  void gather(Stream& stream, const GatherArgs& args,
+              std::span<const GridPiece> /*on_host*/) override {
+    enqueue(stream, [=] { cpu::gather(args); });
+  }
+  void lookup(Stream& stream, const LookupArgs& args) override {
+    enqueue(stream, [=] { cpu::lookup(args); });
+  }
+  void sample(Stream& stream, const SampleArgs& args) override {
+    enqueue(stream, [=] { cpu::sample(args); });
+  }
+  void to_dense(Stream& stream, const DenseArgs& args) override {
+    enqueue(stream, [=] { cpu::to_dense(args); });
+  }
+};
+
 class CpuDevice final : public Device {
  public:
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
@@ -64,6 +81,7 @@ class CpuDevice final : public Device {
   }
   PointerQuery& pointers() override { return pointers_; }
   EncodeKernels& encode_kernels() override { return kernels_; }
+  GridKernels& grid_kernels() override { return grid_kernels_; }
 
   StreamKind kind_of_handle(void* /*handle*/) override {
     throw InvalidArgument{"the cpu device has no stream handles to borrow; make a Stream"};
@@ -125,6 +143,7 @@ class CpuDevice final : public Device {
                      detail::total_host_bytes()};
   CpuPointerQuery pointers_;
   CpuEncodeKernels kernels_;
+  CpuGridKernels grid_kernels_;
 };
 
 }  // namespace

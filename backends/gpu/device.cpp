@@ -33,6 +33,7 @@ class GpuDevice final : public Device {
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   PointerQuery& pointers() override { return pointers_; }
   EncodeKernels& encode_kernels() override { return kernels_; }
+  GridKernels& grid_kernels() override { return grid_kernels_; }
 
   std::size_t free_bytes() override {
     const vendor::DeviceScope scope{ordinal_};
@@ -188,6 +189,7 @@ class GpuDevice final : public Device {
   DeviceFacts facts_;
   GpuPointerQuery pointers_{surveyed()};
   GpuEncodeKernels kernels_;
+  GpuGridKernels grid_kernels_;
   EventPool events_;
   HostTasks host_tasks_{*this};
   std::once_flag pool_made_;

@@ -1,5 +1,6 @@
 #include "core/io/input_file.hpp"
 
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <algorithm>
@@ -42,6 +43,18 @@ void InputFile::append_rest(std::string& text) {
   }
   text.reserve(text.size() + expected);
   for (std::string block; !(block = read_text(block_bytes)).empty();) text += block;
+}
+
+FileBytes InputFile::map_whole() {
+  const std::size_t size = bytes_left().value_or(0);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fileno(file_.get()), 0);
+  if (start != MAP_FAILED) {
+    return {{static_cast<const std::byte*>(start), size},
+            std::shared_ptr<void>{start, [size](void* same) { munmap(same, size); }}};
+  }
+  const auto text = std::make_shared<std::string>();
+  append_rest(*text);
+  return {std::as_bytes(std::span{*text}), text};
 }
 
 std::optional<std::size_t> InputFile::bytes_left() const {

@@ -14,7 +14,8 @@ namespace qferry::detail {
 /// Writes a matrix of known shape, some rows at a time. The file appears at commit().
 class NpyWriter {
  public:
-  NpyWriter(const std::filesystem::path& path, Shape shape, DType dtype);
+  /// A single column may go `as_vector`, with one axis.
+  NpyWriter(const std::filesystem::path& path, Shape shape, DType dtype, bool as_vector = false);
 
   /// Waits for `rows`, so it throws what Array::wait() does.
   void append(const Array& rows);

@@ -116,12 +116,12 @@ NpyHeader read_npy_header(InputFile& file) {
   return header;
 }
 
-std::string npy_preamble(Shape shape, DType dtype) {
+std::string npy_preamble(Shape shape, DType dtype, bool as_vector) {
   const auto* known = std::find_if(type_codes.begin(), type_codes.end(),
                                    [&](const auto& entry) { return entry.second == dtype; });
-  std::string dict =
-      concat("{'descr': '", size_of(dtype) == 1 ? '|' : '<', known->first,
-             "', 'fortran_order': False, 'shape': (", shape.rows, ", ", shape.cols, "), }");
+  std::string dict = concat("{'descr': '", size_of(dtype) == 1 ? '|' : '<', known->first,
+                            "', 'fortran_order': False, 'shape': (", shape.rows,
+                            as_vector ? "," : concat(", ", shape.cols), "), }");
   constexpr std::size_t alignment = 64;
   const std::size_t used = npy_magic.size() + 4 + dict.size() + 1;
   dict.append((alignment - used % alignment) % alignment, ' ').push_back('\n');

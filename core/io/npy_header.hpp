@@ -23,6 +23,6 @@ struct NpyHeader {
 /// `file` stands just behind the magic string. Throws InvalidArgument.
 [[nodiscard]] NpyHeader read_npy_header(InputFile& file);
 /// All that precedes a row-major matrix, the magic string included.
-[[nodiscard]] std::string npy_preamble(Shape shape, DType dtype);
+[[nodiscard]] std::string npy_preamble(Shape shape, DType dtype, bool as_vector);
 
 }  // namespace qferry::detail

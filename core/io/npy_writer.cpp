@@ -6,9 +6,10 @@
 
 namespace qferry {
 
-detail::NpyWriter::NpyWriter(const std::filesystem::path& path, Shape shape, DType dtype)
+detail::NpyWriter::NpyWriter(const std::filesystem::path& path, Shape shape, DType dtype,
+                             bool as_vector)
     : file_{path, dense_bytes(shape, dtype)} {
-  const std::string preamble = npy_preamble(shape, dtype);
+  const std::string preamble = npy_preamble(shape, dtype, as_vector);
   file_.write(std::as_bytes(std::span{preamble}));
 }
 

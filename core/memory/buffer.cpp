@@ -62,13 +62,44 @@ void free_block(const Stream& home, const std::shared_ptr<MemoryResource>& resou
   }
 }
 
+/// Stands for the owner of a block that we did not allocate.
+class Lender final : public MemoryResource {
+ public:
+  Lender(Device device, std::shared_ptr<const void> owner)
+      : device_{device}, owner_{std::move(owner)} {}
+
+  [[nodiscard]] Device device() const override { return device_; }
+  void* allocate(std::size_t bytes, const Stream& /*stream*/) override {
+    throw OutOfMemory{"adopted memory", bytes, 0};
+  }
+  void deallocate(void* /*block*/, std::size_t /*bytes*/, const Stream& stream) noexcept override {
+    try {
+      Fence{stream}.hold(owner_);
+    } catch (const std::exception&) {
+      // Only a failed device gets here, and it runs no more work.
+    }
+  }
+
+ private:
+  Device device_;
+  std::shared_ptr<const void> owner_;
+};
+
 }  // namespace
 
-Buffer::Buffer(const Stream& stream, std::size_t bytes, bool holds_states)
+Buffer::Buffer(const Stream& stream, void* data, std::shared_ptr<const void> owner)
     : home_{nameable_stream(stream)},
-      resource_{stream.device().memory_resource()},
-      bytes_{bytes},
-      holds_states_{holds_states} {
+      resource_{std::make_shared<Lender>(stream.device(), std::move(owner))},
+      data_{data} {}
+
+Buffer::Buffer(const Stream& stream, std::size_t bytes, std::shared_ptr<MemoryResource> resource)
+    : home_{nameable_stream(stream)},
+      resource_{resource ? std::move(resource) : stream.device().memory_resource()},
+      bytes_{bytes} {
+  if (resource_->device() != stream.device()) {
+    throw InvalidArgument{concat("the memory resource is bound to ", resource_->device().name(),
+                                 " but the stream is on ", stream.device().name())};
+  }
   const Trace trace{"qferry::allocate"};
   refuse_capture(stream, "allocating an array");
   if (bytes == 0) return;
@@ -103,7 +134,7 @@ void Buffer::set_last_write(std::shared_ptr<const Outcome> outcome) {
 
 std::shared_ptr<const Status> Buffer::verdict() const {
   const std::lock_guard lock{mutex_};
-  return holds_states_ && last_write_ ? last_write_->status : nullptr;
+  return keeps_verdicts_ && last_write_ ? last_write_->status : nullptr;
 }
 
 void Buffer::note_access(const std::shared_ptr<const OpenAccess>& access) {
@@ -121,12 +152,22 @@ std::vector<std::shared_ptr<const OpenAccess>> Buffer::open_accesses() {
   return open;
 }
 
-ViewState allocate_matrix(const Stream& stream, Shape shape, DType dtype) {
-  auto buffer = std::make_shared<Buffer>(stream, dense_bytes(shape, dtype), is_complex(dtype));
+ViewState allocate_matrix(const Stream& stream, Shape shape, DType dtype,
+                          std::shared_ptr<MemoryResource> resource) {
+  auto buffer = std::make_shared<Buffer>(stream, dense_bytes(shape, dtype), std::move(resource));
+  if (is_complex(dtype)) buffer->keep_verdicts();
   ViewState view = row_major_view(buffer->data(), dtype, shape);
   view.device = stream.device();
   view.buffer = std::move(buffer);
   return view;
+}
+
+ViewState give_home(const Stream& stream, ViewState view) {
+  if (view.buffer) return view;
+  ViewState homed = row_major_view(view.data, view.dtype, view.shape);
+  homed.device = stream.device();
+  homed.buffer = std::make_shared<Buffer>(stream, view.data, std::move(view.owner));
+  return homed;
 }
 
 void use(Fence& fence, const ViewState& view) {

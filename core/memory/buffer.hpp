@@ -14,7 +14,10 @@ namespace qferry::detail {
 /// A block of device memory that is allocated and freed on one stream, its home.
 class Buffer {
  public:
-  Buffer(const Stream& stream, std::size_t bytes, bool holds_states);
+  /// A null `resource` is the device's.
+  Buffer(const Stream& stream, std::size_t bytes, std::shared_ptr<MemoryResource> resource);
+  /// Someone else's block, whose `owner` is released in the order of `stream`.
+  Buffer(const Stream& stream, void* data, std::shared_ptr<const void> owner);
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -25,7 +28,9 @@ class Buffer {
   /// Null before the first write.
   [[nodiscard]] std::shared_ptr<const Outcome> last_write() const;
   void set_last_write(std::shared_ptr<const Outcome> outcome);
-  /// That of the latest write, if any. Only an array of states, which is written whole, has one.
+  /// For a new array of results, which is written whole.
+  void keep_verdicts() { keeps_verdicts_ = true; }
+  /// That of the latest write, if any is kept.
   [[nodiscard]] std::shared_ptr<const Status> verdict() const;
 
   /// An access is open for as long as its object lives.
@@ -35,8 +40,8 @@ class Buffer {
  private:
   Stream home_;
   std::shared_ptr<MemoryResource> resource_;
-  std::size_t bytes_;
-  bool holds_states_;
+  std::size_t bytes_ = 0;
+  bool keeps_verdicts_ = false;
   void* data_ = nullptr;
   mutable std::mutex mutex_;
   std::shared_ptr<const Outcome> last_write_;
@@ -44,7 +49,10 @@ class Buffer {
 };
 
 /// A row-major view that owns a new buffer.
-[[nodiscard]] ViewState allocate_matrix(const Stream& stream, Shape shape, DType dtype);
+[[nodiscard]] ViewState allocate_matrix(const Stream& stream, Shape shape, DType dtype,
+                                        std::shared_ptr<MemoryResource> resource = nullptr);
+/// The same memory as a buffer of `stream`'s, unless it is one already. No work may be using it.
+[[nodiscard]] ViewState give_home(const Stream& stream, ViewState view);
 
 /// An owner may be a null pointer with a deleter.
 [[nodiscard]] inline bool has_owner(const ViewState& view) { return view.owner.use_count() != 0; }

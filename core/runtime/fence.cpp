@@ -58,11 +58,11 @@ Fence::~Fence() {
 
 void Fence::join(const Stream& home, std::shared_ptr<const void> memory) {
   if (captured_ || home == stream_) return;
-  if (std::none_of(joined_.begin(), joined_.end(),
-                   [&](const Joined& other) { return other.home == home; })) {
+  if (std::find(homes_.begin(), homes_.end(), home) == homes_.end()) {
     order(stream_, home.record(), Wait::work_after_home);
+    homes_.push_back(home);
   }
-  joined_.push_back({home, std::move(memory)});
+  joined_.push_back(std::move(memory));
 }
 
 void Fence::interrupt(const std::shared_ptr<const OpenAccess>& access) {
@@ -103,7 +103,7 @@ std::optional<Event> Fence::close() {
   const Event end = retire_held();
   for (const Followed& followed : followed_) followed.uses->replace(followed.awaited, end);
   followed_.clear();  // before anything blocks: a staging lane is ours alone while we hold its log
-  for (const Joined& joined : joined_) order(joined.home, end, Wait::home_after_work);
+  for (const Stream& home : homes_) order(home, end, Wait::home_after_work);
   joined_.clear();
   if (blocks_) blocks_until_.value_or(end).sync();
   for (const auto& interrupted : interrupted_) {

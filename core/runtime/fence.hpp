@@ -60,10 +60,6 @@ class Fence {
   std::optional<Event> close();
 
  private:
-  struct Joined {
-    Stream home;
-    std::shared_ptr<const void> memory;
-  };
   struct Followed {
     std::shared_ptr<UseLog> uses;
     std::vector<Event> awaited;
@@ -77,7 +73,8 @@ class Fence {
   bool holds_large_ = false;
   bool blocks_ = false;
   std::optional<Event> blocks_until_;
-  std::vector<Joined> joined_;
+  std::vector<Stream> homes_;
+  Owners joined_;
   std::vector<Followed> followed_;
   std::vector<Stream> sides_;
   std::vector<std::weak_ptr<const OpenAccess>> interrupted_;

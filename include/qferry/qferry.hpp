@@ -12,6 +12,8 @@
 #include "qferry/encoding.hpp"
 #include "qferry/error.hpp"
 #include "qferry/event.hpp"
+#include "qferry/grid.hpp"
+#include "qferry/grid_info.hpp"
 #include "qferry/host_array.hpp"
 #include "qferry/io.hpp"
 #include "qferry/memory_resource.hpp"

@@ -1,8 +1,8 @@
 #include <cstring>
 
 #include "backends/cpu/checker/heap.hpp"
+#include "backends/cpu/checker/kernels.hpp"
 #include "backends/cpu/checker/stream.hpp"
-#include "backends/cpu/kernels.hpp"
 #include "core/memory/host_copy.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/runtime/text.hpp"
@@ -13,16 +13,6 @@ namespace qferry::backend {
 namespace checker {
 namespace {
 
-Region region_of(const Matrix& matrix) {
-  const auto size = static_cast<std::int64_t>(size_of(matrix.dtype));
-  return {static_cast<std::byte*>(matrix.data),
-          size,
-          matrix.rows,
-          matrix.cols,
-          matrix.row_stride * size,
-          matrix.col_stride * size};
-}
-
 /// What the devices know of each other.
 struct Machine {
   std::size_t device_bytes = detail::total_host_bytes() / 2;
@@ -30,7 +20,7 @@ struct Machine {
   std::vector<Device*> devices;
 };
 
-class CheckerDevice final : public Device, PointerQuery, EncodeKernels {
+class CheckerDevice final : public Device, PointerQuery {
  public:
   CheckerDevice(Machine& machine, int index)
       : machine_{machine},
@@ -41,7 +31,8 @@ class CheckerDevice final : public Device, PointerQuery, EncodeKernels {
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   std::size_t free_bytes() override { return heap_.free_bytes(index_); }
   PointerQuery& pointers() override { return *this; }
-  EncodeKernels& encode_kernels() override { return *this; }
+  EncodeKernels& encode_kernels() override { return kernels_; }
+  GridKernels& grid_kernels() override { return kernels_; }
 
   StreamKind kind_of_handle(void* handle) override {
     return CheckerStream::kind_of_handle(index_, handle);
@@ -103,16 +94,6 @@ class CheckerDevice final : public Device, PointerQuery, EncodeKernels {
     return {kind, extent, kind == MemoryKind::device ? machine_.devices.at(device) : nullptr};
   }
 
-  void normalise(Stream& stream, const EncodeArgs& args) override {
-    submit_kernel(stream, args, [=] { cpu::normalise(args); });
-  }
-  void product(Stream& stream, const EncodeArgs& args, ProductMap map) override {
-    submit_kernel(stream, args, [=] { cpu::product(args, map); });
-  }
-  void layered(Stream& stream, const EncodeArgs& args) override {
-    submit_kernel(stream, args, [=] { cpu::layered(args); });
-  }
-
   /// False for host memory. The devices have no peer access, so another's is an error.
   bool is_own(const void* pointer) {
     const Heap::Found found = heap_.find(pointer, 1);
@@ -121,17 +102,6 @@ class CheckerDevice final : public Device, PointerQuery, EncodeKernels {
                                        device_name(found.device), " at ", pointer)};
     }
     return found.kind == MemoryKind::device;
-  }
-
-  void submit_kernel(Stream& stream, const EncodeArgs& args, std::function<void()> task) {
-    if (!is_own(args.samples.data) || !is_own(args.states.data)) {
-      throw DeviceError{detail::concat("a kernel on ", facts_.name, " cannot reach host memory")};
-    }
-    submit(stream, {"encode",
-                    {{region_of(args.samples), false},
-                     {region_of(args.states), true},
-                     {Region::of_bytes(args.status.worst, sizeof *args.status.worst), true}},
-                    std::move(task)});
   }
 
   static void submit_copy(Stream& stream, const char* name, void* target, const void* source,
@@ -150,6 +120,7 @@ class CheckerDevice final : public Device, PointerQuery, EncodeKernels {
   Heap& heap_;
   int index_;
   DeviceFacts facts_;
+  CheckedKernels kernels_{facts_.name, [this](const void* pointer) { return is_own(pointer); }};
 };
 
 }  // namespace

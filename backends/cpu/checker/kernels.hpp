@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "backends/cpu/checker/world.hpp"
+#include "core/encode/kernels.hpp"
+#include "core/grid/kernels.hpp"
+
+namespace qferry::backend::checker {
+
+/// The CPU's kernels, each with the memory that it reads and writes.
+class CheckedKernels final : public EncodeKernels, public GridKernels {
+ public:
+  /// `is_own` is false for host memory, and throws for another device's.
+  CheckedKernels(std::string device, std::function<bool(const void*)> is_own)
+      : device_{std::move(device)}, is_own_{std::move(is_own)} {}
+
+  void normalise(Stream& stream, const EncodeArgs& args) override;
+  void product(Stream& stream, const EncodeArgs& args, ProductMap map) override;
+  void layered(Stream& stream, const EncodeArgs& args) override;
+
+  void gather(Stream& stream, const GatherArgs& args, std::span<const GridPiece> on_host) override;
+  void lookup(Stream& stream, const LookupArgs& args) override;
+  void sample(Stream& stream, const SampleArgs& args) override;
+  void to_dense(Stream& stream, const DenseArgs& args) override;
+
+ private:
+  /// All that `kernel` uses must be this device's. It also writes `status`, if there is one.
+  void run(Stream& stream, Operation kernel, const StatusWord* status = nullptr) const;
+
+  std::string device_;
+  std::function<bool(const void*)> is_own_;
+};
+
+}  // namespace qferry::backend::checker

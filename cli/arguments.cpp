@@ -1,0 +1,198 @@
+#include "cli/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "cli/encode_command.hpp"
+#include "cli/grid_command.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/qferry.hpp"
+
+namespace qferry::cli {
+namespace {
+
+/// CLI11 would read 010 as octal, and -1 as a huge index.
+template <class Number>
+Number whole_number(const std::string& option, const std::string& text) {
+  if (const auto number = detail::parse_whole<Number>(text)) return *number;
+  throw CLI::ValidationError{
+      option,
+      text + (std::is_signed_v<Number> ? " is not a whole number" : " is not an index from 0 up")};
+}
+
+template <class Number, class Target>
+void add_number_option(CLI::App& command, const std::string& name, Target& target,
+                       const std::string& help) {
+  command
+      .add_option_function<std::string>(
+          name,
+          [&target, name](const std::string& text) { target = whole_number<Number>(name, text); },
+          help)
+      ->type_name("N");
+}
+
+CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
+  return command.add_option("-o,--output", output, help)->check([](const std::string& name) {
+    return name.empty() ? "the file name is empty" : "";
+  });
+}
+
+void add_device_option(CLI::App& command, std::string& device) {
+  command
+      .add_option("--device", device,
+                  "auto, a name that 'qferry devices' lists, or check:0 for the ordering checker")
+      ->capture_default_str();
+}
+
+std::string checked_device(const std::string& name) {
+  try {
+    return Device::open(name).name();
+  } catch (const InvalidArgument& error) {
+    throw CLI::ValidationError{"--device", error.what()};
+  }
+}
+
+// One word a flag, so that a list cannot swallow the file that follows it.
+void add_table_options(CLI::App& command, TableOptions& table) {
+  command
+      .add_option("--columns", table.columns, "Read only these: names or positions from 0, as a,b")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--exclude", table.exclude, "Leave these columns out")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
+  CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
+  const auto names = Encoding::names();
+  command->add_option("INPUT", request.input, "A .npy or CSV file, one sample a row")->required();
+  add_output_option(*command, request.output, "The .npy file to write; without it, show a preview");
+  command->add_option("--encoding", request.encoding, "How a row becomes a state")
+      ->check(CLI::IsMember{std::vector<std::string>{names.begin(), names.end()}})
+      ->capture_default_str();
+  command
+      ->add_option_function<std::string>(
+          "--qubits",
+          [&](const std::string& text) {
+            request.qubits = detail::parse_whole<int>(text);  // CLI11 would read 010 as octal
+            if (request.qubits.value_or(0) < 1)
+              throw CLI::ValidationError{"--qubits", text + " is not a count from 1 up"};
+          },
+          "By default the fewest that hold a row; basis needs it")
+      ->type_name("N");
+  command
+      ->add_option_function<std::string>(
+          "--dtype",
+          [&](const std::string& name) {
+            request.dtype = name == "complex128" ? DType::complex128 : DType::complex64;
+          },
+          "The precision of the states")
+      ->check(CLI::IsMember{{"complex64", "complex128"}})
+      ->default_str("complex64");
+  add_device_option(*command, request.device);
+  add_table_options(*command, request.table);
+  command->callback([&] {
+    if (request.encoding == "basis" && !request.qubits)
+      throw CLI::RequiresError{"--encoding basis", "--qubits"};
+    request.device = checked_device(request.device);
+    job = [request] { run_encode(request); };
+  });
+}
+
+void add_grid_output_options(CLI::App& command, GridRequest& request) {
+  add_output_option(command, request.output, "The .nvdb file to write")->required();
+  command
+      .add_option_function<std::string>(
+          "--codec",
+          [&](const std::string& name) {
+            request.codec = name == "zip"     ? GridCodec::zip
+                            : name == "blosc" ? GridCodec::blosc
+                                              : GridCodec::none;
+          },
+          "How to compress the grids")
+      ->check(CLI::IsMember{{"none", "zip", "blosc"}})
+      ->default_str("none");
+}
+
+void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
+  CLI::App* grid = app.add_subcommand("grid", "Work with the NanoVDB grids in .nvdb files");
+  grid->require_subcommand(1);
+  const auto add = [&](const char* name, const char* help, void (*run)(const GridRequest&)) {
+    CLI::App* command = grid->add_subcommand(name, help);
+    if (run == run_grid_merge) {
+      command->add_option("FILE", request.files, "The .nvdb files, in order")->required();
+    } else {
+      command
+          ->add_option_function<std::string>(
+              "FILE", [&](const std::string& file) { request.files = {file}; }, "A .nvdb file")
+          ->required();
+    }
+    const bool reads_values = run == run_grid_sample || run == run_grid_slice;
+    if (reads_values) {
+      add_number_option<std::size_t>(*command, "--grid", request.grid, "Which grid, by default 0");
+      add_device_option(*command, request.device);
+    }
+    command->callback([&, run, reads_values] {
+      if (reads_values) request.device = checked_device(request.device);
+      job = [request, run] { run(request); };
+    });
+    return command;
+  };
+
+  add("info", "Check a file, and list its grids", run_grid_info)
+      ->add_flag("--json", request.as_json, "Print a list with an object for each grid");
+  add_grid_output_options(*add("merge", "Put the grids of several files into one", run_grid_merge),
+                          request);
+
+  CLI::App* select = add("select", "Copy some of a file's grids", run_grid_select);
+  select
+      ->add_option_function<std::vector<std::string>>(
+          "INDEX",
+          [&](const std::vector<std::string>& texts) {
+            for (const std::string& text : texts)
+              request.indices.push_back(whole_number<std::size_t>("INDEX", text));
+          },
+          "The grids, counted from 0, in the order to write them")
+      ->required();
+  add_grid_output_options(*select, request);
+
+  CLI::App* sample = add("sample", "Interpolate a grid at points of the world", run_grid_sample);
+  sample->add_option("POINTS", request.points, "A .npy or CSV file of x, y, z")->required();
+  add_output_option(*sample, request.output, "The .npy file to write")->required();
+  add_table_options(*sample, request.table);
+
+  CLI::App* slice = add("slice", "Draw a plane through a grid", run_grid_slice);
+  add_output_option(*slice, request.output, "The .png file to write")->required();
+  slice->add_option("--axis", request.axis, "The axis that the plane cuts")
+      ->check(CLI::IsMember{{"x", "y", "z"}})
+      ->capture_default_str();
+  add_number_option<std::int32_t>(*slice, "--at", request.at,
+                                  "The plane's voxel index, by default the middle one");
+}
+
+}  // namespace
+
+std::variant<Job, int> parse_arguments(int argc, char** argv, const Job& list_devices) {
+  CLI::App app{"qferry carries data onto any GPU and encodes it as quantum states.", "qferry"};
+  app.set_version_flag("--version", "qferry " QFERRY_VERSION);
+  app.require_subcommand(0, 1);
+  Job job;
+  app.add_subcommand("devices", "List the devices of this machine")->callback([&] {
+    job = list_devices;
+  });
+  EncodeRequest encode;
+  add_encode_command(app, encode, job);
+  GridRequest grid;
+  add_grid_commands(app, grid, job);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : exit_usage;
+  }
+  if (job) return job;
+  std::cerr << app.help();
+  return exit_usage;
+}
+
+}  // namespace qferry::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <variant>
+
+namespace qferry::cli {
+
+inline constexpr int exit_failure = 1;
+inline constexpr int exit_usage = 2;
+
+using Job = std::function<void()>;
+
+/// The work to do or, once help or an error has been printed, the exit status.
+[[nodiscard]] std::variant<Job, int> parse_arguments(int argc, char** argv,
+                                                     const Job& list_devices);
+
+}  // namespace qferry::cli

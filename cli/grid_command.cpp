@@ -1,0 +1,61 @@
+#include "cli/grid_command.hpp"
+
+#include <iostream>
+
+#include "cli/table_errors.hpp"
+#include "core/io/npy.hpp"
+
+namespace qferry::cli {
+namespace {
+
+void write_grids(const GridRequest& request, const GridStorage& grids) {
+  grids.write(request.output, request.codec);
+  std::cerr << "Wrote " << request.output << ": " << detail::counted(grids.size(), "grid") << ", "
+            << detail::readable_bytes(grids.bytes()) << " unpacked\n";
+}
+
+}  // namespace
+
+void run_grid_merge(const GridRequest& request) {
+  const Stream stream{Device::cpu()};
+  std::vector<GridStorage> sources;
+  sources.reserve(request.files.size());
+  for (const std::string& file : request.files) sources.push_back(GridStorage::read(stream, file));
+  write_grids(request, GridStorage::merge(stream, sources));
+}
+
+void run_grid_select(const GridRequest& request) {
+  write_grids(request, GridStorage::read(Stream{Device::cpu()}, request.files.front(),
+                                         {.indices = request.indices}));
+}
+
+GridStorage read_chosen_grid(const GridRequest& request) {
+  const std::string& file = request.files.front();
+  const GridStorage grid = GridStorage::read(Stream{Device::open(request.device)}, file,
+                                             {.indices = std::vector{request.grid}});
+  const GridType type = grid.info(0).type;
+  const bool is_real =
+      type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
+  const bool samples = !request.points.empty();
+  if (is_real || (type == GridType::int32 && !samples)) return grid;
+  throw InvalidArgument{detail::concat(
+      file, ": grid ", request.grid, " holds ", name_of(type), ", but only float, double",
+      samples ? " and Vec3f grids can be sampled" : ", Vec3f and int32 grids can be drawn")};
+}
+
+void run_grid_sample(const GridRequest& request) {
+  const GridStorage grid = read_chosen_grid(request);
+  const detail::Table points = detail::load_table(request.points, request.table);
+  blaming_table(request.points, points, [&] {
+    const Array values = grid.sample(grid.stream(), 0, points.values);
+    values.wait();
+    const Shape shape = values.shape();
+    detail::NpyWriter writer{request.output, shape, values.dtype(), shape.cols == 1};
+    writer.append(values);
+    writer.commit();
+    std::cerr << "Wrote " << request.output << ": " << name_of(grid.info(0).type) << " values at "
+              << detail::counted(shape.rows, "point") << " on " << grid.device().name() << '\n';
+  });
+}
+
+}  // namespace qferry::cli

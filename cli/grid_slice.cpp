@@ -1,0 +1,73 @@
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+#include <numeric>
+
+#include "cli/grid_command.hpp"
+#include "cli/heat_map.hpp"
+#include "core/grid/batch.hpp"
+#include "core/runtime/internals.hpp"
+
+namespace qferry::cli {
+namespace {
+
+/// A wider grid is drawn at every few voxels.
+constexpr std::int64_t most_side = 4096;
+constexpr std::string_view axis_names = "xyz";
+
+/// A vector shows as its length.
+std::vector<double> numbers_in(const HostArray& values) {
+  const auto widened = [](auto span) { return std::vector<double>{span.begin(), span.end()}; };
+  if (values.dtype() == DType::float64) return widened(values.values<double>());
+  if (values.dtype() == DType::int32) return widened(values.values<std::int32_t>());
+  const std::span floats = values.values<float>();
+  if (values.shape().cols == 1) return widened(floats);
+  std::vector<double> lengths;
+  for (std::size_t i = 0; i < floats.size(); i += 3) {
+    lengths.push_back(std::hypot(double{floats[i]}, double{floats[i + 1]}, double{floats[i + 2]}));
+  }
+  return lengths;
+}
+
+}  // namespace
+
+void run_grid_slice(const GridRequest& request) {
+  const GridStorage grid = read_chosen_grid(request);
+  const VoxelBox box = grid.info(0).box;
+  const std::size_t normal = axis_names.find(request.axis);
+  const std::size_t across = normal == 0 ? 1 : 0;
+  const std::size_t up = normal == 2 ? 1 : 2;
+  const auto extent = [&](std::size_t axis) {
+    return std::int64_t{box.max.at(axis)} - box.min.at(axis) + 1;
+  };
+  const std::string place = detail::concat(request.files.front(), ": grid ", request.grid);
+  if (std::min({extent(0), extent(1), extent(2)}) < 1) {
+    nvdb::refuse(place, " has no bounding box to draw: it is empty, or was built without one");
+  }
+  const std::int32_t at =
+      request.at.value_or(std::midpoint(box.min.at(normal), box.max.at(normal)));
+  if (at < box.min.at(normal) || at > box.max.at(normal)) {
+    nvdb::refuse(place, " reaches from ", request.axis, " = ", box.min.at(normal), " to ",
+                 box.max.at(normal), ", so it has no slice at ", at);
+  }
+
+  const std::int64_t step = (std::max(extent(across), extent(up)) - 1) / most_side + 1;
+  const Shape shape{(extent(up) - 1) / step + 1, (extent(across) - 1) / step + 1};
+  std::vector<std::array<std::int32_t, 3>> voxels(shape.rows * shape.cols, {at, at, at});
+  for (std::int64_t i = 0; i < std::ssize(voxels); ++i) {
+    voxels[i].at(across) = static_cast<std::int32_t>(box.min.at(across) + i % shape.cols * step);
+    voxels[i].at(up) = static_cast<std::int32_t>(box.max.at(up) - i / shape.cols * step);
+  }
+  const HostArray values =
+      grid.lookup(grid.stream(), 0, host_view(voxels.front().data(), {std::ssize(voxels), 3}))
+          .to_host();
+
+  const nvdb::Header& header = detail::Internals::state(grid)->at(0).facts->header;
+  const std::string key = write_heat_map(request.output, numbers_in(values), shape,
+                                         header.grid_class == nvdb::level_set_class);
+  std::cerr << "Wrote " << request.output << ": " << request.axis << " = " << at << ", with "
+            << axis_names[across] << " to the right and " << axis_names[up] << " up; " << key
+            << '\n';
+}
+
+}  // namespace qferry::cli

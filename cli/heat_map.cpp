@@ -1,0 +1,93 @@
+#include "cli/heat_map.hpp"
+
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+#include "core/io/output_file.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::cli {
+namespace {
+
+using Colour = std::array<std::uint8_t, 3>;
+using Ramp = std::array<Colour, 5>;
+
+// Both can be read in grey and by the colour-blind. The first is five points of viridis.
+constexpr Ramp rising{{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}, {253, 231, 37}}};
+constexpr Ramp diverging{
+    {{25, 70, 150}, {125, 175, 215}, {250, 250, 250}, {235, 150, 120}, {165, 20, 40}}};
+constexpr Colour not_finite{128, 128, 128};
+constexpr std::int64_t least_side = 512;
+
+Colour colour_at(const Ramp& ramp, double fraction) {
+  const double place = fraction * (ramp.size() - 1);
+  const std::size_t below = std::min(static_cast<std::size_t>(place), ramp.size() - 2);
+  Colour colour{};
+  for (std::size_t i = 0; i < colour.size(); ++i) {
+    colour.at(i) = static_cast<std::uint8_t>(std::lround(std::lerp(
+        ramp.at(below).at(i), ramp.at(below + 1).at(i), place - static_cast<double>(below))));
+  }
+  return colour;
+}
+
+void write_png(const std::filesystem::path& path, const std::vector<Colour>& pixels, Shape shape) {
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = static_cast<png_uint_32>(shape.cols);
+  image.height = static_cast<png_uint_32>(shape.rows);
+  image.format = PNG_FORMAT_RGB;
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::vector<std::byte> bytes(size);
+  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
+    throw FileError{detail::concat("cannot draw ", path.string(), ": ", image.message)};
+  }
+  detail::OutputFile file{path, size};
+  file.write(std::span{bytes}.first(size));
+  file.commit();
+}
+
+}  // namespace
+
+std::string write_heat_map(const std::filesystem::path& path, std::span<const double> values,
+                           Shape shape, bool is_signed) {
+  double low = HUGE_VAL;
+  double high = -HUGE_VAL;
+  for (const double value : values) {
+    if (!std::isfinite(value)) continue;
+    low = std::min(low, value);
+    high = std::max(high, value);
+  }
+  is_signed |= low < 0 && high > 0;
+  if (is_signed) {
+    high = std::max(-low, high);
+    low = -high;
+  }
+
+  const std::int64_t zoom =
+      std::max<std::int64_t>(1, least_side / std::max(shape.rows, shape.cols));
+  const Shape picture{shape.rows * zoom, shape.cols * zoom};
+  std::vector<Colour> pixels;
+  pixels.reserve(picture.rows * picture.cols);
+  for (std::int64_t row = 0; row < picture.rows; ++row) {
+    for (const double value : values.subspan(row / zoom * shape.cols, shape.cols)) {
+      // In halves, because the whole range may overflow.
+      const double fraction =
+          high / 2 > low / 2 ? (value / 2 - low / 2) / (high / 2 - low / 2) : 0.5;
+      pixels.insert(
+          pixels.end(), zoom,
+          std::isfinite(value) ? colour_at(is_signed ? diverging : rising, fraction) : not_finite);
+    }
+  }
+  write_png(path, pixels, picture);
+  if (low > high) return "no value is finite";
+  if (low == high) return detail::concat("all values are ", high);
+  return is_signed ? detail::concat("blue is ", low, ", white 0 and red ", high)
+                   : detail::concat("violet is ", low, " and yellow ", high);
+}
+
+}  // namespace qferry::cli

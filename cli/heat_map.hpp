@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "qferry/view.hpp"
+
+namespace qferry::cli {
+
+/// Draws row-major `values` as a PNG, the first row on top, and enlarges a small picture. Values of
+/// both signs go from blue through white at 0 to red, and others from dark violet to yellow.
+/// Gives the key to the colours, as text. Throws FileError.
+[[nodiscard]] std::string write_heat_map(const std::filesystem::path& path,
+                                         std::span<const double> values, Shape shape,
+                                         bool is_signed);
+
+}  // namespace qferry::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/grid/batch.hpp"
+#include "core/io/nvdb_codec.hpp"
+
+namespace qferry::detail {
+
+/// One grid as a file or a buffer holds it.
+struct PackedGrid {
+  std::size_t number;  // its place there, for messages
+  Payload payload;
+  /// Throws InvalidArgument if what the file says of the grid disagrees with its header.
+  std::function<void(const nvdb::Header&)> compare = {};
+};
+
+/// Finds the grids that lie end to end in `bytes`. Throws InvalidArgument.
+[[nodiscard]] std::vector<PackedGrid> find_raw_grids(std::span<const std::byte> bytes);
+
+/// Unpacks, checks, pads and renumbers the grids on the host, and only then copies them to a GPU.
+[[nodiscard]] GridStorage import_grids(const Stream& stream, std::span<const PackedGrid> grids,
+                                       std::optional<std::size_t> max_bytes,
+                                       const GridStorage::Resource& resource);
+
+}  // namespace qferry::detail

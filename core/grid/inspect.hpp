@@ -1,0 +1,58 @@
+// Checks a grid, so that following its offsets is safe, and notes what the host must know of it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "core/grid/format.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::nvdb {
+
+struct GridFacts {
+  GridInfo info;
+  /// As it was when the grid came in. Its index and count may have changed since.
+  Header header;
+  std::uint64_t head_end = sizeof(Header);
+  std::uint32_t root_tiles = 0;
+  /// The tail checksum that the grid would have without its blind data.
+  std::uint32_t bare_tail = 0;
+};
+
+/// Gives `count` bytes from `offset` on, which lie within the grid. They are good until the next
+/// call. A file is unpacked only as far as is asked, so a lie is found before it costs memory.
+using Fetch = std::function<const std::byte*(std::uint64_t offset, std::uint64_t count)>;
+
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... cause) {
+  throw InvalidArgument{detail::concat(cause...)};
+}
+
+/// Runs `work`, and adds `place` to the message of an InvalidArgument.
+template <class Work, class... Parts>
+auto naming(Work work, const Parts&... place) {
+  try {
+    return work();
+  } catch (const InvalidArgument& error) {
+    refuse(place..., ": ", error.what());
+  }
+}
+
+/// Whether `count` items of `item_bytes` from `offset` on end by `end`, with no overflow.
+[[nodiscard]] inline bool fits(std::uint64_t offset, std::uint64_t count, std::uint64_t item_bytes,
+                               std::uint64_t end) {
+  return offset <= end && (item_bytes == 0 || count <= (end - offset) / item_bytes);
+}
+
+/// The magic number and the version alone.
+void check_identity(const Header& header);
+/// The header and the root of a grid that is `bytes` long.
+[[nodiscard]] GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch);
+/// Also finds a long name.
+void inspect_blind_data(GridFacts& facts, const Fetch& fetch);
+/// Both of those, every node and the checksums. `fetch` must point into one copy of the whole grid.
+[[nodiscard]] GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch);
+
+}  // namespace qferry::nvdb

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "core/grid/checksum.hpp"
+#include "core/grid/inspect.hpp"
+
+namespace qferry::nvdb {
+namespace {
+
+struct Node {
+  std::uint64_t offset;
+  std::uint64_t bytes;
+};
+
+/// Follows every child offset, a level at a time, which is the order in which files hold them.
+class TreeWalk {
+ public:
+  TreeWalk(const GridFacts& facts, const TreeLayout& layout, const Fetch& fetch)
+      : header_{facts.header}, layout_{layout}, fetch_{fetch} {
+    const std::uint64_t root_at = header_.first_node(root);
+    for (std::uint64_t tile = 0; tile < facts.root_tiles; ++tile) {
+      const std::uint64_t at = root_at + layout.root.tiles + tile * layout.root.tile_bytes;
+      const auto child = load<std::uint64_t>(fetch(at + RootLayout::tile_child, 8));
+      if (child != 0) add(upper, root_at, child, layout.upper.bytes);
+    }
+    require_all(upper, "upper node");
+    add_children(upper, layout.upper, lower, layout.lower.bytes);
+    require_all(lower, "lower node");
+    add_children(lower, layout.lower, leaf, layout.least_leaf_bytes);
+    require_all(leaf, "leaf");
+    if (header_.type == GridType::fpn) measure_leaves();
+  }
+
+  [[nodiscard]] const std::vector<Node>& nodes(Level level) const { return nodes_.at(level); }
+
+ private:
+  void add(Level level, std::uint64_t parent, std::uint64_t child, std::uint64_t bytes) {
+    const std::uint64_t at = parent + child;  // a negative offset wraps
+    if (at < sizeof(Header) || at % alignment != 0 || !fits(at, 1, bytes, header_.tree_end())) {
+      refuse("a child offset (", static_cast<std::int64_t>(child), ") in the ",
+             level == upper ? "root" : "node", " at byte ", parent,
+             at % alignment != 0 ? " is not a multiple of 32" : " leads out of the tree");
+    }
+    // One more than the header counts is enough to refuse it, and bounds the work.
+    if (nodes(level).size() <= header_.node_counts.at(level))
+      nodes_.at(level).push_back({at, bytes});
+  }
+
+  void add_children(Level parents, const InnerLayout& shape, Level level, std::uint64_t bytes) {
+    for (const Node& parent : nodes(parents)) {
+      const std::byte* node = fetch_(parent.offset, parent.bytes);
+      for (std::uint64_t first = 0; first < shape.entry_count; first += 64) {
+        auto mask = load<std::uint64_t>(node + shape.child_mask + first / 8);
+        for (; mask != 0; mask &= mask - 1) {
+          const std::uint64_t entry = first + std::countr_zero(mask);
+          add(level, parent.offset,
+              load<std::uint64_t>(node + shape.entries + entry * shape.entry_bytes), bytes);
+        }
+      }
+    }
+  }
+
+  void require_all(Level level, std::string_view name) const {
+    const std::size_t count = header_.node_counts.at(level);
+    if (nodes(level).size() == count) return;
+    refuse("the ", name, " count is ", count, ", but the tree has ",
+           nodes(level).size() > count ? "more" : std::to_string(nodes(level).size()));
+  }
+
+  void measure_leaves() {
+    constexpr std::uint64_t flags_at = 15;
+    constexpr std::uint64_t bytes_per_bit = leaf_voxels / 8;
+    for (Node& node : nodes_.at(leaf)) {
+      const int bits = 1 << (load<std::uint8_t>(fetch_(node.offset + flags_at, 1)) >> 5);
+      node.bytes += (bits - 1) * bytes_per_bit;
+      if (node.bytes > layout_.most_leaf_bytes ||
+          !fits(node.offset, 1, node.bytes, header_.tree_end())) {
+        refuse("the bit width (", bits, ") of the leaf at byte ", node.offset, " does not fit");
+      }
+    }
+  }
+
+  const Header& header_;
+  const TreeLayout& layout_;
+  const Fetch& fetch_;
+  std::array<std::vector<Node>, 3> nodes_;
+};
+
+/// Before 32.6 each CRC took 8 bytes on 64-bit Linux, and only the fixed part of an FpN leaf
+/// counted.
+bool matches_old_tail(const Header& header, const std::byte* grid, const TreeWalk& walk) {
+  const auto matches = [&](std::uint64_t most_leaf_bytes) {
+    std::vector<std::uint32_t> narrow;
+    for (const Level level : {upper, lower, leaf}) {
+      for (const auto [offset, bytes] : walk.nodes(level)) {
+        narrow.push_back(
+            crc({grid + offset, level == leaf ? std::min(bytes, most_leaf_bytes) : bytes}));
+      }
+    }
+    const std::vector<std::uint64_t> wide{narrow.begin(), narrow.end()};
+    return crc(std::as_bytes(std::span{narrow})) == header.tail_checksum ||
+           crc(std::as_bytes(std::span{wide})) == header.tail_checksum;
+  };
+  constexpr std::uint64_t fixed_part = 96;
+  return matches(header.bytes) || (header.type == GridType::fpn && matches(fixed_part));
+}
+
+void check_checksums(GridFacts& facts, const std::byte* grid, const std::optional<TreeWalk>& walk) {
+  const Header& header = facts.header;
+  if (!has_head(header)) return;
+  if (head_of(grid, facts.head_end) != header.head_checksum) {
+    refuse("the head checksum is wrong: the header was changed or damaged");
+  }
+  if (!has_tail(header)) return;
+  const bool is_old = has_old_checksums(header);
+  if (is_old ? walk && !matches_old_tail(header, grid, *walk)
+             : tail_of(grid, header.bytes) != header.tail_checksum) {
+    refuse("the tail checksum is wrong: the nodes or the blind data were changed or damaged");
+  }
+  if (!is_old && header.blind_count > 0) facts.bare_tail = tail_of(grid, header.blind_offset);
+}
+
+}  // namespace
+
+GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch) {
+  GridFacts facts = inspect_outline(bytes, fetch);
+  const std::optional<TreeLayout> layout = tree_layout(facts.header.type);
+  std::optional<TreeWalk> walk;
+  if (layout) walk.emplace(facts, *layout, fetch);
+  inspect_blind_data(facts, fetch);
+  check_checksums(facts, fetch(0, bytes), walk);
+  return facts;
+}
+
+}  // namespace qferry::nvdb

@@ -1,0 +1,90 @@
+#include "core/grid/batch.hpp"
+#include "core/grid/checksum.hpp"
+#include "core/memory/layout.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/trace.hpp"
+
+namespace qferry {
+namespace detail {
+
+const StoredGrid& GridBatch::at(std::size_t index) const {
+  if (index >= grids.size()) {
+    nvdb::refuse("there is no grid ", index, " among ", counted(grids.size(), "grid"));
+  }
+  return grids[index];
+}
+
+void GridBatch::append(nvdb::GridFacts facts) {
+  const std::uint64_t offset = grids.empty() ? 0 : grids.back().offset + grids.back().bytes;
+  auto shared = std::make_shared<const nvdb::GridFacts>(std::move(facts));
+  grids.push_back({offset, shared->info.bytes, nvdb::head_shift(shared->head_end), shared});
+}
+
+ViewState allocate_bytes(const Stream& stream, std::size_t bytes,
+                         const GridStorage::Resource& resource, std::size_t spare_bytes) {
+  const Shape shape{1, static_cast<std::int64_t>(bytes + spare_bytes)};
+  return part_of(allocate_matrix(stream, shape, DType::uint8, resource), 0, bytes);
+}
+
+ViewState part_of(ViewState memory, std::size_t offset, std::size_t bytes) {
+  memory.data = static_cast<std::byte*>(memory.data) + offset;
+  memory.dtype = DType::uint8;
+  memory.shape = {1, static_cast<std::int64_t>(bytes)};
+  memory.strides = {memory.shape.cols, 1};
+  return memory;
+}
+
+GridStorage storage_of(GridBatch batch) {
+  return Internals::make<GridStorage>(std::make_shared<const GridBatch>(std::move(batch)));
+}
+
+void require_on(const Stream& stream, const GridBatch& batch) {
+  if (batch.memory.device == stream.device()) return;
+  nvdb::refuse("the grids are on ", batch.memory.buffer->home().device().name(),
+               " but the stream is on ", stream.device().name(),
+               "; use a stream of their device, or copy them with GridStorage::to");
+}
+
+}  // namespace detail
+
+GridAccess::GridAccess(std::shared_ptr<const detail::GridBatch> batch, const Stream& stream)
+    : batch_{std::move(batch)} {
+  detail::require_on(stream, *batch_);
+  scope_ = detail::open_access(batch_->memory, stream, false);
+}
+
+const void* GridAccess::data(std::size_t index, std::optional<GridType> expected) const& {
+  const detail::StoredGrid& grid = batch_->at(index);
+  if (const GridType type = grid.facts->info.type; expected && type != *expected) {
+    nvdb::refuse("grid ", index, " holds ", name_of(type), ", not ", name_of(*expected));
+  }
+  return batch_->data(grid);
+}
+
+GridStorage::GridStorage(const Stream& stream)
+    : GridStorage{detail::storage_of({detail::allocate_bytes(stream, 0, nullptr), {}})} {}
+
+std::size_t GridStorage::size() const { return state_->grids.size(); }
+
+std::size_t GridStorage::bytes() const {
+  return static_cast<std::size_t>(state_->memory.shape.cols);
+}
+
+const GridInfo& GridStorage::info(std::size_t index) const { return state_->at(index).facts->info; }
+
+GridPlace GridStorage::place(std::size_t index) const {
+  const detail::StoredGrid& grid = state_->at(index);
+  return {grid.offset, grid.bytes, grid.facts->info.type};
+}
+
+const Stream& GridStorage::stream() const { return state_->memory.buffer->home(); }
+
+GridStorage GridStorage::to(const Stream& stream, const Resource& resource) const {
+  const detail::Trace trace{"qferry::copy_grids"};
+  detail::GridBatch copy{detail::allocate_bytes(stream, bytes(), resource), state_->grids};
+  if (size() > 0) detail::copy_matrix(stream, copy.memory, state_->memory);
+  return detail::storage_of(std::move(copy));
+}
+
+}  // namespace qferry

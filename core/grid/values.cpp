@@ -1,0 +1,148 @@
+// Lookup, sampling and dense export.
+#include <algorithm>
+
+#include "core/grid/batch.hpp"
+#include "core/grid/kernels.hpp"
+#include "core/memory/dtype.hpp"
+#include "core/memory/layout.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/memory/validate.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/trace.hpp"
+
+namespace qferry {
+namespace detail {
+namespace {
+
+using nvdb::refuse;
+
+/// One grid, and a call's work on it.
+class Reading {
+ public:
+  Reading(const Stream& stream, const GridBatch& batch, std::size_t index)
+      : stream_{stream}, batch_{batch}, grid_{batch.at(index)} {
+    require_on(stream, batch);
+    switch (facts().info.type) {
+      case GridType::float32:
+      case GridType::vec3f: dtype_ = DType::float32; break;
+      case GridType::float64: dtype_ = DType::float64; break;
+      case GridType::int32: dtype_ = DType::int32; break;
+      default:
+        refuse("grid ", index, " holds ", name_of(facts().info.type),
+               ", and values are read only from float, double, Vec3f and int32 grids");
+    }
+  }
+
+  [[nodiscard]] const nvdb::GridFacts& facts() const { return *grid_.facts; }
+  [[nodiscard]] backend::GridRef ref() const {
+    return {batch_.data(grid_), grid_.bytes, facts().header.first_node(nvdb::root),
+            facts().root_tiles, facts().info.type};
+  }
+
+  /// Rows of three real numbers, where the stream's kernels can read them.
+  [[nodiscard]] ViewState take_places(const ConstView& places, std::string_view role) const {
+    const ViewState& view = Internals::state(places);
+    if (view.shape.cols != 3 || is_complex(view.dtype)) {
+      refuse("the ", role, " are rows of x, y and z, not ", describe(view.shape, view.dtype));
+    }
+    require_reachable(view, stream_.device(), role);
+    validate(view, role);
+    if (view.device || stream_.device().is_cpu()) return view;
+    return Internals::state(Array{stream_, places});
+  }
+
+  /// `launch(kernels, stream, values, status)` queues the kernel. Only points can be bad.
+  template <class Launch>
+  [[nodiscard]] Array run(std::int64_t rows, const ViewState* places, Launch launch) const {
+    const Array result{stream_, {rows, facts().info.type == GridType::vec3f ? 3 : 1}, dtype_};
+    const ViewState& values = Internals::state(result);
+    values.buffer->keep_verdicts();
+    Fence fence{stream_};
+    use(fence, batch_.memory);
+    use(fence, values);
+    if (places != nullptr) use(fence, *places);
+    if (places != nullptr && is_bare_host(*places)) fence.block_at_close();
+    auto status = state_of(stream_.device()).statuses.take(fence, 0);
+    if (rows > 0) {
+      launch(backend_of(stream_.device()).grid_kernels(), backend_of(stream_), matrix_of(values),
+             status->word());
+    }
+    values.buffer->set_last_write(conclude(fence, std::move(status)));
+    return result;
+  }
+
+  static backend::Matrix matrix_of(const ViewState& view) {
+    return {view.data,
+            view.dtype,
+            view.shape.rows,
+            view.shape.cols,
+            view.shape.rows > 1 ? view.strides.row : 0,
+            view.strides.col};
+  }
+
+ private:
+  const Stream& stream_;
+  const GridBatch& batch_;
+  const StoredGrid& grid_;
+  DType dtype_;
+};
+
+}  // namespace
+}  // namespace detail
+
+using detail::Reading;
+
+Array GridStorage::lookup(const Stream& stream, std::size_t index, const ConstView& voxels) const {
+  const detail::Trace trace{"qferry::lookup"};
+  const Reading reading{stream, *state_, index};
+  if (voxels.dtype() == DType::float32 || voxels.dtype() == DType::float64) {
+    nvdb::refuse("voxels are integers, not ", name_of(voxels.dtype()), "; sample() takes points");
+  }
+  const detail::ViewState places = reading.take_places(voxels, "voxels");
+  return reading.run(places.shape.rows, &places, [&](auto& kernels, auto& on, auto values, auto) {
+    kernels.lookup(on, {reading.ref(), Reading::matrix_of(places), values});
+  });
+}
+
+Array GridStorage::sample(const Stream& stream, std::size_t index, const ConstView& points) const {
+  const detail::Trace trace{"qferry::sample"};
+  const Reading reading{stream, *state_, index};
+  const nvdb::Header& header = reading.facts().header;
+  if (header.type == GridType::int32) {
+    nvdb::refuse("grid ", index, " holds int32, which cannot be interpolated, only looked up");
+  }
+  const detail::ViewState places = reading.take_places(points, "points");
+  return reading.run(places.shape.rows, &places,
+                     [&](auto& kernels, auto& on, auto values, auto status) {
+                       kernels.sample(on, {{reading.ref(), Reading::matrix_of(places), values},
+                                           header.float_map,
+                                           header.double_map,
+                                           status});
+                     });
+}
+
+Array GridStorage::to_dense(const Stream& stream, std::size_t index,
+                            std::optional<VoxelBox> box) const {
+  const detail::Trace trace{"qferry::to_dense"};
+  const Reading reading{stream, *state_, index};
+  const auto [min, max] = box.value_or(reading.facts().info.box);
+  backend::DenseArgs args{reading.ref(), {min[0], min[1], min[2]}, {}, {}};
+  for (int axis = 0; axis < 3; ++axis) {
+    args.extent[axis] = std::max<std::int64_t>(0, std::int64_t{max.at(axis)} - min.at(axis) + 1);
+  }
+  const auto [x, y, z] = args.extent;
+  std::int64_t voxels = std::min({x, y, z});
+  if (voxels > 0 &&
+      (__builtin_mul_overflow(x, y, &voxels) || __builtin_mul_overflow(voxels, z, &voxels))) {
+    nvdb::refuse("a box of ", x, " x ", y, " x ", z, " voxels is too large for any memory");
+  }
+  if (voxels == 0 && !box && reading.facts().info.active_voxels > 0) {
+    nvdb::refuse("grid ", index, " was built without a bounding box; pass one");
+  }
+  return reading.run(voxels, nullptr, [&](auto& kernels, auto& on, auto values, auto) {
+    args.values = values;
+    kernels.to_dense(on, args);
+  });
+}
+
+}  // namespace qferry

@@ -1,0 +1,153 @@
+#include <functional>
+#include <string_view>
+#include <utility>
+
+#include "core/grid/import.hpp"
+#include "core/io/input_file.hpp"
+#include "core/io/nvdb_file.hpp"
+#include "core/runtime/trace.hpp"
+
+namespace qferry {
+namespace nvdb {
+namespace {
+
+using detail::PackedGrid;
+using Bytes = std::span<const std::byte>;
+
+constexpr auto last_codec = static_cast<std::uint16_t>(GridCodec::blosc);
+
+template <class T>
+T take(Bytes& rest, std::string_view what) {
+  if (rest.size() < sizeof(T)) refuse("the file is cut short, within ", what);
+  return load<T>(std::exchange(rest, rest.subspan(sizeof(T))).data());
+}
+
+/// With the old magic number, only the place of the version tells a grid from a segment.
+bool is_raw(Bytes file) {
+  if (file.size() < sizeof(SegmentHeader) + sizeof(std::uint32_t)) return false;
+  const auto segment = load<SegmentHeader>(file.data());
+  if (segment.magic != Magic::old) return segment.magic == Magic::grid;
+  return !(is_compatible(segment.version) && segment.codec <= last_codec) &&
+         is_compatible(load<std::uint32_t>(&file[offsetof(Header, version)]));
+}
+
+void refuse_other_formats(Bytes file) {
+  const std::string_view text{reinterpret_cast<const char*>(file.data()), file.size()};
+  if (text.empty()) refuse("the file is empty");
+  if (text.starts_with("\x1f\x8b")) refuse("the file is gzipped; unpack it first");
+  if (text.starts_with(" BDV")) refuse("this is an OpenVDB file; convert it with nanovdb_convert");
+  if (text.substr(1).starts_with("BDVonaN"))
+    refuse("the file is big-endian, which is not supported");
+  if (!text.starts_with(std::string_view{"NanoVDB"}.substr(0, text.size()))) {
+    refuse("this is not a NanoVDB file: its magic number is wrong");
+  }
+}
+
+SegmentHeader take_segment_header(Bytes& rest) {
+  const auto header = take<SegmentHeader>(rest, "a segment's header");
+  if (header.magic != Magic::old && header.magic != Magic::file) {
+    refuse("the segment's magic number is wrong; an earlier grid count or size may be too");
+  }
+  if (!is_compatible(header.version)) {
+    refuse("the segment's version is ", version_text(header.version), ", and only 32 can be read");
+  }
+  if (header.codec > last_codec) refuse("the segment's codec (", header.codec, ") is unknown");
+  if (header.grid_count > rest.size() / sizeof(FileMetadata)) {
+    refuse("the segment's grid count is ", header.grid_count, ", but the file is cut short");
+  }
+  return header;
+}
+
+FileMetadata take_metadata(Bytes& rest) {
+  const auto metadata = take<FileMetadata>(rest, "the metadata");
+  if (metadata.name_bytes > rest.size()) {
+    refuse("the name size is ", metadata.name_bytes, ", but the file is cut short after ",
+           rest.size(), "; the segment's grid count may be wrong");
+  }
+  rest = rest.subspan(metadata.name_bytes);
+  return metadata;
+}
+
+void compare(const FileMetadata& metadata, const Header& header) {
+  const auto require = [](bool agrees, std::string_view field) {
+    if (!agrees) refuse("the ", field, " in the file's metadata is not the one in the grid");
+  };
+  require(metadata.type == header.type, "type");
+  require(metadata.active_voxels == header.active_voxels, "voxel count");
+  require(metadata.node_counts == header.node_counts, "node count");
+}
+
+detail::Payload take_payload(Bytes& rest, GridCodec codec, const FileMetadata& metadata) {
+  const detail::Payload payload = detail::find_payload(codec, rest, metadata.grid_bytes);
+  const std::uint64_t stored = payload.stored.size();
+  // NanoVDB reads the first grid whether or not the length before compressed data is counted.
+  const bool lacks_length = codec != GridCodec::none && metadata.stored_bytes == stored - 8;
+  if (metadata.stored_bytes != stored && !lacks_length) {
+    refuse("the stored size is ", metadata.stored_bytes, ", but the grid size and codec give ",
+           stored);
+  }
+  rest = rest.subspan(stored);
+  return payload;
+}
+
+std::vector<PackedGrid> find_grids_in_segments(Bytes rest) {
+  std::vector<PackedGrid> grids;
+  while (!rest.empty()) {
+    const std::size_t first = grids.size();
+    const auto header = naming([&] { return take_segment_header(rest); }, "grid ", first);
+    std::vector<FileMetadata> described;
+    while (described.size() < header.grid_count) {
+      described.push_back(
+          naming([&] { return take_metadata(rest); }, "grid ", first + described.size()));
+    }
+    for (const FileMetadata& metadata : described) {
+      const auto payload =
+          naming([&] { return take_payload(rest, static_cast<GridCodec>(header.codec), metadata); },
+                 "grid ", grids.size());
+      grids.push_back({grids.size(), payload, std::bind_front(compare, metadata)});
+    }
+  }
+  return grids;
+}
+
+std::vector<PackedGrid> find_grids(Bytes file) {
+  refuse_other_formats(file);
+  if (!is_raw(file)) return find_grids_in_segments(file);
+  std::vector<PackedGrid> grids = detail::find_raw_grids(file);
+  // Only its count shows that a raw file was cut between two grids.
+  if (const auto last = load<Header>(grids.back().payload.stored.data());
+      last.index + std::uint64_t{1} < last.count) {
+    refuse("grid ", grids.size() - 1, ": the grid count is ", last.count,
+           ", but the file is cut short after index ", last.index);
+  }
+  return grids;
+}
+
+}  // namespace
+
+GridStorage read_file(const Stream& stream, Bytes file, const GridReadOptions& options,
+                      const GridStorage::Resource& resource) {
+  std::vector<PackedGrid> grids = find_grids(file);
+  if (options.indices) {
+    const std::vector<PackedGrid> all = std::exchange(grids, {});
+    for (const std::size_t index : *options.indices) {
+      if (index >= all.size()) {
+        refuse("there is no grid ", index, " among ", detail::counted(all.size(), "grid"));
+      }
+      grids.push_back(all[index]);
+    }
+  }
+  return detail::import_grids(stream, grids, options.max_bytes, resource);
+}
+
+}  // namespace nvdb
+
+GridStorage GridStorage::read(const Stream& stream, const std::filesystem::path& path,
+                              const GridReadOptions& options, const Resource& resource) {
+  const detail::Trace trace{"qferry::read_grids"};
+  const detail::FileBytes file = detail::InputFile{path}.map_whole();
+  return nvdb::naming([&] { return nvdb::read_file(stream, file.bytes, options, resource); },
+                      path.string());
+}
+
+}  // namespace qferry
