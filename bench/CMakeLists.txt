@@ -6,3 +6,11 @@ if(TARGET qferry_vendor)
   qferry_add_gpu_sources(qferry_probe gpu_probe.cu transfer_probe.cpp)
   target_link_libraries(qferry_probe PRIVATE qferry_vendor)
 endif()
+
+# NanoVDB's own tools, which it is timed beside, are for CUDA alone.
+if(QFERRY_NANOVDB_INCLUDE_DIR AND qferry_backend STREQUAL "CUDA")
+  add_executable(qferry_grid_bench EXCLUDE_FROM_ALL grids.cu)
+  target_include_directories(qferry_grid_bench SYSTEM PRIVATE ${QFERRY_NANOVDB_INCLUDE_DIR})
+  target_compile_options(qferry_grid_bench PRIVATE --extended-lambda --expt-relaxed-constexpr)
+  target_link_libraries(qferry_grid_bench PRIVATE qferry qferry_internal qferry_vendor)
+endif()

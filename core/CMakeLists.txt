@@ -52,15 +52,17 @@ target_sources(qferry PRIVATE
 )
 
 find_package(ZLIB REQUIRED)
-target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:ZLIB::ZLIB>)
+add_library(qferry_codecs INTERFACE)
+target_link_libraries(qferry_codecs INTERFACE ZLIB::ZLIB)
+target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_codecs>)
 
 # c-blosc has no CMake package.
 find_path(QFERRY_BLOSC_INCLUDE_DIR blosc.h)
 find_library(QFERRY_BLOSC_LIBRARY blosc)
 if(QFERRY_BLOSC AND QFERRY_BLOSC_INCLUDE_DIR AND QFERRY_BLOSC_LIBRARY)
   set(qferry_has_blosc ON PARENT_SCOPE)
-  target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:${QFERRY_BLOSC_LIBRARY}>)
-  target_include_directories(qferry SYSTEM PRIVATE ${QFERRY_BLOSC_INCLUDE_DIR})
+  target_link_libraries(qferry_codecs INTERFACE ${QFERRY_BLOSC_LIBRARY})
+  target_include_directories(qferry_codecs SYSTEM INTERFACE ${QFERRY_BLOSC_INCLUDE_DIR})
   set_source_files_properties(io/nvdb_codec.cpp TARGET_DIRECTORY qferry PROPERTIES
     COMPILE_DEFINITIONS QFERRY_HAS_BLOSC)
 else()

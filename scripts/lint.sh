@@ -24,6 +24,7 @@ lint() {
   need_packages libomp-14-dev
   unpack_amd_headers
   unpack_kokkos
+  unpack_nanovdb
   tidy_commands "$@" | xargs -P "$(job_count)" -L 1 "$clang_tidy" --quiet 2>&1 |
     sed '/warnings\? generated/d'
   say "The linters found nothing"
@@ -42,12 +43,13 @@ tidy_commands() {
     case $file in
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -isystem '$debian_kokkos/usr/include/kokkos'" ;;
-      *) flags=$cuda ;;
+      *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
+      *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
     # The analyser loses track of the reference counts in Kokkos's Views.
     [[ $file != */kokkos/* ]] || printf '%s ' '--checks=-*.NewDelete*'
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
-    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU" \
-      -DQFERRY_{VERSION,COMMAND,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
+    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC" \
+      -DQFERRY_{VERSION,COMMAND,EXAMPLE,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

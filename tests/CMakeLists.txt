@@ -52,6 +52,8 @@ if(TARGET qferry_cli)
   add_dependencies(qferry_tests qferry_cli)
 endif()
 
+add_subdirectory(grid)
+
 if(TARGET caching_allocator)
   add_test(NAME Example.caching_allocator COMMAND caching_allocator check:0)
   set_tests_properties(Example.caching_allocator PROPERTIES

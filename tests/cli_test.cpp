@@ -1,21 +1,12 @@
-#include <sys/wait.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 
-#include "tests/support.hpp"
+#include "tests/command.hpp"
 
 namespace qferry::test {
 namespace {
 
 using testing::HasSubstr;
-
-struct Result {
-  int status;
-  std::string out;
-  std::string err;
-};
 
 std::string tuple_of(Shape shape) {
   return (testing::Message{} << '(' << shape.rows << ", " << shape.cols << ')').GetString();
@@ -23,14 +14,8 @@ std::string tuple_of(Shape shape) {
 
 class Command : public OnEachDevice {
  protected:
-  /// Runs in `folder`. `before` is shell text that precedes the command.
   Result run(const std::string& arguments, const std::string& before = "") {
-    const ScratchFolder logs;
-    const std::string line = "cd '" + folder.path("").string() + "' && " + before +
-                             " '" QFERRY_COMMAND "' " + arguments + " >'" +
-                             logs.path("out").string() + "' 2>'" + logs.path("err").string() + "'";
-    const int status = std::system(line.c_str());
-    return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, logs.read("out"), logs.read("err")};
+    return run_command(folder, arguments, before);
   }
 
   Result encode_file(const std::string& content, const std::string& arguments,

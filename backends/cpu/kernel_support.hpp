@@ -1,4 +1,4 @@
-// What the three CPU kernel families share: sharing out work, reading samples and writing states.
+// What the CPU kernels share: sharing out work, reading samples and writing states.
 #pragma once
 
 #include <algorithm>
@@ -13,6 +13,12 @@
 #include "backends/common/numbers.hpp"
 #include "core/encode/kernels.hpp"
 #include "core/runtime/thread_pool.hpp"
+
+#ifdef __clang__
+#define QFERRY_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")
+#else
+#define QFERRY_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
 
 namespace qferry::backend::cpu {
 

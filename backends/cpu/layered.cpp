@@ -31,7 +31,7 @@ void butterflies(Complex<Real>* values, int count, Distance known_distance) {
   for (int block = 0; block < count; block += 2 * distance) {
     Complex<Real>* low = values + block;
     Complex<Real>* high = low + distance;
-#pragma GCC ivdep
+    QFERRY_INDEPENDENT_ITERATIONS
     for (int i = 0; i < distance; ++i) {
       const Real re = low[i].re;
       const Real im = low[i].im;
@@ -96,7 +96,7 @@ void generate_tile(const EncodeArgs& args, std::int64_t row, std::int64_t first_
             unit<Real>(weights[pair_column(low, high, qubits)]));
     }
     const int count = 1 << high;
-#pragma GCC ivdep
+    QFERRY_INDEPENDENT_ITERATIONS
     for (int i = 0; i < count; ++i) {
       const Real re = upper[i].re * tile[i].re - upper[i].im * tile[i].im;
       upper[i].im = upper[i].re * tile[i].im + upper[i].im * tile[i].re;

@@ -1,4 +1,4 @@
-// What the three GPU kernel families share: launching, reading samples and writing states.
+// What the GPU kernels share: launching, reading samples and writing states.
 #pragma once
 
 #include <array>

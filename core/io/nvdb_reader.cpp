@@ -24,9 +24,10 @@ T take(Bytes& rest, std::string_view what) {
 
 /// With the old magic number, only the place of the version tells a grid from a segment.
 bool is_raw(Bytes file) {
-  if (file.size() < sizeof(SegmentHeader) + sizeof(std::uint32_t)) return false;
+  if (file.size() < sizeof(SegmentHeader)) return false;
   const auto segment = load<SegmentHeader>(file.data());
   if (segment.magic != Magic::old) return segment.magic == Magic::grid;
+  if (file.size() < offsetof(Header, flags)) return false;
   return !(is_compatible(segment.version) && segment.codec <= last_codec) &&
          is_compatible(load<std::uint32_t>(&file[offsetof(Header, version)]));
 }

@@ -11,4 +11,4 @@ target_include_directories(qferry_two_gpu_tests PRIVATE ${PROJECT_SOURCE_DIR}/in
 target_compile_features(qferry_two_gpu_tests PRIVATE cxx_std_20)
 target_compile_features(fake_cuda PRIVATE cxx_std_20)
 target_link_libraries(qferry_two_gpu_tests PRIVATE
-  fake_cuda qferry_internal GTest::gmock GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})
+  fake_cuda qferry_codecs qferry_internal GTest::gmock GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})

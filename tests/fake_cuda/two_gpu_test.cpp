@@ -1,6 +1,7 @@
 // The CUDA backend's own code, on a fake machine with two GPUs.
 #include <cstdlib>
 
+#include "core/grid/format.hpp"
 #include "tests/fake_cuda/machine.hpp"
 #include "tests/words.hpp"
 
@@ -61,6 +62,38 @@ TEST_P(TwoGpus, Rule4APeerCopyIsExplicitAndFencedBeforeItsSourceIsFreed) {
     EXPECT_THAT(machine().log, ElementsAre("0: record", "1: wait for 0", "1: peer copy",
                                            "1: record", "0: wait for 1", "0: free"));
     EXPECT_TRUE(counts_from(copy, 100));
+  }
+}
+
+/// The least that passes for a grid: a header, and a root with no tiles.
+std::vector<std::byte> empty_grids(std::size_t count) {
+  nvdb::Header header{};
+  header.magic = nvdb::Magic::grid;
+  header.head_checksum = header.tail_checksum = ~0U;
+  header.version = nvdb::make_version(9);
+  header.count = 1;
+  header.bytes = sizeof header + 64;
+  header.type = GridType::float32;
+  header.node_offsets[nvdb::root] = 64;
+  std::vector<std::byte> grids(count * header.bytes);
+  for (std::size_t i = 0; i < count; ++i)
+    std::memcpy(&grids[i * header.bytes], &header, sizeof header);
+  return grids;
+}
+
+TEST_P(TwoGpus, GridsTakeOneLaunchAndOneWaitAStreamHoweverManyTheyAre) {
+  for (const std::size_t count : {2, 500}) {
+    const Stream home{second};
+    const Stream stream{second};
+    const GridStorage batch = GridStorage{Stream{first}, empty_grids(count)}.to(home);
+    std::vector<GridStorage> sources;
+    for (std::size_t i = 0; i < count; ++i) sources.push_back(batch.select(home, {i}));
+    machine().log.clear();
+    const GridStorage merged = GridStorage::merge(stream, sources);
+    const std::vector<GridStorage> parts = merged.split(stream);
+    EXPECT_THAT(machine().log,
+                ElementsAre("1: record", "1: wait for 1", "1: copy", "1: kernel", "1: record",
+                            "1: wait for 1", "1: copy", "1: kernel", "1: record"));
   }
 }
 

@@ -1,0 +1,118 @@
+#include <png.h>
+
+#include "tests/command.hpp"
+#include "tests/grid/support.hpp"
+
+namespace qferry::test {
+namespace {
+
+using testing::HasSubstr;
+
+class GridCommand : public testing::Test {
+ protected:
+  GridCommand() { save("all.nvdb", upstream::merge(assorted_grids())); }
+
+  void save(const std::string& name, const Bytes& grids) const {
+    new_nanovdb().write(folder.path(name), {grids}, 1);
+  }
+  Result run(const std::string& arguments, const std::string& before = "") const {
+    return run_command(folder, "grid " + arguments, before);
+  }
+  void expect_failure(const std::string& arguments, int status, const std::string& message) const {
+    static_cast<void>(folder.write("out", "old"));
+    const Result result = run(arguments);
+    EXPECT_EQ(result.status, status) << arguments;
+    EXPECT_THAT(result.err, HasSubstr(message));
+    EXPECT_EQ(folder.read("out"), "old");
+  }
+
+  ScratchFolder folder;
+};
+
+TEST_F(GridCommand, InfoListsEachGridAsATableOrAsJson) {
+  EXPECT_THAT(run("info all.nvdb").out,
+              testing::ContainsRegex(
+                  "\n1 +Vec3f +1 +[0-9.]+ KiB +.1, 2, 3. to .1, 2, 3. .*head +\"second\"\n"));
+  const Bytes grid = built({.name = "a\"b\\\n\xc3\xa9\xff", .voxel_size = 0.1});
+  save("odd.nvdb", upstream::merge({grid, assorted_grids()[2]}));
+  const Result result = run("info /dev/stdin --json", "cat odd.nvdb |");
+  EXPECT_THAT(result.out, testing::StartsWith(
+                              "[\n  {\"index\": 0, \"name\": \"a\\\"b\\\\\\u000a\xc3\xa9\\u00ff\", "
+                              "\"type\": \"float\", \"active_voxels\": 1, \"bytes\": " +
+                              std::to_string(grid.size())));
+  EXPECT_THAT(result.out,
+              HasSubstr(R"("index_bbox": [[1, 2, 3], [1, 2, 3]], "voxel_size": [0.1, 0.1, 0.1])"));
+  EXPECT_THAT(result.out, testing::ContainsRegex("\\},\n.*\"index_bbox\": null.*\\}\n\\]\n$"));
+}
+
+TEST_F(GridCommand, MergeAndSelectWriteWhatNanoVdbWould) {
+  const std::vector<Bytes>& grids = assorted_grids();
+  save("one.nvdb", grids[1]);
+  EXPECT_EQ(run("merge one.nvdb all.nvdb -o one.nvdb --codec zip").status, 0);
+  EXPECT_TRUE(same_bytes(new_nanovdb().read(folder.path("one.nvdb")),
+                         upstream::merge({grids[1], upstream::merge(grids)})));
+  EXPECT_EQ(read_at<std::uint16_t>(bytes_in(folder.read("one.nvdb")), 14), 1);
+  EXPECT_EQ(run("select all.nvdb 4 1 -o two.nvdb").status, 0);
+  EXPECT_TRUE(same_bytes(new_nanovdb().read(folder.path("two.nvdb")),
+                         upstream::merge({grids[4], grids[1]})));
+}
+
+TEST_F(GridCommand, SampleWritesAValueOrAVectorForEachPoint) {
+  static_cast<void>(folder.write("points.csv", "id,x,y,z\n7,1,2,3.5\n8,-0.1,0,0\n"));
+  for (const std::size_t index : {0, 1}) {
+    ASSERT_EQ(
+        run("sample all.nvdb points.csv --exclude id -o v.npy --grid " + std::to_string(index))
+            .status,
+        0);
+    const std::vector<double> values =
+        new_nanovdb().sample(assorted_grids()[index], {{1, 2, 3.5}, {-0.1, 0, 0}});
+    EXPECT_EQ(folder.read("v.npy"),
+              npy_file("<f4", index == 0 ? "(2,)" : "(2, 3)",
+                       bytes_of(std::vector<float>{values.begin(), values.end()})));
+  }
+}
+
+TEST_F(GridCommand, SliceDrawsNegativeBlueAndPositiveRed) {
+  // Only at the top left and the bottom right of the plane y = 5, and positive.
+  save("plane.nvdb", built({.voxels = {{-2, 5, 1}, {1, 5, 0}, {0, 0, 0}}}));
+  const Result result = run("slice plane.nvdb -o p.png --axis y --at 5");
+  EXPECT_THAT(result.err, HasSubstr("y = 5, with x to the right and z up; blue is"));
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  ASSERT_NE(png_image_begin_read_from_file(&image, folder.path("p.png").c_str()), 0);
+  ASSERT_EQ(std::pair(image.width, image.height), std::pair(512U, 256U));
+  image.format = PNG_FORMAT_RGB;
+  std::vector<std::array<std::uint8_t, 3>> pixels(512 * 256);
+  ASSERT_NE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr), 0);
+  std::string colours;
+  for (int cell = 0; cell < 8; ++cell) {
+    const auto [red, green, blue] = pixels[cell / 4 * 128 * 512 + cell % 4 * 128];
+    colours += red > blue ? 'r' : 'b';
+  }
+  EXPECT_EQ(colours, "rbbbbbbr");
+}
+
+TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {
+  static_cast<void>(folder.write("bad.csv", "1,2,3\n\n4,nan,6\n"));
+  static_cast<void>(folder.write("wide.csv", "1,2,3,4\n"));
+  const std::string whole = folder.read("all.nvdb");
+  static_cast<void>(folder.write("cut.nvdb", whole.substr(0, whole.size() - 9)));
+  expect_failure("merge all.nvdb cut.nvdb -o out", 1, "cut.nvdb: grid 4: the compressed length");
+  expect_failure("select all.nvdb 5 -o out", 1, "no grid 5 among 5");
+  const std::string on_cpu = " -o out --device cpu";
+  expect_failure("sample all.nvdb bad.csv" + on_cpu, 1, "bad.csv: row 1 (line 3): a value is NaN");
+  expect_failure("sample all.nvdb wide.csv" + on_cpu, 1,
+                 "wide.csv: the points are rows of x, y and z");
+  expect_failure("sample all.nvdb bad.csv --grid 3" + on_cpu, 1, "all.nvdb: grid 3 holds OnIndex");
+  expect_failure("slice all.nvdb --at 10" + on_cpu, 1, "from z = 0 to 9");
+  expect_failure("slice all.nvdb --grid 2" + on_cpu, 1, "grid 2 has no bounding box");
+  expect_failure("", 2, "subcommand");
+  expect_failure("merge all.nvdb", 2, "--output is required");
+  expect_failure("merge all.nvdb -o out --codec gzip", 2, "gzip");
+  expect_failure("select all.nvdb -1 -o out", 2, "-1 is not an index");
+  expect_failure("slice all.nvdb -o out --axis w", 2, "--axis");
+  expect_failure("slice all.nvdb -o out --device cpu:x", 2, "--device");
+}
+
+}  // namespace
+}  // namespace qferry::test

@@ -1,0 +1,117 @@
+// The promises of docs/ordering.md, for grids.
+#include "tests/gate.hpp"
+#include "tests/grid/support.hpp"
+
+namespace qferry::test {
+namespace {
+
+class GridOrder : public OnEachDevice {
+ protected:
+  /// Runs every kernel and fills every pool, since a first use may wait for the device.
+  GridOrder() {
+    for (const Stream& on : {stream, other, third}) {
+      const std::vector<GridStorage> held(4, storage.to(on));
+      std::vector<GridStorage> copies;
+      for (int i = 0; i < 8; ++i) copies.push_back(GridStorage::merge(on, held).standalone(on, 0));
+      for (int i = 0; i < 8; ++i) copies.push_back(storage.select(on, {0}));
+      storage.sample(on, 0, points).wait();
+      storage.lookup(on, 0, voxels).wait();
+      storage.to_dense(on, 0).wait();
+    }
+  }
+
+  /// Takes and spoils the blocks that `on` has free.
+  void overwrite_free_blocks(const Stream& on) const {
+    for (int i = 0; i < 3; ++i) static_cast<void>(decoy.to(on));
+  }
+
+  Stream other{device};
+  Stream third{device};
+  Bytes grid = built({.name = "wanted"});
+  GridStorage storage{stream, grid};
+  GridStorage decoy{stream, built({.name = "decoy", .voxels = {{5, 5, 5}}})};
+  Array points{stream, Rows<float>{{1, 3}, {1, 2, 3}}};
+  Array voxels{stream, Rows<int>{{1, 3}, {1, 2, 3}}};
+};
+INSTANTIATE_TEST_SUITE_P(On, GridOrder, testing::ValuesIn(tested_devices()), name_after_device);
+
+TEST_P(GridOrder, AMergeWaitsForEverySourceAndTheHostForNone) {
+  for (const bool first_opens_first : {false, true}) {
+    const GridStorage seeds[] = {storage.to(other), decoy.to(third)};
+    Gate first{other};
+    Gate second{third};
+    const std::uint64_t syncs = checker_counts().host_syncs;
+    const GridStorage merged = GridStorage::merge(stream, {seeds[0].to(other), seeds[1].to(third)});
+    const GridStorage chosen = merged.select(stream, {1, 0});
+    const GridStorage part = chosen.split(stream)[1].standalone(stream, 0);
+    EXPECT_EQ(checker_counts().host_syncs, syncs);
+    (first_opens_first ? first : second).open();
+    EXPECT_TRUE(is_held(stream));
+    first.open();
+    second.open();
+    EXPECT_TRUE(same_bytes(contents(part), grid));
+    EXPECT_TRUE(same_bytes(contents(merged), upstream::merge({grid, contents(decoy)})));
+  }
+}
+
+TEST_P(GridOrder, ASourceMayBeDroppedAtOnce) {
+  using Copy = GridStorage (*)(const GridStorage&, const Stream&);
+  const Copy copies[] = {
+      [](const GridStorage& from, const Stream& on) { return from.to(on); },
+      [](const GridStorage& from, const Stream& on) { return GridStorage::merge(on, {from}); },
+      [](const GridStorage& from, const Stream& on) { return from.split(on)[0]; }};
+  for (const Copy copy : copies) {
+    std::optional<GridStorage> source = storage.to(stream);
+    Gate gate{other};
+    const GridStorage result = copy(*source, other);
+    source.reset();
+    overwrite_free_blocks(stream);
+    EXPECT_TRUE(is_held(stream));
+    gate.open();
+    EXPECT_TRUE(same_bytes(contents(result), grid));
+  }
+}
+
+TEST_P(GridOrder, ValuesWaitForTheGridAndKeepIt) {
+  const GridStorage seed = storage.to(third);
+  Gate gate{third};
+  std::optional<GridStorage> late = seed.to(third);
+  const Array results[] = {late->sample(other, 0, points), late->lookup(other, 0, voxels),
+                           late->to_dense(other, 0)};
+  late.reset();
+  overwrite_free_blocks(third);
+  EXPECT_TRUE(is_held(other));
+  gate.open();
+  for (const Array& result : results) {
+    const HostArray values = result.to_host();
+    EXPECT_THAT(values.values<float>(),
+                testing::ElementsAre(new_nanovdb().lookup(grid, {{1, 2, 3}})[0]));
+  }
+}
+
+TEST_P(GridOrder, AnAdoptedBlocksOwnerOutlivesTheWorkOfEveryStream) {
+  auto owner = std::make_shared<Array>(stream, host_view(std::span{grid}));
+  const std::weak_ptr<Array> watched = owner;
+  const std::uint8_t* data = nullptr;
+  {
+    const auto access = owner->access<const std::uint8_t>(stream);
+    data = access.data();
+  }
+  const std::array layout{storage.place(0)};
+  std::optional<GridStorage> adopted =
+      GridStorage::adopt(stream, device_view(device, data, owner->shape()).owned_by(owner), layout);
+  owner.reset();
+
+  Gate gate{other};
+  const GridStorage copy = adopted->select(other, {0});
+  adopted.reset();
+  third.sync();
+  EXPECT_FALSE(watched.expired());
+  gate.open();
+  EXPECT_TRUE(same_bytes(contents(copy), grid));
+  stream.sync();
+  EXPECT_TRUE(watched.expired());
+}
+
+}  // namespace
+}  // namespace qferry::test
