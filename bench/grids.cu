@@ -13,6 +13,7 @@
 
 #include "backends/gpu/kernel_support.cuh"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
 #include "qferry/nanovdb.hpp"
 #include "qferry/qferry.hpp"
 
@@ -124,7 +125,7 @@ void time_copies(const Stream& stream, std::size_t count, double radius) {
                 !has_target         ? ""
                 : ms <= 1.3 * floor ? "1.3"
                                     : "1.3 MISSED",
-                alone_ms(stream, work) / floor_alone, peer > 0 ? std::to_string(peer).c_str() : "");
+                alone_ms(stream, work) / floor_alone, peer > 0 ? detail::concat(std::round(peer * 100) / 100).c_str() : "");
   };
   const double peer = queued_ms(
       stream,
@@ -210,7 +211,7 @@ void time_samples(const Stream& stream, const GridStorage& grid, const char* ord
 
 void run() {
   const Stream stream{Device::open("cuda")};
-  constexpr float large_radius = 225;
+  constexpr float large_radius = 205;
   std::printf("\n%s; NanoVDB %d.%d\n\n", stream.device().description().c_str(),
               NANOVDB_MAJOR_VERSION_NUMBER, NANOVDB_MINOR_VERSION_NUMBER);
   std::puts("| Grids | ms | One copy ms | Ratio | Target | Ratio of one call alone | NanoVDB ms |");

@@ -36,7 +36,7 @@ class Gather {
 
   void add(const GridBatch& batch, const StoredGrid& grid, std::uint64_t bytes) {
     if (batch.memory.buffer.get() != latest_) {
-      require_on(fence_.stream(), batch);
+      if (batch.memory.device != device_) require_on(fence_.stream(), batch);
       use(fence_, batch.memory);
       latest_ = batch.memory.buffer.get();
     }
@@ -69,6 +69,7 @@ class Gather {
  private:
   Trace trace_{"qferry::gather_grids"};
   Fence fence_;
+  Device device_ = fence_.stream().device();
   std::size_t count_;
   ViewState table_;
   GridPiece* next_ = nullptr;

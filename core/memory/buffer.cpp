@@ -140,12 +140,15 @@ std::shared_ptr<const Status> Buffer::verdict() const {
 void Buffer::note_access(const std::shared_ptr<const OpenAccess>& access) {
   const std::lock_guard lock{mutex_};
   accesses_.push_back(access);
+  has_accesses_ = true;
 }
 
 std::vector<std::shared_ptr<const OpenAccess>> Buffer::open_accesses() {
   std::vector<std::shared_ptr<const OpenAccess>> open;
+  if (!has_accesses_) return open;
   const std::lock_guard lock{mutex_};
   std::erase_if(accesses_, [](const auto& access) { return access.expired(); });
+  has_accesses_ = !accesses_.empty();
   for (const auto& noted : accesses_) {
     if (auto access = noted.lock()) open.push_back(std::move(access));
   }
@@ -172,7 +175,8 @@ ViewState give_home(const Stream& stream, ViewState view) {
 
 void use(Fence& fence, const ViewState& view) {
   if (view.buffer) {
-    fence.join(view.buffer->home(), view.buffer);
+    // Asked here too, to spare a merge of many buffers the counting of references.
+    if (view.buffer->home() != fence.stream()) fence.join(view.buffer->home(), view.buffer);
     for (const auto& access : view.buffer->open_accesses()) fence.interrupt(access);
   }
   if (view.uses) fence.follow(view.uses, Wait::pinned_after_use);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <mutex>
@@ -46,6 +47,7 @@ class Buffer {
   mutable std::mutex mutex_;
   std::shared_ptr<const Outcome> last_write_;
   std::vector<std::weak_ptr<const OpenAccess>> accesses_;
+  std::atomic<bool> has_accesses_ = false;  // so that most uses need no lock
 };
 
 /// A row-major view that owns a new buffer.
