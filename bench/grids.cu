@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
-#include <nanovdb/cuda/GridHandle.cuh>
 #include <numeric>
 #include <random>
 
@@ -92,6 +91,15 @@ void require_equal(const GridStorage& ours, const Handle& theirs) {
   }
 }
 
+// GridHandle.h declares NanoVDB's CUDA tools for nvcc alone, and clang-tidy reads this file too.
+DeviceHandle merge_on_device(const std::vector<DeviceHandle>& handles, const Stream& stream);
+#ifdef __CUDACC__
+DeviceHandle merge_on_device(const std::vector<DeviceHandle>& handles, const Stream& stream) {
+  return nanovdb::cuda::mergeGridHandles<nanovdb::cuda::DeviceBuffer, std::vector>(
+      handles, nullptr, handle_of(stream));
+}
+#endif
+
 void time_copies(const Stream& stream, std::size_t count, double radius) {
   std::vector<Handle> on_host;
   std::vector<DeviceHandle> on_device;
@@ -125,15 +133,11 @@ void time_copies(const Stream& stream, std::size_t count, double radius) {
                 !has_target         ? ""
                 : ms <= 1.3 * floor ? "1.3"
                                     : "1.3 MISSED",
-                alone_ms(stream, work) / floor_alone, peer > 0 ? detail::concat(std::round(peer * 100) / 100).c_str() : "");
+                alone_ms(stream, work) / floor_alone,
+                peer > 0 ? detail::concat(std::round(peer * 100) / 100).c_str() : "");
   };
   const double peer = queued_ms(
-      stream,
-      [&] {
-        return nanovdb::cuda::mergeGridHandles<nanovdb::cuda::DeviceBuffer, std::vector>(
-            on_device, nullptr, handle_of(stream));
-      },
-      3);
+      stream, [&] { return merge_on_device(on_device, stream); }, 3);
   report(
       "merge", [&] { return GridStorage::merge(stream, sources); }, true, peer);
   report(

@@ -16,8 +16,8 @@ template <class Number>
 Number whole_number(const std::string& option, const std::string& text) {
   if (const auto number = detail::parse_whole<Number>(text)) return *number;
   throw CLI::ValidationError{
-      option,
-      text + (std::is_signed_v<Number> ? " is not a whole number" : " is not an index from 0 up")};
+      option, text + (std::is_signed_v<Number> ? " is not a whole number"
+                                               : " is not a whole number from 0 up")};
 }
 
 template <class Number, class Target>
@@ -117,7 +117,10 @@ void add_grid_output_options(CLI::App& command, GridRequest& request) {
 
 void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
   CLI::App* grid = app.add_subcommand("grid", "Work with the NanoVDB grids in .nvdb files");
-  grid->require_subcommand(1);
+  grid->require_subcommand(0, 1)->callback([grid] {
+    if (!grid->get_subcommands().empty()) return;
+    throw CLI::ValidationError{"grid", "give a subcommand: info, merge, select, sample or slice"};
+  });
   const auto add = [&](const char* name, const char* help, void (*run)(const GridRequest&)) {
     CLI::App* command = grid->add_subcommand(name, help);
     if (run == run_grid_merge) {
@@ -128,6 +131,11 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
               "FILE", [&](const std::string& file) { request.files = {file}; }, "A .nvdb file")
           ->required();
     }
+    command->add_flag("--repair", request.reading.repair,
+                      "Recompute checksums in place of checking them");
+    add_number_option<std::size_t>(
+        *command, "--max-bytes", request.reading.max_bytes,
+        "Refuse a file that unpacks to more; by default the free memory");
     const bool reads_values = run == run_grid_sample || run == run_grid_slice;
     if (reads_values) {
       add_number_option<std::size_t>(*command, "--grid", request.grid, "Which grid, by default 0");
@@ -150,8 +158,9 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
       ->add_option_function<std::vector<std::string>>(
           "INDEX",
           [&](const std::vector<std::string>& texts) {
+            auto& indices = request.reading.indices.emplace();
             for (const std::string& text : texts)
-              request.indices.push_back(whole_number<std::size_t>("INDEX", text));
+              indices.push_back(whole_number<std::size_t>("INDEX", text));
           },
           "The grids, counted from 0, in the order to write them")
       ->required();

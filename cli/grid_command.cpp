@@ -20,19 +20,21 @@ void run_grid_merge(const GridRequest& request) {
   const Stream stream{Device::cpu()};
   std::vector<GridStorage> sources;
   sources.reserve(request.files.size());
-  for (const std::string& file : request.files) sources.push_back(GridStorage::read(stream, file));
+  for (const std::string& file : request.files)
+    sources.push_back(GridStorage::read(stream, file, request.reading));
   write_grids(request, GridStorage::merge(stream, sources));
 }
 
 void run_grid_select(const GridRequest& request) {
-  write_grids(request, GridStorage::read(Stream{Device::cpu()}, request.files.front(),
-                                         {.indices = request.indices}));
+  write_grids(request,
+              GridStorage::read(Stream{Device::cpu()}, request.files.front(), request.reading));
 }
 
 GridStorage read_chosen_grid(const GridRequest& request) {
   const std::string& file = request.files.front();
-  const GridStorage grid = GridStorage::read(Stream{Device::open(request.device)}, file,
-                                             {.indices = std::vector{request.grid}});
+  GridReadOptions reading = request.reading;
+  reading.indices = std::vector{request.grid};
+  GridStorage grid = GridStorage::read(Stream{Device::open(request.device)}, file, reading);
   const GridType type = grid.info(0).type;
   const bool is_real =
       type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
@@ -47,6 +49,11 @@ void run_grid_sample(const GridRequest& request) {
   const GridStorage grid = read_chosen_grid(request);
   const detail::Table points = detail::load_table(request.points, request.table);
   blaming_table(request.points, points, [&] {
+    if (const std::int64_t columns = points.values.shape().cols; columns != 3) {
+      throw InvalidArgument{detail::concat(
+          "points are rows of x, y and z, but it has ", detail::counted(columns, "column"),
+          columns > 3 ? "; choose three with --columns or --exclude" : "")};
+    }
     const Array values = grid.sample(grid.stream(), 0, points.values);
     values.wait();
     const Shape shape = values.shape();

@@ -16,7 +16,7 @@ struct GridRequest {
   std::string output;
   bool as_json = false;
   GridCodec codec = GridCodec::none;
-  std::vector<std::size_t> indices;
+  GridReadOptions reading;
   std::size_t grid = 0;
   std::string device = "auto";
   std::string points;

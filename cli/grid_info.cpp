@@ -109,7 +109,8 @@ void print_table(const std::vector<std::vector<std::string>>& rows) {
 }  // namespace
 
 void run_grid_info(const GridRequest& request) {
-  const GridStorage storage = GridStorage::read(Stream{Device::cpu()}, request.files.front());
+  const GridStorage storage =
+      GridStorage::read(Stream{Device::cpu()}, request.files.front(), request.reading);
   const auto& grids = detail::Internals::state(storage)->grids;
   if (request.as_json) {
     std::cout << '[';

@@ -66,7 +66,8 @@ void run_grid_slice(const GridRequest& request) {
   const std::string key = write_heat_map(request.output, numbers_in(values), shape,
                                          header.grid_class == nvdb::level_set_class);
   std::cerr << "Wrote " << request.output << ": " << request.axis << " = " << at << ", with "
-            << axis_names[across] << " to the right and " << axis_names[up] << " up; " << key
+            << axis_names[across] << " to the right and " << axis_names[up] << " up"
+            << (step > 1 ? detail::concat(", at steps of ", step, " voxels; ") : "; ") << key
             << '\n';
 }
 

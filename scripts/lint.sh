@@ -49,7 +49,7 @@ tidy_commands() {
     # The analyser loses track of the reference counts in Kokkos's Views.
     [[ $file != */kokkos/* ]] || printf '%s ' '--checks=-*.NewDelete*'
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
-    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC" \
+    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DNANOVDB_USE_BLOSC" \
       -DQFERRY_{VERSION,COMMAND,EXAMPLE,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

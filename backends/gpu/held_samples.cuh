@@ -120,8 +120,8 @@ class Held {
 #pragma unroll
         for (int i = 0; i < pack_values; ++i) {
           if (!exists(r * row_step_, p * col_step_ + i / T::parts)) continue;
-          values_[r][p * pack_values + i] =
-              static_cast<Scalar>(pack[i / T::parts * next_col + i % T::parts]);
+          const std::int64_t at = i / T::parts * next_col + i % T::parts;
+          values_[r][p * pack_values + i] = static_cast<Scalar>(pack[at]);
         }
       }
     }

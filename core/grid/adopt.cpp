@@ -14,8 +14,8 @@ namespace {
 
 using nvdb::refuse;
 
-/// A header, and the start of a root that follows it at once.
-constexpr std::size_t prefix_bytes = sizeof(nvdb::Header) + nvdb::alignment;
+/// A header, and a small root behind it.
+constexpr std::size_t prefix_bytes = 2048;
 
 void check_memory(const Stream& stream, const ViewState& memory) {
   if (memory.device.value_or(Device::cpu()) != stream.device()) {
@@ -89,14 +89,18 @@ nvdb::GridFacts inspect_on_gpu(const Stream& stream, const ViewState& grid,
     return fetched.data();
   };
   nvdb::GridFacts facts = nvdb::inspect_outline(grid.shape.cols, fetch);
-  nvdb::inspect_blind_data(facts, fetch);
+  nvdb::check_head(facts, fetch);
+  if ((facts.header.flags & nvdb::long_name_flag) != 0) nvdb::inspect_blind_data(facts, fetch);
   return facts;
 }
 
 nvdb::GridFacts inspect_on_host(const ViewState& grid) {
-  return nvdb::inspect_whole(grid.shape.cols, [&](std::uint64_t offset, std::uint64_t /*count*/) {
-    return static_cast<const std::byte*>(grid.data) + offset;
-  });
+  return nvdb::inspect_whole(
+      grid.shape.cols,
+      [&](std::uint64_t offset, std::uint64_t /*count*/) {
+        return static_cast<const std::byte*>(grid.data) + offset;
+      },
+      false);
 }
 
 }  // namespace

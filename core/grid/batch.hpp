@@ -31,6 +31,9 @@ struct GridBatch {
   void append(nvdb::GridFacts facts);
 };
 
+/// Throws InvalidArgument.
+void require_index(std::size_t index, std::size_t count);
+
 /// One row of `bytes`, in a block with `spare_bytes` more.
 [[nodiscard]] ViewState allocate_bytes(const Stream& stream, std::size_t bytes,
                                        const GridStorage::Resource& resource,

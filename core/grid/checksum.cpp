@@ -25,13 +25,13 @@ std::uint32_t head_of(const std::byte* grid, std::uint64_t head_end) {
   return crc({grid + head_begin, grid + head_end});
 }
 
-std::uint32_t tail_of(const std::byte* grid, std::uint64_t bytes) {
-  if (bytes == sizeof(Header)) return no_checksum;
+std::uint32_t tail_of(const std::byte* grid, std::uint64_t begin, std::uint64_t end) {
+  if (begin == end) return no_checksum;
   // The last block takes the remainder; with no whole block, nothing is covered.
-  std::vector<std::uint32_t> blocks((bytes - sizeof(Header)) / block_bytes);
+  std::vector<std::uint32_t> blocks((end - begin) / block_bytes);
   for (std::size_t i = 0; i < blocks.size(); ++i) {
-    const std::byte* begin = grid + sizeof(Header) + i * block_bytes;
-    blocks[i] = crc({begin, i + 1 < blocks.size() ? begin + block_bytes : grid + bytes});
+    const std::byte* block = grid + begin + i * block_bytes;
+    blocks[i] = crc({block, i + 1 < blocks.size() ? block + block_bytes : grid + end});
   }
   return crc(std::as_bytes(std::span{blocks}));
 }

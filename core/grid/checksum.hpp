@@ -16,15 +16,15 @@ inline constexpr std::uint32_t no_checksum = ~0U;
 [[nodiscard]] inline bool has_tail(const Header& header) {
   return header.tail_checksum != no_checksum;
 }
-/// Up to 32.6.0 the head covers the root too, and the tail is made of each node's CRC.
+/// Up to 32.6.0 the head covers the root too.
 [[nodiscard]] inline bool has_old_checksums(const Header& header) {
   return header.version <= make_version(6);
 }
 
 [[nodiscard]] std::uint32_t crc(std::span<const std::byte> bytes);
 [[nodiscard]] std::uint32_t head_of(const std::byte* grid, std::uint64_t head_end);
-/// Of a grid after 32.6.0 that is `bytes` long.
-[[nodiscard]] std::uint32_t tail_of(const std::byte* grid, std::uint64_t bytes);
+/// The CRC of the CRCs of the 4 KiB blocks between two offsets.
+[[nodiscard]] std::uint32_t tail_of(const std::byte* grid, std::uint64_t begin, std::uint64_t end);
 
 /// Gives `changed` the head that follows from `original`'s. CRCs are linear, so this needs none of
 /// the other bytes up to `head_end`.

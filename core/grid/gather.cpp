@@ -28,8 +28,8 @@ class Gather {
     }
     if (count == 0) return;
     table_ =
-        allocate_pinned(stream.device(), {static_cast<std::int64_t>(count + 1), sizeof *next_});
-    next_ = static_cast<GridPiece*>(table_.data);
+        allocate_pinned(stream.device(), {static_cast<std::int64_t>(count + 1), sizeof(GridPiece)});
+    pieces_ = {static_cast<GridPiece*>(table_.data), count + 1};
   }
 
   void add(const GridBatch& batch, const StoredGrid& grid) { add(batch, grid, grid.bytes); }
@@ -40,27 +40,26 @@ class Gather {
       use(fence_, batch.memory);
       latest_ = batch.memory.buffer.get();
     }
-    *next_++ = {batch.data(grid), bytes_, grid.head_shift};
+    pieces_[added_++] = {batch.data(grid), bytes_, grid.head_shift};
     bytes_ += bytes;
   }
 
   [[nodiscard]] ViewState run(bool apart, const GridStorage::Resource& resource) {
     const Stream& stream = fence_.stream();
     if (count_ == 0) return allocate_bytes(stream, 0, resource);
-    *next_ = {nullptr, bytes_, 0};
-    const std::span pieces{static_cast<const GridPiece*>(table_.data), count_ + 1};
-    ViewState memory = allocate_bytes(stream, bytes_, resource, pieces.size_bytes());
+    pieces_[count_] = {nullptr, bytes_, 0};
+    ViewState memory = allocate_bytes(stream, bytes_, resource, pieces_.size_bytes());
     use(fence_, memory);
     fence_.hold(table_.owner);
 
     auto* target = static_cast<std::byte*>(memory.data);
     DeviceState& device = state_of(stream.device());
-    device.backend.copy(backend_of(stream), target + bytes_, pieces.data(), pieces.size_bytes());
+    device.backend.copy(backend_of(stream), target + bytes_, pieces_.data(), pieces_.size_bytes());
     device.backend.grid_kernels().gather(
         backend_of(stream),
         {target, bytes_, reinterpret_cast<const GridPiece*>(target + bytes_),
          static_cast<std::uint32_t>(count_), apart},
-        pieces);
+        pieces_);
     device.tally.bytes_copied += bytes_;
     fence_.close();
     return memory;
@@ -72,7 +71,8 @@ class Gather {
   Device device_ = fence_.stream().device();
   std::size_t count_;
   ViewState table_;
-  GridPiece* next_ = nullptr;
+  std::span<GridPiece> pieces_;
+  std::size_t added_ = 0;
   std::uint64_t bytes_ = 0;
   const Buffer* latest_ = nullptr;
 };

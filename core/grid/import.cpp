@@ -28,24 +28,35 @@ void pad(std::byte* grid, nvdb::GridFacts& facts) {
   if (header.bytes == original.bytes) return;
   std::fill(grid + original.bytes, grid + header.bytes, std::byte{0});
   if (header.blind_count == 0) header.blind_offset = header.bytes;
-  if (nvdb::has_tail(header) && !nvdb::has_old_checksums(header)) {
-    header.tail_checksum = nvdb::tail_of(grid, header.bytes);
+  if (nvdb::has_tail(header) && !facts.tail_is_by_node) {
+    header.tail_checksum = nvdb::tail_of(grid, facts.head_end, header.bytes);
     if (header.blind_count == 0) facts.bare_tail = header.tail_checksum;
   }
   nvdb::mend_head(header, original, facts.head_end);
-  std::memcpy(grid, &header, sizeof header);
 }
 
-nvdb::GridFacts unpack(const PackedGrid& packed, std::byte* grid) {
+nvdb::GridFacts unpack(const PackedGrid& packed, std::byte* grid, bool repair) {
+  const std::uint64_t bytes = packed.payload.grid_bytes;
   const std::unique_ptr<Unpacker> unpacker = open_payload(packed.payload, grid);
-  nvdb::GridFacts facts = nvdb::inspect_whole(packed.payload.grid_bytes,
-                                              [&](std::uint64_t offset, std::uint64_t count) {
-                                                unpacker->reach(offset + count);
-                                                return grid + offset;
-                                              });
-  if (packed.compare) packed.compare(facts.header);
+  const nvdb::Fetch fetch = [&](std::uint64_t offset, std::uint64_t count) {
+    unpacker->reach(offset + count);
+    return grid + offset;
+  };
+  if (packed.compare) packed.compare(nvdb::inspect_outline(bytes, fetch).header);
+  nvdb::GridFacts facts = nvdb::inspect_whole(bytes, fetch, repair);
   pad(grid, facts);
+  std::memcpy(grid, &facts.header, sizeof facts.header);
   return facts;
+}
+
+std::vector<PackedGrid> chosen(const std::vector<PackedGrid>& all,
+                               std::span<const std::size_t> indices) {
+  std::vector<PackedGrid> grids;
+  for (const std::size_t index : indices) {
+    require_index(index, all.size());
+    grids.push_back(all[index]);
+  }
+  return grids;
 }
 
 /// Where each grid starts, and where the last ends.
@@ -67,7 +78,7 @@ std::vector<std::size_t> plan_offsets(std::span<const PackedGrid> grids,
 
 /// Throws for the first bad grid, whichever thread comes upon one first.
 void unpack_all(std::span<const PackedGrid> grids, std::span<const std::size_t> offsets,
-                GridBatch& batch) {
+                bool repair, GridBatch& batch) {
   std::vector<std::optional<nvdb::GridFacts>> facts(grids.size());
   std::vector<std::exception_ptr> errors(grids.size());
   std::atomic<std::size_t> first_bad = grids.size();
@@ -76,7 +87,7 @@ void unpack_all(std::span<const PackedGrid> grids, std::span<const std::size_t> 
       std::byte* grid = static_cast<std::byte*>(batch.memory.data) + offsets[i];
       try {
         const auto& found = facts[i].emplace(
-            nvdb::naming([&] { return unpack(grids[i], grid); }, "grid ", grids[i].number));
+            nvdb::naming([&] { return unpack(grids[i], grid, repair); }, "grid ", grids[i].number));
         nvdb::renumber(grid, found.head_end, i, grids.size());
       } catch (...) {
         errors[i] = std::current_exception();
@@ -113,17 +124,17 @@ std::vector<PackedGrid> find_raw_grids(std::span<const std::byte> bytes) {
   return grids;
 }
 
-GridStorage import_grids(const Stream& stream, std::span<const PackedGrid> grids,
-                         std::optional<std::size_t> max_bytes,
-                         const GridStorage::Resource& resource) {
+GridStorage import_grids(const Stream& stream, std::vector<PackedGrid> grids,
+                         const GridReadOptions& options, const GridStorage::Resource& resource) {
   refuse_capture(stream, "reading grids");
-  const std::vector<std::size_t> offsets = plan_offsets(grids, max_bytes);
+  if (options.indices) grids = chosen(grids, *options.indices);
+  const std::vector<std::size_t> offsets = plan_offsets(grids, options.max_bytes);
   const bool stays = stream.device().is_cpu();
   const Stream host = stays ? stream : Stream::per_thread_default(Device::cpu());
   GridBatch batch{allocate_bytes(host, offsets.back(), stays ? resource : nullptr), {}};
   {
     const auto scope = open_access(batch.memory, host, true);
-    unpack_all(grids, offsets, batch);
+    unpack_all(grids, offsets, options.repair, batch);
   }
   const GridStorage on_host = storage_of(std::move(batch));
   return stays ? on_host : on_host.to(stream, resource);
@@ -132,14 +143,14 @@ GridStorage import_grids(const Stream& stream, std::span<const PackedGrid> grids
 }  // namespace detail
 
 GridStorage::GridStorage(const Stream& stream, std::span<const std::byte> grids,
-                         const Resource& resource)
+                         const GridReadOptions& options, const Resource& resource)
     : GridStorage{[&] {
         const detail::Trace trace{"qferry::import_grids"};
         const auto shape = Shape{1, std::ssize(grids)};
         detail::validate(
             detail::row_major_view(const_cast<std::byte*>(grids.data()), DType::uint8, shape),
             "grids");
-        return detail::import_grids(stream, detail::find_raw_grids(grids), std::nullopt, resource);
+        return detail::import_grids(stream, detail::find_raw_grids(grids), options, resource);
       }()} {}
 
 }  // namespace qferry

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,8 +21,8 @@ struct PackedGrid {
 [[nodiscard]] std::vector<PackedGrid> find_raw_grids(std::span<const std::byte> bytes);
 
 /// Unpacks, checks, pads and renumbers the grids on the host, and only then copies them to a GPU.
-[[nodiscard]] GridStorage import_grids(const Stream& stream, std::span<const PackedGrid> grids,
-                                       std::optional<std::size_t> max_bytes,
+[[nodiscard]] GridStorage import_grids(const Stream& stream, std::vector<PackedGrid> grids,
+                                       const GridReadOptions& options,
                                        const GridStorage::Resource& resource);
 
 }  // namespace qferry::detail

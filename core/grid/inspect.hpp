@@ -16,6 +16,8 @@ struct GridFacts {
   /// As it was when the grid came in. Its index and count may have changed since.
   Header header;
   std::uint64_t head_end = sizeof(Header);
+  /// From 32.6.0 on, the tail covers all behind the head. Before, it is made of each node's CRC.
+  bool tail_is_by_node = false;
   std::uint32_t root_tiles = 0;
   /// The tail checksum that the grid would have without its blind data.
   std::uint32_t bare_tail = 0;
@@ -24,6 +26,9 @@ struct GridFacts {
 /// Gives `count` bytes from `offset` on, which lie within the grid. They are good until the next
 /// call. A file is unpacked only as far as is asked, so a lie is found before it costs memory.
 using Fetch = std::function<const std::byte*(std::uint64_t offset, std::uint64_t count)>;
+
+/// Ends a message about a field that some of NanoVDB's own writers leave stale.
+inline constexpr std::string_view repair_hint = "; if you trust it, read it with repair (--repair)";
 
 template <class... Parts>
 [[noreturn]] void refuse(const Parts&... cause) {
@@ -52,7 +57,9 @@ void check_identity(const Header& header);
 [[nodiscard]] GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch);
 /// Also finds a long name.
 void inspect_blind_data(GridFacts& facts, const Fetch& fetch);
-/// Both of those, every node and the checksums. `fetch` must point into one copy of the whole grid.
-[[nodiscard]] GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch);
+void check_head(const GridFacts& facts, const Fetch& fetch);
+/// All of those, every node and the tail checksum. `fetch` must point into one copy of the whole
+/// grid. To `repair` is to give the facts' header the right checksums, in place of checking them.
+[[nodiscard]] GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair);
 
 }  // namespace qferry::nvdb

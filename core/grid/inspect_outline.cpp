@@ -9,6 +9,7 @@ namespace {
 /// Far more than any builder leaves unused, and little enough to stop a size that lies.
 constexpr std::uint64_t most_unused_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t most_name_bytes = std::uint64_t{1} << 20;
+constexpr std::uint32_t most_blind_entries = 65535;  // what a file's metadata can count
 constexpr std::array level_names{"leaf", "lower node", "upper node", "root"};
 
 void require_place(std::string_view field, std::uint64_t offset, std::uint64_t count,
@@ -123,6 +124,14 @@ void inspect_blind_data(GridFacts& facts, const Fetch& fetch) {
   }
 }
 
+void check_head(const GridFacts& facts, const Fetch& fetch) {
+  const Header& header = facts.header;
+  if (has_head(header) &&
+      head_of(fetch(0, facts.head_end), facts.head_end) != header.head_checksum) {
+    refuse("the head checksum is wrong: the header was changed or damaged", repair_hint);
+  }
+}
+
 GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
   if (bytes < sizeof(Header)) {
     refuse("the grid size (", bytes, ") is less than a header's ", sizeof(Header), " bytes");
@@ -141,15 +150,21 @@ GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
                 bytes,
                 header.active_voxels,
                 {},
-                header.voxel_size};
+                header.voxel_size,
+                std::to_array(header.double_map.matrix),
+                std::to_array(header.double_map.origin)};
   if (facts.info.name.size() == header.name.size()) refuse("the name has no end");
+  if (header.blind_count > most_blind_entries) {
+    refuse("the blind data count (", header.blind_count, ") is over ", most_blind_entries);
+  }
   if (header.blind_count > 0) {
     require_place("blind metadata", header.blind_offset, header.blind_count, sizeof(BlindEntry),
                   bytes);
   }
   inspect_root(facts, fetch);
+  facts.tail_is_by_node = header.version < make_version(6);
   facts.bare_tail =
-      has_old_checksums(header) || header.blind_count == 0 ? header.tail_checksum : no_checksum;
+      facts.tail_is_by_node || header.blind_count == 0 ? header.tail_checksum : no_checksum;
   return facts;
 }
 

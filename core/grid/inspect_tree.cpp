@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <unordered_set>
 #include <vector>
 
 #include "core/grid/checksum.hpp"
@@ -19,8 +20,12 @@ class TreeWalk {
   TreeWalk(const GridFacts& facts, const TreeLayout& layout, const Fetch& fetch)
       : header_{facts.header}, layout_{layout}, fetch_{fetch} {
     const std::uint64_t root_at = header_.first_node(root);
+    std::unordered_set<std::uint64_t> keys;
     for (std::uint64_t tile = 0; tile < facts.root_tiles; ++tile) {
       const std::uint64_t at = root_at + layout.root.tiles + tile * layout.root.tile_bytes;
+      if (!keys.insert(load<std::uint64_t>(fetch(at, 8))).second) {
+        refuse("the key of the root's tile ", tile, " repeats an earlier one");
+      }
       const auto child = load<std::uint64_t>(fetch(at + RootLayout::tile_child, 8));
       if (child != 0) add(upper, root_at, child, layout.upper.bytes);
     }
@@ -106,30 +111,38 @@ bool matches_old_tail(const Header& header, const std::byte* grid, const TreeWal
   return matches(header.bytes) || (header.type == GridType::fpn && matches(fixed_part));
 }
 
-void check_checksums(GridFacts& facts, const std::byte* grid, const std::optional<TreeWalk>& walk) {
-  const Header& header = facts.header;
-  if (!has_head(header)) return;
-  if (head_of(grid, facts.head_end) != header.head_checksum) {
-    refuse("the head checksum is wrong: the header was changed or damaged");
+void check_tail(GridFacts& facts, const std::byte* grid, const std::optional<TreeWalk>& walk,
+                bool repair) {
+  Header& header = facts.header;
+  const std::uint32_t by_block =
+      facts.tail_is_by_node ? no_checksum : tail_of(grid, facts.head_end, header.bytes);
+  // OpenVDB 11 sums a grid of its own version by block, and later ones sum such a grid by node.
+  if (by_block != header.tail_checksum && has_old_checksums(header) &&
+      (!walk || matches_old_tail(header, grid, *walk))) {
+    facts.tail_is_by_node = true;
+  } else if (repair) {
+    header.tail_checksum = by_block;
+  } else if (by_block != header.tail_checksum) {
+    refuse("the tail checksum is wrong: the nodes or the blind data were changed or damaged",
+           repair_hint);
   }
-  if (!has_tail(header)) return;
-  const bool is_old = has_old_checksums(header);
-  if (is_old ? walk && !matches_old_tail(header, grid, *walk)
-             : tail_of(grid, header.bytes) != header.tail_checksum) {
-    refuse("the tail checksum is wrong: the nodes or the blind data were changed or damaged");
-  }
-  if (!is_old && header.blind_count > 0) facts.bare_tail = tail_of(grid, header.blind_offset);
+  facts.bare_tail = facts.tail_is_by_node || header.blind_count == 0
+                        ? header.tail_checksum
+                        : tail_of(grid, facts.head_end, header.blind_offset);
 }
 
 }  // namespace
 
-GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch) {
+GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair) {
   GridFacts facts = inspect_outline(bytes, fetch);
+  if (!repair) check_head(facts, fetch);
   const std::optional<TreeLayout> layout = tree_layout(facts.header.type);
   std::optional<TreeWalk> walk;
   if (layout) walk.emplace(facts, *layout, fetch);
   inspect_blind_data(facts, fetch);
-  check_checksums(facts, fetch(0, bytes), walk);
+  const std::byte* grid = fetch(0, bytes);
+  if (repair && has_head(facts.header)) facts.header.head_checksum = head_of(grid, facts.head_end);
+  if (has_tail(facts.header)) check_tail(facts, grid, walk, repair);
   return facts;
 }
 

@@ -8,10 +8,12 @@
 namespace qferry {
 namespace detail {
 
+void require_index(std::size_t index, std::size_t count) {
+  if (index >= count) nvdb::refuse("there is no grid ", index, " among ", counted(count, "grid"));
+}
+
 const StoredGrid& GridBatch::at(std::size_t index) const {
-  if (index >= grids.size()) {
-    nvdb::refuse("there is no grid ", index, " among ", counted(grids.size(), "grid"));
-  }
+  require_index(index, grids.size());
   return grids[index];
 }
 

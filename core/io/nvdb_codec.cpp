@@ -140,38 +140,46 @@ class BloscReader final : public Stepwise {
  private:
   void unpack(std::byte* target, std::uint64_t offset, std::uint64_t count) override {
     const std::uint64_t within = offset % frame_bytes;
-    if (within == 0) open_frame(target, std::min(frame_bytes, payload().grid_bytes - offset));
-    if (item_bytes_ == 0) return;
-    const int got = blosc_getitem(frame_.data(), static_cast<int>(within / item_bytes_),
-                                  static_cast<int>(count / item_bytes_), target);
-    if (std::cmp_not_equal(got, count)) refuse("the BLOSC data is damaged");
+    if (within == 0) open_frame(std::min(frame_bytes, payload().grid_bytes - offset));
+    std::byte* start = target - within;
+    const std::uint64_t begin = within / item_bytes_ * item_bytes_;
+    const std::uint64_t end = nvdb::round_up(within + count, item_bytes_);
+    // c-blosc gives parts in whole items, so a last one that is cut short comes only with the rest.
+    const bool is_good =
+        end > bytes_ || count == bytes_
+            ? std::cmp_equal(blosc_decompress_ctx(frame_.data(), start, bytes_, 1), bytes_)
+            : std::cmp_equal(
+                  blosc_getitem(frame_.data(), static_cast<int>(begin / item_bytes_),
+                                static_cast<int>((end - begin) / item_bytes_), start + begin),
+                  end - begin);
+    if (!is_good) refuse("the BLOSC data is damaged");
   }
 
-  void open_frame(std::byte* target, std::uint64_t expected) {
+  void open_frame(std::uint64_t expected) {
     frame_ = take_block(rest_);
-    std::size_t bytes = 0;
-    if (blosc_cbuffer_validate(frame_.data(), frame_.size(), &bytes) != 0) {
-      refuse("the BLOSC data has a damaged header");
+    int flags = 0;
+    item_bytes_ = 0;
+    if (blosc_cbuffer_validate(frame_.data(), frame_.size(), &bytes_) == 0) {
+      blosc_cbuffer_metainfo(frame_.data(), &item_bytes_, &flags);
     }
-    if (bytes != expected) {
-      refuse("the grid size is ", payload().grid_bytes, ", but a BLOSC frame holds ", bytes,
+    if (item_bytes_ == 0) refuse("the BLOSC data has a damaged header");
+    if (bytes_ != expected) {
+      refuse("the grid size is ", payload().grid_bytes, ", but a BLOSC frame holds ", bytes_,
              " bytes in place of ", expected);
     }
-    int flags = 0;
-    blosc_cbuffer_metainfo(frame_.data(), &item_bytes_, &flags);
-    if (bytes > step_bytes && item_bytes_ > 0 && bytes % item_bytes_ == 0 &&
-        step_bytes % item_bytes_ == 0) {
-      return;
-    }
-    item_bytes_ = 0;
-    if (std::cmp_not_equal(blosc_decompress_ctx(frame_.data(), target, bytes, 1), bytes)) {
-      refuse("the BLOSC data is damaged");
-    }
+    // Each step unpacks whole blocks.
+    constexpr std::size_t most_block_bytes = 8 * step_bytes;
+    std::size_t unused = 0;
+    std::size_t block_bytes = 0;
+    blosc_cbuffer_sizes(frame_.data(), &unused, &unused, &block_bytes);
+    if (block_bytes > most_block_bytes)
+      refuse("the BLOSC block size (", block_bytes, ") is over 8 MiB");
   }
 
   Bytes rest_;
   Bytes frame_;
-  std::size_t item_bytes_ = 0;  // 0 once the frame was unpacked whole
+  std::size_t bytes_ = 0;
+  std::size_t item_bytes_ = 0;
 };
 
 void append_blosc(std::vector<std::byte>& stored, Bytes grid) {

@@ -74,8 +74,12 @@ void compare(const FileMetadata& metadata, const Header& header) {
     if (!agrees) refuse("the ", field, " in the file's metadata is not the one in the grid");
   };
   require(metadata.type == header.type, "type");
-  require(metadata.active_voxels == header.active_voxels, "voxel count");
-  require(metadata.node_counts == header.node_counts, "node count");
+  // Warp leaves the counts at 0.
+  require(metadata.active_voxels == header.active_voxels || metadata.active_voxels == 0,
+          "voxel count");
+  require(metadata.node_counts == header.node_counts ||
+              metadata.node_counts == decltype(header.node_counts){},
+          "node count");
 }
 
 detail::Payload take_payload(Bytes& rest, GridCodec codec, const FileMetadata& metadata) {
@@ -111,15 +115,16 @@ std::vector<PackedGrid> find_grids_in_segments(Bytes rest) {
   return grids;
 }
 
-std::vector<PackedGrid> find_grids(Bytes file) {
+std::vector<PackedGrid> find_grids(Bytes file, bool repair) {
   refuse_other_formats(file);
   if (!is_raw(file)) return find_grids_in_segments(file);
   std::vector<PackedGrid> grids = detail::find_raw_grids(file);
   // Only its count shows that a raw file was cut between two grids.
   if (const auto last = load<Header>(grids.back().payload.stored.data());
-      last.index + std::uint64_t{1} < last.count) {
+      !repair && last.index + std::uint64_t{1} < last.count) {
     refuse("grid ", grids.size() - 1, ": the grid count is ", last.count,
-           ", but the file is cut short after index ", last.index);
+           ", but the file is cut short after index ", last.index,
+           ", or was saved from a larger batch", repair_hint);
   }
   return grids;
 }
@@ -128,17 +133,7 @@ std::vector<PackedGrid> find_grids(Bytes file) {
 
 GridStorage read_file(const Stream& stream, Bytes file, const GridReadOptions& options,
                       const GridStorage::Resource& resource) {
-  std::vector<PackedGrid> grids = find_grids(file);
-  if (options.indices) {
-    const std::vector<PackedGrid> all = std::exchange(grids, {});
-    for (const std::size_t index : *options.indices) {
-      if (index >= all.size()) {
-        refuse("there is no grid ", index, " among ", detail::counted(all.size(), "grid"));
-      }
-      grids.push_back(all[index]);
-    }
-  }
-  return detail::import_grids(stream, grids, options.max_bytes, resource);
+  return detail::import_grids(stream, find_grids(file, options.repair), options, resource);
 }
 
 }  // namespace nvdb

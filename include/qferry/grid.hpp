@@ -29,6 +29,9 @@ struct GridReadOptions {
   std::optional<std::vector<std::size_t>> indices = std::nullopt;
   /// The most that those may unpack to. Unset: the host's free memory.
   std::optional<std::size_t> max_bytes = std::nullopt;
+  /// Recompute checksums in place of checking them, and take part of a raw batch for a whole file.
+  /// Some of NanoVDB's own writers leave those stale. Every other check stays.
+  bool repair = false;
 };
 
 /// A storage's pointers, good for reading by work queued on one stream while this object lives.
@@ -69,13 +72,14 @@ class GridStorage {
   /// A checked copy of grids that lie end to end in host memory, such as a GridHandle's.
   /// Throws InvalidArgument with the grid and the field that is wrong.
   GridStorage(const Stream& stream, std::span<const std::byte> grids,
-              const Resource& resource = nullptr);
+              const GridReadOptions& options = {}, const Resource& resource = nullptr);
   /// The same from a .nvdb file. Also throws FileError.
   [[nodiscard]] static GridStorage read(const Stream& stream, const std::filesystem::path& path,
                                         const GridReadOptions& options = {},
                                         const Resource& resource = nullptr);
   /// Takes memory of `stream`'s device in place. It must be a buffer of qferry's or be `owned_by`
   /// something, and must not change any more. Waits for `stream`, to read the grids' headers.
+  /// On a GPU it checks no more, so the nodes must be sound. The grids keep their index and count.
   /// Throws InvalidArgument unless `layout` covers it exactly and agrees with those.
   [[nodiscard]] static GridStorage adopt(const Stream& stream, const ConstView& memory,
                                          std::span<const GridPlace> layout);

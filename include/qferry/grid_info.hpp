@@ -57,6 +57,9 @@ struct GridInfo {
   /// Around the active voxels. It is empty if the grid was built without statistics.
   VoxelBox box;
   std::array<double, 3> voxel_size;
+  /// A voxel lies in the world at `matrix`, which is row-major, times its index, plus `origin`.
+  std::array<double, 9> matrix = {};
+  std::array<double, 3> origin = {};
 };
 
 /// Where a grid lies among others, in bytes.

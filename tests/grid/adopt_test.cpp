@@ -80,6 +80,8 @@ TEST_P(Adopt, ALayoutMustCoverTheMemoryExactly) {
 TEST_P(Adopt, TheMemoryMustBeGridsAlignedOwnedAndOnTheDevice) {
   EXPECT_ERROR(GridStorage::adopt(stream, on_device(Bytes(whole.size())), layout), InvalidArgument,
                "grid 0: the magic number");
+  EXPECT_ERROR(GridStorage::adopt(stream, on_device(changed(whole, 41, '?')), layout),
+               InvalidArgument, "grid 0: the head checksum");
   const auto access = memory.access<const std::uint8_t>(stream);
   const auto owner = std::make_shared<Array>(memory);
   const auto view = [&](std::int64_t offset, std::int64_t bytes) {

@@ -1,4 +1,7 @@
 #include <zlib.h>
+#ifdef NANOVDB_USE_BLOSC
+#include <blosc.h>
+#endif
 
 #include <fstream>
 
@@ -95,6 +98,7 @@ TEST_F(BadGridFile, AFileThatIsCutAnywhereSaysSo) {
   }
   expect_refused({two.begin(), two.begin() + std::ssize(assorted_grids()[2])},
                  "grid 0: the grid count is 2, but the file is cut short");
+  EXPECT_EQ(GridStorage::read(stream, folder.path("bad.nvdb"), {.repair = true}).size(), 1);
 }
 
 TEST_F(BadGridFile, TheSegmentsFieldsAreChecked) {
@@ -182,6 +186,25 @@ TEST_F(BadGridFile, CompressedDataMustGiveExactlyTheGrid) {
   expect_refused(changed<U32>(blosc, payload_at + 8 + 16, 1 << 30), "BLOSC data is damaged");
 }
 
+#ifdef NANOVDB_USE_BLOSC
+TEST_F(BadGridFile, BloscFramesOfAnyItemSizeAreReadButNotOfHugeBlocks) {
+  const Bytes large = built({.blind_bytes = 10 << 20});
+  const auto file_with = [&](std::size_t item_bytes, std::size_t block_bytes) {
+    Bytes frame(large.size() + BLOSC_MAX_OVERHEAD);
+    frame.resize(blosc_compress_ctx(5, BLOSC_SHUFFLE, item_bytes, large.size(), large.data(),
+                                    frame.data(), frame.size(), "zlib", block_bytes, 1));
+    Bytes head = changed(file_of(large, GridCodec::blosc), metadata_at + 8, frame.size() + 8);
+    head.resize(payload_at + 8);
+    return joined({changed(head, payload_at, frame.size()), frame});
+  };
+  for (const std::size_t item_bytes : {1, 3, 8, 255}) {
+    const auto path = folder.write("good", text_of(file_with(item_bytes, 0)));
+    EXPECT_TRUE(same_bytes(contents(GridStorage::read(stream, path)), large)) << item_bytes;
+  }
+  expect_refused(file_with(255, large.size()), "grid 0: the BLOSC block size");
+}
+#endif
+
 /// Since the last call.
 std::size_t peak_resident_mib() {
   std::ifstream status{"/proc/self/status"};
@@ -194,7 +217,7 @@ std::size_t peak_resident_mib() {
 }
 
 TEST_F(BadGridFile, ASmallFileThatInflatesHugelyIsRefusedBeforeItDoes) {
-  constexpr std::size_t zeros = 256 << 20;
+  constexpr std::size_t zeros = 128 << 20;
   const U64 size = grid.size() + zeros;
   const Bytes long_grid = changed(grid, size_at, size);
   const Bytes many_leaves = changed<U32>(long_grid, leaf_count_at, 2 + zeros / 2144);
@@ -202,11 +225,19 @@ TEST_F(BadGridFile, ASmallFileThatInflatesHugelyIsRefusedBeforeItDoes) {
       {zipped(Bytes(grid.size()), zeros, size), "grid 0: the magic number"},
       {zipped(long_grid, zeros, size),
        "grid 0: the grid size (" + std::to_string(size) + ") is far more"},
-      {zipped(many_leaves, zeros, size), "but the tree has 2"}};
-  peak_resident_mib();
-  const std::size_t before = peak_resident_mib();
-  for (const auto& [file, cause] : bombs) expect_refused(file, cause);
-  EXPECT_LT(peak_resident_mib(), before + 128);  // a sanitizer's own share is 32 MiB a file
+      {zipped(many_leaves, zeros, size), "the node count in the file's metadata"},
+      {changed(zipped(many_leaves, zeros, size), metadata_at + 140, std::array<U32, 3>{}),
+       "but the tree has 2"},
+      {zipped(changed<U32>(long_grid, 636, 77), zeros, size), "the type in the file's metadata"},
+      {zipped(changed<U32>(long_grid, 648, zeros / 288), zeros, size), "the blind data count"},
+      {zipped(changed<U32>(long_grid, root_at + 24, zeros / 32), zeros, size),
+       "repeats an earlier one"}};
+  for (const auto& [file, cause] : bombs) {
+    peak_resident_mib();
+    const std::size_t before = peak_resident_mib();
+    expect_refused(file, cause);
+    EXPECT_LT(peak_resident_mib(), before + 64) << cause;  // a sanitizer's own share is 16 MiB
+  }
   expect_refused(file_of(grid, GridCodec::zip), "past the limit of 1", {.max_bytes = 1024});
 }
 

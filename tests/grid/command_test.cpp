@@ -57,6 +57,13 @@ TEST_F(GridCommand, MergeAndSelectWriteWhatNanoVdbWould) {
                          upstream::merge({grids[4], grids[1]})));
 }
 
+TEST_F(GridCommand, RepairMendsAStaleChecksum) {
+  save("stale.nvdb", changed(built({.name = "a"}), 40, 'b'));
+  expect_failure("select stale.nvdb 0 -o out", 1, "--repair");
+  EXPECT_EQ(run("select stale.nvdb 0 -o out --repair").status, 0);
+  EXPECT_TRUE(same_bytes(new_nanovdb().read(folder.path("out")), built({.name = "b"})));
+}
+
 TEST_F(GridCommand, SampleWritesAValueOrAVectorForEachPoint) {
   static_cast<void>(folder.write("points.csv", "id,x,y,z\n7,1,2,3.5\n8,-0.1,0,0\n"));
   for (const std::size_t index : {0, 1}) {
@@ -101,15 +108,16 @@ TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {
   expect_failure("select all.nvdb 5 -o out", 1, "no grid 5 among 5");
   const std::string on_cpu = " -o out --device cpu";
   expect_failure("sample all.nvdb bad.csv" + on_cpu, 1, "bad.csv: row 1 (line 3): a value is NaN");
-  expect_failure("sample all.nvdb wide.csv" + on_cpu, 1,
-                 "wide.csv: the points are rows of x, y and z");
+  expect_failure("sample all.nvdb wide.csv" + on_cpu, 1, "4 columns; choose three with --columns");
   expect_failure("sample all.nvdb bad.csv --grid 3" + on_cpu, 1, "all.nvdb: grid 3 holds OnIndex");
   expect_failure("slice all.nvdb --at 10" + on_cpu, 1, "from z = 0 to 9");
   expect_failure("slice all.nvdb --grid 2" + on_cpu, 1, "grid 2 has no bounding box");
-  expect_failure("", 2, "subcommand");
+  expect_failure("info all.nvdb --max-bytes 1000", 1, "past the limit of 1000 bytes");
+  expect_failure("", 2, "info, merge, select");
+  expect_failure("shrink", 2, "shrink");
   expect_failure("merge all.nvdb", 2, "--output is required");
   expect_failure("merge all.nvdb -o out --codec gzip", 2, "gzip");
-  expect_failure("select all.nvdb -1 -o out", 2, "-1 is not an index");
+  expect_failure("select all.nvdb -1 -o out", 2, "-1 is not a whole number from 0 up");
   expect_failure("slice all.nvdb -o out --axis w", 2, "--axis");
   expect_failure("slice all.nvdb -o out --device cpu:x", 2, "--device");
 }

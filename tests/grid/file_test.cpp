@@ -69,6 +69,16 @@ TEST_P(GridFile, WeReadWhatNanoVdbWritesInSeveralSegmentsOfBothFamilies) {
   EXPECT_EQ(storage.info(1).type, GridType::vec3f);
 }
 
+TEST_P(GridFile, MetadataWithoutCountsIsReadAsWarpWritesIt) {
+  const Bytes grid = built({});
+  new_nanovdb().write(path, {grid}, 1);
+  Bytes file = bytes_in(folder.read("grids.nvdb"));
+  file =
+      changed(changed<std::uint64_t>(file, 16 + 24, 0), 16 + 140, std::array<std::uint32_t, 7>{});
+  EXPECT_TRUE(
+      same_bytes(contents(GridStorage::read(stream, folder.write("warp", text_of(file)))), grid));
+}
+
 TEST_P(GridFile, GridsAreReadByIndex) {
   const std::vector<Bytes>& grids = assorted_grids();
   for (const GridCodec codec : file_codecs()) {

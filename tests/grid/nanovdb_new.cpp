@@ -111,6 +111,18 @@ std::vector<Bytes> split(const Bytes& grids) {
   return parts;
 }
 
+Bytes as_of_openvdb_11(const Bytes& grid) {
+  LoneGrid copy{grid};
+  nanovdb::GridData* data = copy.as().data();
+  data->mMagic = NANOVDB_MAGIC_NUMB;
+  data->mVersion = {32, 6, 0};
+  const void* end = nanovdb::util::PtrAdd(data, std::ssize(grid));
+  data->mChecksum = {
+      tools::crc32Head(data),
+      nanovdb::util::blockedCrc32(data->nodePtr<2>(), end, nanovdb::util::createCrc32Lut().get())};
+  return bytes_of(data, grid.size());
+}
+
 Bytes lengthen(const Bytes& grid, std::size_t bytes) {
   Bytes longer = grid;
   longer.resize(grid.size() + bytes);

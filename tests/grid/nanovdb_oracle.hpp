@@ -79,6 +79,8 @@ const NanoVdb& old_nanovdb();
 // By the new version.
 Bytes merge(const std::vector<Bytes>& batches);
 std::vector<Bytes> split(const Bytes& grids);
+/// With OpenVDB 11's version and checksums, whose blocks start at the first upper node.
+Bytes as_of_openvdb_11(const Bytes& grid);
 /// With that many more bytes at its end, and checksums to match.
 Bytes lengthen(const Bytes& grid, std::size_t bytes);
 

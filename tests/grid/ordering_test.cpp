@@ -10,10 +10,9 @@ class GridOrder : public OnEachDevice {
   /// Runs every kernel and fills every pool, since a first use may wait for the device.
   GridOrder() {
     for (const Stream& on : {stream, other, third}) {
-      const std::vector<GridStorage> held(4, storage.to(on));
-      std::vector<GridStorage> copies;
-      for (int i = 0; i < 8; ++i) copies.push_back(GridStorage::merge(on, held).standalone(on, 0));
-      for (int i = 0; i < 8; ++i) copies.push_back(storage.select(on, {0}));
+      std::vector<GridStorage> copies(16, storage);
+      for (GridStorage& copy : copies)
+        copy = GridStorage::merge(on, {storage, storage}).standalone(on, 0);
       storage.sample(on, 0, points).wait();
       storage.lookup(on, 0, voxels).wait();
       storage.to_dense(on, 0).wait();
@@ -70,6 +69,20 @@ TEST_P(GridOrder, ASourceMayBeDroppedAtOnce) {
     gate.open();
     EXPECT_TRUE(same_bytes(contents(result), grid));
   }
+}
+
+TEST_P(GridOrder, SoMayOneOfAnotherDevice) {
+  const std::optional<Device> peer = peer_of(device);
+  if (!peer) GTEST_SKIP() << "there is no second device like " << device;
+  const Stream there{*peer};
+  std::optional<GridStorage> source = storage.to(stream);
+  Gate gate{there};
+  const GridStorage result = source->to(there);
+  source.reset();
+  overwrite_free_blocks(stream);
+  EXPECT_TRUE(is_held(stream));
+  gate.open();
+  EXPECT_TRUE(same_bytes(contents(result), grid));
 }
 
 TEST_P(GridOrder, ValuesWaitForTheGridAndKeepIt) {

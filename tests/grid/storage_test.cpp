@@ -156,6 +156,39 @@ TEST_P(Grids, AnOldGridIsNormalisedWithItsOwnKindOfChecksum) {
   EXPECT_TRUE(grid.checksum_is_right);
 }
 
+TEST_P(Grids, OpenVdb11sTailFollowsPaddingAndDroppedBlindData) {
+  using upstream::as_of_openvdb_11;
+  const Bytes grid = built({.blind_bytes = 5000});
+  const GridStorage padded{stream, as_of_openvdb_11(upstream::lengthen(grid, 3))};
+  EXPECT_TRUE(same_bytes(contents(padded), as_of_openvdb_11(upstream::lengthen(grid, 32))));
+  EXPECT_TRUE(same_bytes(contents(padded.standalone(stream, 0, BlindData::drop)),
+                         as_of_openvdb_11(built({}))));
+}
+
+TEST_P(Grids, RepairRecomputesStaleChecksums) {
+  for (const Checksum checksum : {Checksum::full, Checksum::head, Checksum::off}) {
+    const Bytes good = built({.checksum = checksum, .blind_bytes = 64});
+    const Bytes stale = changed(changed(good, 40, 'G'), good.size() - 1, 'x');
+    const GridStorage storage{stream, joined({stale, stale}), {.repair = true}};
+    for (const GridStorage& each :
+         {storage.slice(stream, 1, 2), storage.standalone(stream, 1, BlindData::drop)}) {
+      const upstream::Description grid = new_nanovdb().describe(contents(each));
+      EXPECT_TRUE(grid.checksum_is_right);
+      EXPECT_EQ(std::tie(grid.name, grid.checksum), std::tuple("Grid", checksum));
+    }
+  }
+  const Bytes old = old_nanovdb().build({});
+  const GridStorage storage{stream, changed(old, old.size() - 4, 1.5F), {.repair = true}};
+  EXPECT_EQ(old_nanovdb().describe(contents(storage)).checksum, Checksum::head);
+  EXPECT_TRUE(new_nanovdb().describe(contents(storage)).checksum_is_right);
+}
+
+TEST_P(Grids, InfoPlacesVoxelsInTheWorld) {
+  const GridStorage storage{stream, built({.origin = {1, 2, 3}, .is_turned = true})};
+  EXPECT_THAT(storage.info(0).matrix, testing::ElementsAre(0.6, -0.8, 0, 0.8, 0.6, 0, 0, 0, 2));
+  EXPECT_THAT(storage.info(0).origin, testing::ElementsAre(1, 2, 3));
+}
+
 TEST_P(Grids, EachCopyAllocatesOnce) {
   const GridStorage storage{stream, joined(assorted_grids())};
   const auto allocations_of = [&](const auto& call) {
@@ -193,7 +226,7 @@ TEST_P(Grids, AGivenResourceIsUsed) {
     const Bytes& grid = assorted_grids()[0];
     const GridStorage plain{stream, grid};
     EXPECT_THAT(watched.log().live, testing::IsEmpty());
-    const std::vector<GridStorage> made{{stream, grid, resource},
+    const std::vector<GridStorage> made{{stream, grid, {}, resource},
                                         plain.to(stream, resource),
                                         plain.select(stream, {0}, resource),
                                         plain.slice(stream, 0, 1, resource),

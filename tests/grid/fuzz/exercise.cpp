@@ -60,6 +60,7 @@ std::vector<Seed> make_seeds() {
       now.build({.name = long_name, .checksum = Checksum::off, .voxels = {}, .blind_bytes = 40});
   const Bytes plain = now.build({.voxels = voxels});
   seeds.push_back(seed_of(upstream::merge({named, upstream::lengthen(named, 5)})));
+  seeds.push_back(seed_of(upstream::as_of_openvdb_11(now.build({.name = long_name}))));
   seeds.push_back(seed_of(old.build({.name = long_name, .checksum = Checksum::off})));
   seeds.push_back(seed_of(file_of(old, {old.build({.type = GridType::fpn})}, GridCodec::none)));
   seeds.push_back(seed_of(file_of(now, {upstream::merge({named, named}), named}, GridCodec::none)));
@@ -105,7 +106,9 @@ bool exercise(std::span<const std::byte> input) {
   static const Stream stream{Device::cpu()};
   std::optional<GridStorage> grids;
   try {
-    grids = nvdb::read_file(stream, file_for(input), {.max_bytes = 64 << 20}, nullptr);
+    const bool repair = input.size() % 8 == 5;
+    grids = nvdb::read_file(stream, file_for(input), {.max_bytes = 64 << 20, .repair = repair},
+                            nullptr);
   } catch (const InvalidArgument&) {
     return false;
   }
