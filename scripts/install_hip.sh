@@ -11,12 +11,7 @@ need_hip_for_amd() {
   ! has_rocm || return 0
   local runtime=$PWD/.dev/hip-amd/runtime headers=$amd_headers
   need_packages clang-19 clang-tools-19 lld-19 llvm-19 libclang-rt-19-dev
-  if [ ! -f "$runtime/lib/libamdhip64.so" ]; then
-    has micromamba || fail "HIP for AMD needs ROCm (set ROCM_PATH), or micromamba to fetch its runtime."
-    say "Installing HIP's runtime into $runtime"
-    micromamba create --yes --quiet --prefix "$runtime" --override-channels --channel conda-forge \
-      hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3 >&2
-  fi
+  need_conda_packages "$runtime" hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
   unpack_amd_headers
   settings+=(
     -DCMAKE_HIP_COMPILER="$(command -v clang++-19)" -DCMAKE_HIP_COMPILER_ROCM_ROOT="$runtime"

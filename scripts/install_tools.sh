@@ -2,10 +2,6 @@
 # How ./dev gets its tools: Debian's or Ubuntu's packages, and Python's into .dev/.
 # Nothing is downloaded if it is already there, so a prepared machine needs no network.
 
-# Named by version, because each release formats and warns differently.
-clang_format=clang-format-14
-clang_tidy=clang-tidy-14
-
 say() { echo "dev: $*" >&2; }
 fail() {
   say "$*"
@@ -93,13 +89,16 @@ need_python_packages() {
   echo "$*" >"$folder/installed"
 }
 
-need_linters() {
-  local tool missing=()
-  for tool in "$clang_format" "$clang_tidy" shellcheck; do
-    has "$tool" || missing+=("$tool")
-  done
-  install_packages "${missing[@]}"
-  need_python_packages lint ruff==0.17.8 mypy==2.5.0 'numpy>=2,<3'
+# need_conda_packages FOLDER PACKAGE... takes them from conda-forge.
+need_conda_packages() {
+  local folder=$1
+  shift
+  [ ! -f "$folder/installed" ] || return 0
+  has micromamba || fail "This needs micromamba, to install $*"
+  say "Installing $* into $folder"
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2
+  touch "$folder/installed"
 }
 
 ask_gpus() { nvidia-smi --query-gpu="$1" --format=csv,noheader 2>/dev/null | grep -E '^[0-9]' || true; }

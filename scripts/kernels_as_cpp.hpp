@@ -18,6 +18,9 @@ void __syncwarp();
 void __barrier_sync_count(unsigned, unsigned);
 void __builtin_amdgcn_fence(int, const char*);
 void __builtin_amdgcn_wave_barrier();
+#ifndef __HIP_PLATFORM_AMD__
+extern "C" void __sincosf(float, float*, float*) noexcept;
+#endif
 void sincospif(float, float*, float*);
 long long clock64();
 int __ffsll(long long);

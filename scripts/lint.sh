@@ -1,5 +1,19 @@
 # shellcheck shell=bash disable=SC2154
-# ./dev format and ./dev lint. The tools' names and folders come from the install scripts.
+# ./dev format and ./dev lint. The libraries' folders come from the install scripts.
+
+# Named by version, because each release formats and warns differently. From 22 on, clang-tidy skips
+# the system's headers, which makes it several times as fast.
+clang_format=clang-format-14
+clang_tidy=.dev/clang-tidy-22/bin/clang-tidy
+
+need_linters() {
+  local tool missing=()
+  for tool in "$clang_format" shellcheck; do
+    has "$tool" || missing+=("$tool")
+  done
+  install_packages "${missing[@]}"
+  need_python_packages lint ruff==0.17.8 mypy==2.5.0 'numpy>=2,<3'
+}
 
 sources() {
   find scripts include core backends cli tests bench examples -regex ".*\.\($1\)" | sort
@@ -21,7 +35,7 @@ lint() {
 
   need_build_tools
   need_nvcc
-  need_packages libomp-14-dev
+  need_conda_packages "$PWD/${clang_tidy%/bin/*}" {clang-tools,clang-22,llvm-openmp}=22.1.0
   unpack_amd_headers
   unpack_kokkos
   unpack_nanovdb
@@ -42,14 +56,15 @@ tidy_commands() {
   for file in "${files[@]}"; do
     case $file in
       backends/hip/vendor*) flags=$hip ;;
-      */kokkos/*) flags="$cuda -fopenmp -isystem '$debian_kokkos/usr/include/kokkos'" ;;
+      */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
-    # The analyser loses track of the reference counts in Kokkos's Views.
-    [[ $file != */kokkos/* ]] || printf '%s ' '--checks=-*.NewDelete*'
+    # The analyser loses track of the reference counts in Kokkos and CLI11.
+    [[ $file != */kokkos/* && $file != cli/arguments.cpp ]] || printf '%s ' '--checks=-*.NewDelete*'
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DNANOVDB_USE_BLOSC" \
+      -Xclang -analyzer-config -Xclang max-nodes=40000 \
       -DQFERRY_{VERSION,COMMAND,EXAMPLE,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

@@ -178,7 +178,7 @@ TEST_P(BadInput, Pointers) {
   constexpr std::size_t half = std::size_t{1} << 16;
   auto* pages =
       static_cast<float*>(mmap(nullptr, 2 * half, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  munmap(pages + half / sizeof(float), half);
+  munmap(reinterpret_cast<char*>(pages) + half, half);
   EXPECT_ERROR(encode(stream, host_view(pages, {half / 4, 2}), Angle{}), InvalidArgument,
                "runs past");
   munmap(pages, half);

@@ -83,6 +83,7 @@ DeviceScope::DeviceScope(int ordinal) {
   switched_ = true;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver
 DeviceScope::~DeviceScope() {
   if (switched_ && !is_forked()) driver().set_context.call(static_cast<CUcontext>(previous_));
 }

@@ -46,6 +46,7 @@ struct TilePlace {
       const int at = bit < run_bits ? bit : bit - run_bits + shift;
       const int power = at < row_bits ? at : at - row_bits;
       const bool along_row = (at < row_bits) != (power < square_bits);
+      // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): a tile never starts below bit 0
       steps[bit] = (along_row ? states.col_stride : states.row_stride) * (std::int64_t{1} << power);
     }
   }

@@ -100,7 +100,7 @@ std::optional<Event> Fence::close() {
   closed_ = true;
   if (captured_) return std::nullopt;
   for (const Stream& side : sides_) order(stream_, mark(side), Wait::stream_after_side);
-  const Event end = retire_held();
+  Event end = retire_held();
   for (const Followed& followed : followed_) followed.uses->replace(followed.awaited, end);
   followed_.clear();  // before anything blocks: a staging lane is ours alone while we hold its log
   for (const Stream& home : homes_) order(home, end, Wait::home_after_work);

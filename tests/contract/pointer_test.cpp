@@ -70,7 +70,7 @@ TEST_P(Contract, Rule16MemoryOfAnotherDeviceIsNamed) {
   const Array array{Stream{*peer}, shape, DType::complex128};
   expect_refused_everywhere(stream, complex_view(address_of(array), device),
                             "are on " + peer->name());
-  expect_refused_everywhere(stream, complex_view(address_of(array), *peer), "but the stream is on");
+  expect_refused_everywhere(stream, complex_view(address_of(array), peer), "but the stream is on");
   EXPECT_ERROR(array.access<Complex128>(stream), InvalidArgument, "but the stream is on");
   EXPECT_ERROR(Stream::borrow(device, array.stream().native_handle()), InvalidArgument,
                "another device");

@@ -67,7 +67,7 @@ TEST_P(TwoGpus, Rule4APeerCopyIsExplicitAndFencedBeforeItsSourceIsFreed) {
 
 /// The least that passes for a grid: a header, and a root with no tiles.
 std::vector<std::byte> empty_grids(std::size_t count) {
-  nvdb::Header header{};
+  auto header = std::bit_cast<nvdb::Header>(std::array<char, sizeof(nvdb::Header)>{});
   header.magic = nvdb::Magic::grid;
   header.head_checksum = header.tail_checksum = ~0U;
   header.version = nvdb::make_version(9);
