@@ -14,7 +14,7 @@
 #define QFERRY_UNROLL _Pragma("unroll")
 #else
 #define QFERRY_KERNEL_INLINE inline
-#define QFERRY_UNROLL _Pragma("GCC unroll 12")
+#define QFERRY_UNROLL
 #endif
 
 namespace qferry::backend {

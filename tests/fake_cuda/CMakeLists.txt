@@ -12,3 +12,5 @@ target_compile_features(qferry_two_gpu_tests PRIVATE cxx_std_20)
 target_compile_features(fake_cuda PRIVATE cxx_std_20)
 target_link_libraries(qferry_two_gpu_tests PRIVATE
   fake_cuda qferry_codecs qferry_internal GTest::gmock GTest::gtest_main Threads::Threads ${CMAKE_DL_LIBS})
+# Such a path comes before LD_LIBRARY_PATH, which may lead to the real driver.
+target_link_options(qferry_two_gpu_tests PRIVATE LINKER:--disable-new-dtags)

@@ -16,6 +16,13 @@ struct FarSpace {
   static constexpr const char* name() { return "Far"; }
 };
 
+/// A template, because nvcc instantiates none after an error outside of them.
+template <class Space>
+void view_a_temporary(const qferry::Array& array) {
+  // Says: deleted
+  static_cast<void>(qferry::kokkos::access<Amplitude>(Space{}, array).view());
+}
+
 void make_mistakes(const HostView<float**>& samples, const HostView<float*>& list,
                    const HostView<long double**>& wide, const Kokkos::View<float**, FarSpace>& far,
                    const HostView<const Amplitude**>& fixed, const qferry::Array& array) {
@@ -33,8 +40,7 @@ void make_mistakes(const HostView<float**>& samples, const HostView<float*>& lis
   static_cast<void>(encode(Host{}, samples.data(), Angle{}));
   // Says: the first argument is an execution space instance
   static_cast<void>(encode(Kokkos::HostSpace{}, samples, Angle{}));
-  // Says: deleted
-  static_cast<void>(qferry::kokkos::access<Amplitude>(Host{}, array).view());
+  view_a_temporary<Host>(array);
 }
 
 #endif
