@@ -19,7 +19,12 @@ function(add_outside_test name label folder way program expected)
   set_tests_properties(${name} PROPERTIES LABELS ${label})
 endfunction()
 
-foreach(way installed subdirectory)
+set(ways installed subdirectory)
+if(DEFINED ENV{QFERRY_TEST_QUICK} AND NOT qferry_backend STREQUAL "CPU")
+  list(REMOVE_ITEM ways subdirectory)
+  add_skipped_test(Package.subdirectory package "compiles every kernel again, and QFERRY_TEST_QUICK is set")
+endif()
+foreach(way IN LISTS ways)
   add_outside_test(Package.${way} package ${CMAKE_CURRENT_LIST_DIR} ${way} outside
     "0\\.6,0. .0\\.8,0.*row 1: all values are zero")
 endforeach()
