@@ -24,8 +24,12 @@ endfunction()
 function(add_suite target label)
   add_executable(${target} ${ARGN})
   # Optimising the assertions takes longer than running them. At -O1 GCC misjudges std::optional.
+  set(level -O1)
+  if(QFERRY_SANITIZE)
+    set(level -O0)
+  endif()
   target_compile_options(${target} PRIVATE
-    $<$<COMPILE_LANGUAGE:CXX>:$<IF:$<BOOL:${QFERRY_SANITIZE}>,-O0,-O1>> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
+    $<$<COMPILE_LANGUAGE:CXX>:${level}> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>)
   # Listed when they run, since the devices are those of that machine.
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
     PROPERTIES LABELS ${label})
