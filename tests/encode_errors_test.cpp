@@ -175,6 +175,7 @@ TEST_P(BadInput, Pointers) {
       encode(stream, ConstView{&bytes[2], DType::float32, shape, {2, 1}, std::nullopt}, Angle{}),
       InvalidArgument, "not aligned to 4 bytes");
 
+  stream.sync();  // or its thread, while it starts, may map the hole that is made here
   constexpr std::size_t half = std::size_t{1} << 16;
   auto* pages =
       static_cast<float*>(mmap(nullptr, 2 * half, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
