@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -175,14 +176,15 @@ TEST_P(BadInput, Pointers) {
       encode(stream, ConstView{&bytes[2], DType::float32, shape, {2, 1}, std::nullopt}, Angle{}),
       InvalidArgument, "not aligned to 4 bytes");
 
-  stream.sync();  // or its thread, while it starts, may map the hole that is made here
-  constexpr std::size_t half = std::size_t{1} << 16;
+  // A hole of one page, because a sanitizer soon maps a larger one for itself.
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
   auto* pages =
-      static_cast<float*>(mmap(nullptr, 2 * half, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  munmap(reinterpret_cast<char*>(pages) + half, half);
-  EXPECT_ERROR(encode(stream, host_view(pages, {half / 4, 2}), Angle{}), InvalidArgument,
+      static_cast<float*>(mmap(nullptr, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  munmap(reinterpret_cast<char*>(pages) + page, page);
+  EXPECT_ERROR(encode(stream, host_view(pages, {page / 4, 2}), Angle{}), InvalidArgument,
                "runs past");
-  munmap(pages, half);
+  munmap(pages, page);
+  munmap(reinterpret_cast<char*>(pages) + 2 * page, page);
 }
 
 }  // namespace
