@@ -24,7 +24,7 @@ VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled on
 PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
 TIME_LIMIT = 600  # seconds, for one program's tests
 ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
-ON_GPU = re.compile(r"/(cuda|hip)\d+$")
+ON_GPU = re.compile(r"^On/.*/(cuda|hip)\d+$")
 
 
 @dataclass
@@ -67,7 +67,7 @@ def read_report(report: Path, has_suites: bool) -> Iterator[Result]:
             yield Result(name, FAILED)  # CTest also calls a test that it cannot start skipped
         else:
             text = case.findtext("system-out") or skipped.get("message", "")
-            reason = text.strip().rpartition("\n")[2]
+            reason = text.strip().rpartition("\n")[2].removeprefix("Skipped: ")
             yield Result(name, COMPILED if reason.startswith("needs a GPU") else SKIPPED, reason)
 
 
