@@ -13,5 +13,7 @@ endif()
 if(QFERRY_SANITIZE)
   target_compile_options(qferry_internal INTERFACE $<$<COMPILE_LANGUAGE:CXX>:
     -fsanitize=${QFERRY_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer>)
+  # Sanitized loops cannot be vectorised.
+  target_compile_options(qferry_internal INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
   target_link_options(qferry_internal INTERFACE -fsanitize=${QFERRY_SANITIZE})
 endif()
