@@ -1,5 +1,6 @@
 #include <cmath>
 #include <limits>
+#include <numeric>
 
 #include "tests/support.hpp"
 
@@ -168,6 +169,41 @@ TEST_P(Accuracy, IntegerSamplesOfEveryType) {
   expect_integers_work<std::uint16_t>(stream, random);
   expect_integers_work<std::uint32_t>(stream, random);
   expect_integers_work<std::uint64_t>(stream, random);
+}
+
+/// From the definition of a 16-bit format whose fraction has `fraction_bits`.
+double value_of_short_float(unsigned bits, int fraction_bits) {
+  const int top = (1 << (15 - fraction_bits)) - 1;
+  const int exponent = static_cast<int>(bits >> fraction_bits) & top;
+  const double fraction = std::ldexp(bits % (1U << fraction_bits), -fraction_bits);
+  if (exponent == top) return fraction == 0 ? INFINITY : NAN;
+  const double size = std::ldexp(exponent == 0 ? 2 * fraction : 1 + fraction, exponent - top / 2);
+  return bits < 0x8000 ? size : -size;
+}
+
+TEST_P(Accuracy, EveryValueOfBothHalfPrecisionsCountsAsThatFloat) {
+  for (const auto& [dtype, fraction_bits] : {std::pair{DType::float16, 10}, {DType::bfloat16, 7}}) {
+    std::vector<std::uint16_t> bits(1 << 16);
+    std::iota(bits.begin(), bits.end(), 0);
+    for (const auto& [encoding, cols] :
+         {std::pair{"amplitude", 2}, {"amplitude", 256}, {"angle", 2}, {"iqp", 1}}) {
+      Rows<float> floats{{std::ssize(bits) / cols, cols}};
+      for (const auto value : bits) {
+        floats.values[value] = static_cast<float>(value_of_short_float(value, fraction_bits));
+      }
+      const ConstView halves{bits.data(), dtype, floats.shape, {cols, 1}, std::nullopt};
+      const Array states = encode(stream, halves, Encoding::named(encoding));
+      const auto actual = read_states(states).values;
+      const auto expected = read_states(encode(stream, floats, Encoding::named(encoding))).values;
+      EXPECT_TRUE(std::ranges::equal(actual, expected,
+                                     [](Complex128 a, Complex128 b) {
+                                       return std::abs(a - b) < 1e-7 ||
+                                              (std::isnan(a.real()) && std::isnan(b.real()));
+                                     }))
+          << dtype << ' ' << encoding;
+      EXPECT_THROW(states.wait(), BadRow);
+    }
+  }
 }
 
 TEST_P(Accuracy, DefaultsFollowTheSamples) {

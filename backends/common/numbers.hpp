@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -56,6 +57,34 @@ QFERRY_KERNEL_INLINE Fault fault_of(double value) {
   return std::isnan(value) ? Fault::nan : Fault::infinity;
 }
 
+QFERRY_KERNEL_INLINE float float_with_bits(std::uint32_t bits) {
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/// Samples of 16 bits, which kernels only widen.
+struct Float16 {
+  template <class Real>
+  QFERRY_KERNEL_INLINE explicit operator Real() const {
+    const std::uint32_t size = bits & 0x7fffU;
+    const std::uint32_t rebiased = (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
+    // Subnormal numbers are counted out, since a host program may have told the CPU to flush them.
+    const float value =
+        size < 0x400 ? static_cast<float>(size) * 0x1p-24F : float_with_bits(rebiased);
+    return size == bits ? value : -value;
+  }
+  std::uint16_t bits;
+};
+
+struct Bfloat16 {
+  template <class Real>
+  QFERRY_KERNEL_INLINE explicit operator Real() const {
+    return float_with_bits(std::uint32_t{bits} << 16);
+  }
+  std::uint16_t bits;
+};
+
 /// Calls `visit` with `data` as a pointer to its real numbers: for a complex type, the parts.
 template <class Visit>
 QFERRY_KERNEL_INLINE void visit_scalars(DType dtype, const void* data, Visit&& visit) {
@@ -72,6 +101,8 @@ QFERRY_KERNEL_INLINE void visit_scalars(DType dtype, const void* data, Visit&& v
     case DType::uint16: return visit(static_cast<const std::uint16_t*>(data));
     case DType::uint32: return visit(static_cast<const std::uint32_t*>(data));
     case DType::uint64: return visit(static_cast<const std::uint64_t*>(data));
+    case DType::float16: return visit(static_cast<const Float16*>(data));
+    case DType::bfloat16: return visit(static_cast<const Bfloat16*>(data));
   }
 }
 

@@ -27,7 +27,7 @@ struct Types {
 /// Mirrors the choice in GpuEncodeKernels::normalise, so that no kernel has code for other types.
 template <class T, class Stored>
 constexpr bool holds = std::is_same_v<Stored, typename T::Scalar> ||
-                       (std::is_integral_v<Stored> && T::parts == 1 &&
+                       (!std::is_floating_point_v<Stored> && T::parts == 1 &&
                         (sizeof(Stored) <= 2) == std::is_same_v<typename T::Scalar, float>);
 
 /// One thread's samples: `Packs` packs from each of `Rows` rows.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/memory/dtype.hpp"
 #include "core/runtime/internals.hpp"
@@ -46,9 +47,31 @@ void screen_as_one_of(const ViewState& samples, EncodingKind kind, int qubits) {
    ...);
 }
 
+double value_of_float16(unsigned bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const unsigned fraction = bits & 1023;
+  if (exponent == 31) return fraction == 0 ? INFINITY : NAN;
+  const double size = std::ldexp(fraction + (exponent > 0 ? 1024 : 0), std::max(exponent, 1) - 25);
+  return bits >> 15 != 0 ? -size : size;
+}
+
+void screen_float16(const ViewState& samples, EncodingKind kind, int qubits) {
+  const auto* data = static_cast<const std::uint16_t*>(samples.data);
+  std::vector<double> values(static_cast<std::size_t>(samples.shape.cols));
+  for (std::int64_t row = 0; row < samples.shape.rows; ++row) {
+    for (double& value : values) value = value_of_float16(*data++);
+    if (const auto fault = fault_in<double>(values, kind, qubits)) {
+      throw BadRow{row, describe(*fault, qubits)};
+    }
+  }
+}
+
 }  // namespace
 
 void screen_rows(const ViewState& samples, const Encoding& encoding, int qubits) {
+  if (samples.dtype == DType::float16) {
+    return screen_float16(samples, Internals::state(encoding), qubits);
+  }
   screen_as_one_of<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                    std::uint16_t, std::uint32_t, std::uint64_t, float, double>(
       samples, Internals::state(encoding), qubits);

@@ -95,7 +95,7 @@ using detail::Reading;
 Array GridStorage::lookup(const Stream& stream, std::size_t index, const ConstView& voxels) const {
   const detail::Trace trace{"qferry::lookup"};
   const Reading reading{stream, *state_, index};
-  if (voxels.dtype() == DType::float32 || voxels.dtype() == DType::float64) {
+  if (!detail::is_integer(voxels.dtype())) {
     nvdb::refuse("voxels are integers, not ", name_of(voxels.dtype()), "; sample() takes points");
   }
   const detail::ViewState places = reading.take_places(voxels, "voxels");

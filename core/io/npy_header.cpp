@@ -15,7 +15,7 @@ static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
 
-constexpr std::array<std::pair<std::string_view, DType>, 13> type_codes{
+constexpr std::array<std::pair<std::string_view, DType>, 14> type_codes{
     {{"i1", DType::int8},
      {"i2", DType::int16},
      {"i4", DType::int32},
@@ -25,6 +25,7 @@ constexpr std::array<std::pair<std::string_view, DType>, 13> type_codes{
      {"u2", DType::uint16},
      {"u4", DType::uint32},
      {"u8", DType::uint64},
+     {"f2", DType::float16},
      {"f4", DType::float32},
      {"f8", DType::float64},
      {"c8", DType::complex64},
@@ -69,7 +70,7 @@ void parse_type(std::string_view value, NpyHeader& header) {
   if (known == type_codes.end()) {
     throw InvalidArgument{concat("the element type '", descr.substr(0, 20),
                                  "' is not supported; save integers, ",
-                                 "float32, float64, complex64 or complex128")};
+                                 "float16, float32, float64, complex64 or complex128")};
   }
   header.dtype = known->second;
   header.big_endian = descr.starts_with('>');
@@ -119,6 +120,9 @@ NpyHeader read_npy_header(InputFile& file) {
 std::string npy_preamble(Shape shape, DType dtype, bool as_vector) {
   const auto* known = std::find_if(type_codes.begin(), type_codes.end(),
                                    [&](const auto& entry) { return entry.second == dtype; });
+  if (known == type_codes.end()) {
+    throw InvalidArgument{concat("a .npy file cannot hold ", name_of(dtype))};
+  }
   std::string dict = concat("{'descr': '", size_of(dtype) == 1 ? '|' : '<', known->first,
                             "', 'fortran_order': False, 'shape': (", shape.rows,
                             as_vector ? "," : concat(", ", shape.cols), "), }");

@@ -14,18 +14,20 @@ struct Facts {
 };
 
 const Facts& facts_of(DType dtype) {
-  static constexpr std::array<Facts, 12> in_enum_order{{{"int8", 1},
-                                                        {"int16", 2},
-                                                        {"int32", 4},
-                                                        {"int64", 8},
-                                                        {"uint8", 1},
-                                                        {"uint16", 2},
-                                                        {"uint32", 4},
-                                                        {"uint64", 8},
-                                                        {"float32", 4},
-                                                        {"float64", 8},
-                                                        {"complex64", 8},
-                                                        {"complex128", 16}}};
+  static constexpr std::array<Facts, detail::dtype_count> in_enum_order{{{"int8", 1},
+                                                                         {"int16", 2},
+                                                                         {"int32", 4},
+                                                                         {"int64", 8},
+                                                                         {"uint8", 1},
+                                                                         {"uint16", 2},
+                                                                         {"uint32", 4},
+                                                                         {"uint64", 8},
+                                                                         {"float32", 4},
+                                                                         {"float64", 8},
+                                                                         {"complex64", 8},
+                                                                         {"complex128", 16},
+                                                                         {"float16", 2},
+                                                                         {"bfloat16", 2}}};
   const auto index = static_cast<std::size_t>(dtype);
   if (index >= in_enum_order.size()) {
     throw InvalidArgument{detail::concat(index, " is not a value of DType")};

@@ -4,9 +4,13 @@
 
 namespace qferry::detail {
 
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::bfloat16) + 1;
+
 [[nodiscard]] constexpr bool is_complex(DType dtype) {
   return dtype == DType::complex64 || dtype == DType::complex128;
 }
+
+[[nodiscard]] constexpr bool is_integer(DType dtype) { return dtype <= DType::uint64; }
 
 /// The type of one real number: all of an element, or half of a complex one.
 [[nodiscard]] constexpr DType scalar_type(DType dtype) {

@@ -22,6 +22,9 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
+  // No C++ type stands for these: name them in a View.
+  float16,
+  bfloat16,
 };
 
 [[nodiscard]] std::string_view name_of(DType dtype);
