@@ -1,4 +1,8 @@
 target_sources(qferry PRIVATE
+  dlpack/export.cpp
+  dlpack/import.cpp
+  dlpack/loan.cpp
+  dlpack/numbers.cpp
   encode/encode.cpp
   encode/encoding.cpp
   encode/qubits.cpp
@@ -35,9 +39,11 @@ target_sources(qferry PRIVATE
   memory/pinned_pool.cpp
   memory/pool_resource.cpp
   memory/staging.cpp
+  memory/tensor.cpp
   memory/transfer.cpp
   memory/validate.cpp
   memory/view.cpp
+  runtime/capture.cpp
   runtime/device.cpp
   runtime/error.cpp
   runtime/fence.cpp

@@ -39,6 +39,7 @@ lint() {
   unpack_amd_headers
   unpack_kokkos
   unpack_nanovdb
+  unpack_dlpack
   tidy_commands "$@" | xargs -P "$(job_count)" -L 1 "$clang_tidy" --quiet 2>&1 |
     sed '/warnings\? generated/d'
   say "The linters found nothing"
@@ -57,6 +58,7 @@ tidy_commands() {
     case $file in
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
+      tests/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac

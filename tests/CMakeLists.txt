@@ -36,7 +36,7 @@ function(add_suite target label)
 endfunction()
 
 add_suite(qferry_contract_tests contract
-  contract/fixture.cpp contract/lifetime_test.cpp contract/ordering_test.cpp
+  contract/export_test.cpp contract/fixture.cpp contract/lifetime_test.cpp contract/ordering_test.cpp
   contract/pointer_test.cpp contract/stress_test.cpp contract/transfer_test.cpp)
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
@@ -54,6 +54,17 @@ if(TARGET qferry_cli)
   set_source_files_properties(cli_test.cpp PROPERTIES
     COMPILE_DEFINITIONS QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>")
   add_dependencies(qferry_tests qferry_cli)
+endif()
+
+find_path(QFERRY_DLPACK_INCLUDE_DIR dlpack/dlpack.h DOC "DLPack 1.3 or later, for the tests")
+if(QFERRY_DLPACK_INCLUDE_DIR)
+  file(STRINGS ${QFERRY_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h has_exchange_table REGEX DLPackExchangeAPI)
+endif()
+if(has_exchange_table)
+  target_sources(qferry_tests PRIVATE dlpack_test.cpp)
+  set_source_files_properties(dlpack_test.cpp PROPERTIES COMPILE_OPTIONS -isystem${QFERRY_DLPACK_INCLUDE_DIR})
+else()
+  add_skipped_test(Dlpack features "needs dlpack.h 1.3; set QFERRY_DLPACK_INCLUDE_DIR")
 endif()
 
 add_subdirectory(grid)

@@ -32,6 +32,11 @@ class Placed {
     const View bare{bytes() + origin_, dtype_, shape_, strides_, std::nullopt};
     return is_owned_ ? bare.owned_by(block_) : bare;
   }
+  [[nodiscard]] View block() const { return host_view(std::span{*block_}); }
+  /// The same matrix within a device's `copy` of the block.
+  [[nodiscard]] View view_on(Device device, void* copy) const {
+    return {static_cast<char*>(copy) + origin_, dtype_, shape_, strides_, device};
+  }
   [[nodiscard]] std::string content() const { return {bytes(), block_->size() * 8}; }
 
   /// The block as it would be with `source`'s elements in place of its own.
@@ -92,13 +97,35 @@ TEST_P(Copy, SizesAroundEachChangeOfPath) {
   }
 }
 
-TEST_P(Copy, RefusesStridedDeviceMemoryAndATargetThatOverlapsItself) {
+TEST_P(Copy, AnyDeviceLayoutTouchesOnlyItsElements) {
+  constexpr std::array dtypes{DType::uint8, DType::float16, DType::float32, DType::complex64,
+                              DType::complex128};
+  for (int trial = 0; trial < 60; ++trial) {
+    const DType dtype = dtypes[trial % dtypes.size()];
+    const Shape shape{1 + static_cast<std::int64_t>(random() % 90),
+                      1 + static_cast<std::int64_t>(random() % 90)};
+    SCOPED_TRACE(testing::Message{} << "trial " << trial << ": " << shape << ' ' << dtype);
+    const Placed source{random, device, shape, dtype};
+    const Placed target{random, device, shape, dtype};
+    const std::string expected = target.content_with(source);
+    const Array source_block{stream, source.block()};
+    const Array target_block{stream, target.block()};
+    {
+      const auto from = source_block.access<std::uint64_t>(stream);
+      const auto to = target_block.access<std::uint64_t>(stream);
+      queue_copy(stream, trial % 3 == 0 ? source.view() : source.view_on(device, from.data()),
+                 trial % 3 == 1 ? target.view() : target.view_on(device, to.data()));
+    }
+    if (trial % 3 != 1) queue_copy(stream, target_block, target.block());
+    stream.sync();
+    EXPECT_EQ(target.content(), expected);
+  }
+}
+
+TEST_P(Copy, RefusesATargetThatOverlapsItself) {
   const Array array = words_on(stream, 12, 0);
   const auto access = array.access<Word>(stream);
   std::array<Word, 4> host{};
-  EXPECT_ERROR(copy_into(stream, device_view(device, access.data(), {2, 2}, Strides{3, 1}),
-                         host_view(host.data(), {2, 2})),
-               InvalidArgument, "only a row-major view");
   EXPECT_ERROR(copy_into(stream, device_view(device, access.data(), {2, 2}),
                          host_view(host.data(), {2, 2}, Strides{1, 1})),
                InvalidArgument, "overlap each other");

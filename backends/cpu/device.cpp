@@ -116,9 +116,10 @@ class CpuDevice final : public Device {
     enqueue(stream, [=] { std::memset(target, 0, bytes); });
   }
   void copy(Stream& stream, void* target, const void* source, std::size_t bytes) override {
-    enqueue(stream, [=] {
-      detail::copy_elements(Region::of_bytes(target, bytes), Region::of_bytes(source, bytes));
-    });
+    copy_strided(stream, Region::of_bytes(target, bytes), Region::of_bytes(source, bytes));
+  }
+  void copy_strided(Stream& stream, const Region& target, const Region& source) override {
+    enqueue(stream, [=] { detail::copy_elements(target, source); });
   }
   void copy_between(Stream& stream, void* target, Device& /*target_device*/, const void* source,
                     Device& /*source_device*/, std::size_t bytes) override {

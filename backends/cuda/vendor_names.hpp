@@ -6,12 +6,15 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/runtime/backend.hpp"
+
 /// A runtime name that differs between vendors only in its prefix.
 #define QFERRY_GPU(name) cuda##name
 
 namespace qferry::backend::gpu::vendor {
 
 inline constexpr const char* name = "cuda";
+inline constexpr DlpackFacts dlpack{2, StreamNumbers::defaults_are_one_and_two};  // kDLCUDA
 
 using DeviceProperties = cudaDeviceProp;
 /// What a thread has current: a driver context, or none.

@@ -27,7 +27,8 @@ class GpuDevice final : public Device {
     vendor::DeviceProperties properties{};
     check(QFERRY_GPU(GetDeviceProperties)(&properties, ordinal), "reading a device's properties");
     facts_ = {detail::concat(vendor::name, ':', ordinal), properties.name,
-              properties.totalGlobalMem};
+              properties.totalGlobalMem, vendor::dlpack};
+    facts_.dlpack.index = ordinal;
   }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
@@ -132,6 +133,10 @@ class GpuDevice final : public Device {
     check(QFERRY_GPU(MemcpyAsync)(target, source, bytes, QFERRY_GPU(MemcpyDefault),
                                   as_gpu(stream).native()),
           "copying memory");
+  }
+
+  void copy_strided(Stream& stream, const Region& target, const Region& source) override {
+    launch_strided_copy(stream, target, source);
   }
 
   void copy_between(Stream& stream, void* target, Device& target_device, const void* source,

@@ -20,4 +20,6 @@ class GpuGridKernels final : public GridKernels {
   void to_dense(Stream& stream, const DenseArgs& args) override;
 };
 
+void launch_strided_copy(Stream& stream, Region target, Region source);
+
 }  // namespace qferry::backend::gpu

@@ -6,12 +6,19 @@
 #include <cstdint>
 #include <limits>
 
+#include "core/runtime/backend.hpp"
+
 /// A runtime name that differs between vendors only in its prefix.
 #define QFERRY_GPU(name) hip##name
 
 namespace qferry::backend::gpu::vendor {
 
 inline constexpr const char* name = "hip";
+#ifdef __HIP_PLATFORM_NVIDIA__
+inline constexpr DlpackFacts dlpack{2, StreamNumbers::defaults_are_one_and_two};  // kDLCUDA
+#else
+inline constexpr DlpackFacts dlpack{10, StreamNumbers::default_is_zero};  // kDLROCM
+#endif
 
 using DeviceProperties = hipDeviceProp_t;
 /// What a thread has current: a device's ordinal.

@@ -4,6 +4,7 @@
 #include "core/memory/layout.hpp"
 #include "core/memory/pool_resource.hpp"
 #include "core/memory/validate.hpp"
+#include "core/runtime/capture.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
@@ -24,25 +25,6 @@ void check_block(void* block, std::size_t bytes, Device device) {
   validate(view, role);
 }
 
-/// Also true where the driver refuses to say because a related stream is being captured.
-bool may_be_capturing(const Stream& stream) noexcept {
-  try {
-    return backend_of(stream).is_capturing();
-  } catch (const std::exception&) {
-    return true;
-  }
-}
-
-class CaptureEnd final : public backend::Event {
- public:
-  explicit CaptureEnd(const Stream& stream) : stream_{stream} {}
-  bool is_done() override { return !may_be_capturing(stream_); }
-  void sync() override { refuse_capture(stream_, "waiting"); }
-
- private:
-  Stream stream_;
-};
-
 /// A free on a stream that is being captured would spoil the graph, so it is put off.
 void free_block(const Stream& home, const std::shared_ptr<MemoryResource>& resource, void* block,
                 std::size_t bytes) noexcept {
@@ -53,10 +35,7 @@ void free_block(const Stream& home, const std::shared_ptr<MemoryResource>& resou
     return;
   }
   try {
-    const auto end = std::make_shared<CaptureEnd>(home);
-    const std::shared_ptr<void> later{block,
-                                      [=](void* same) { free_block(home, resource, same, bytes); }};
-    device.retirement.hold_until(end, new_queue_id(), {later}, true);
+    after_capture(home, [=] { free_block(home, resource, block, bytes); });
   } catch (const std::bad_alloc&) {
     // The block is lost, and the graph is not.
   }

@@ -16,6 +16,11 @@ constexpr std::size_t piece_bytes = std::size_t{32} << 20;
 
 bool is_on_gpu(const ViewState& view) { return view.device && !view.device->is_cpu(); }
 
+/// The bus takes only runs of bytes.
+bool needs_packing(const ViewState& view) {
+  return is_on_gpu(view) && !is_row_major(view) && !is_empty(view.shape);
+}
+
 std::byte* bytes_of(const ViewState& view) { return static_cast<std::byte*>(view.data); }
 
 HostEnd host_end(const ViewState& view) { return {region_of(view), is_bare_host(view)}; }
@@ -45,6 +50,8 @@ void queue_copy(Fence& fence, const ViewState& target, const ViewState& source) 
   if (!is_on_gpu(target)) {
     if (is_bare_host(target) || is_bare_host(source)) fence.block_at_close();
     queue_host_copy(stream, region_of(target), region_of(source));
+  } else if (!is_row_major(target) || !is_row_major(source)) {
+    device.copy_strided(backend_of(stream), region_of(target), region_of(source));
   } else if (target.device == source.device) {
     device.copy(backend_of(stream), target.data, source.data, bytes);
   } else {
@@ -70,6 +77,13 @@ std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState
                                            const ViewState& source) {
   const Stream& mover = mover_for(stream, target, source);
   refuse_capture(mover, "copying");
+  for (const ViewState* side : {&source, &target}) {
+    if (target.device == source.device || !needs_packing(*side)) continue;
+    const Stream& near = side->device == stream.device() ? stream : side->buffer->home();
+    const ViewState packed = allocate_matrix(near, source.shape, source.dtype);
+    copy_matrix(stream, packed, source);
+    return copy_matrix(stream, target, packed);
+  }
   Fence fence{mover};
   fence.join(stream, nullptr);
   use(fence, source);

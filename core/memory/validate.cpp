@@ -83,10 +83,6 @@ void check_for_copy(const ViewState& view, Device device, std::string_view role)
   // Foreign memory of another device has no stream that we could order the copy with.
   if (!view.buffer) require_reachable(view, device, role);
   validate(view, role);
-  if (view.device && !is_row_major(view) && !is_empty(view.shape)) {
-    refuse(view, role, "have the strides (", view.strides.row, ", ", view.strides.col,
-           "), but only a row-major view of device memory can be copied");
-  }
 }
 
 void require_apart(const ViewState& output, std::string_view output_role, const ViewState& input,

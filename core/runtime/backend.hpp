@@ -40,6 +40,9 @@ class Event : public Interface {
 class Stream : public Interface {
  public:
   [[nodiscard]] virtual void* native_handle() const = 0;
+  /// For a thread's default stream: a handle that any thread can use, whose events come after the
+  /// calling thread's work. On a GPU, the legacy default stream waits for them all.
+  [[nodiscard]] virtual void* covering_handle() { return nullptr; }
   /// Names the queue among those of its device that have work, which a handle may not.
   [[nodiscard]] virtual std::uint64_t identity() = 0;
   /// Whether work goes into a graph instead of running.
@@ -63,10 +66,20 @@ class PointerQuery : public Interface {
   [[nodiscard]] virtual PointerFacts classify(const void* pointer, std::size_t bytes) = 0;
 };
 
+/// How DLPack numbers a device's default streams.
+enum class StreamNumbers : std::uint8_t { none, default_is_zero, defaults_are_one_and_two };
+
+struct DlpackFacts {
+  std::int32_t type = 1;  // the CPU's
+  StreamNumbers streams = StreamNumbers::none;
+  std::int32_t index = 0;
+};
+
 struct DeviceFacts {
   std::string name;
   std::string description;
   std::size_t memory_bytes = 0;
+  DlpackFacts dlpack = {};
 };
 
 /// Pinned memory is the host's, and kernels write to it through the same pointer.
@@ -106,6 +119,8 @@ class Device : public Interface {
   virtual void zero(Stream& stream, void* target, std::size_t bytes) = 0;
   /// Either side is this device's memory or the host's.
   virtual void copy(Stream& stream, void* target, const void* source, std::size_t bytes) = 0;
+  /// Both sides are this device's memory, of one shape and element size.
+  virtual void copy_strided(Stream& stream, const Region& target, const Region& source) = 0;
   /// Between devices of this backend, with or without peer access.
   virtual void copy_between(Stream& stream, void* target, Device& target_device, const void* source,
                             Device& source_device, std::size_t bytes) = 0;

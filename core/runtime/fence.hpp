@@ -18,6 +18,8 @@ struct OpenAccess {
   Stream stream;
   backend::Region memory;
   bool writes;
+  /// Another library's, which orders itself with any others.
+  bool is_loan = false;
   std::thread::id thread = std::this_thread::get_id();
 };
 

@@ -4,8 +4,12 @@
 
 namespace qferry {
 
-void detail::Outcome::wait() const {
+void detail::Outcome::await_end() const {
   std::visit([](const auto& point) { point.sync(); }, end);
+}
+
+void detail::Outcome::wait() const {
+  await_end();
   if (status) status->check();
 }
 

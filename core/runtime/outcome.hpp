@@ -15,6 +15,8 @@ struct Outcome {
   /// Null for work that judges no rows.
   std::shared_ptr<const Status> status;
 
+  void await_end() const;
+  /// Also throws the verdict.
   void wait() const;
 };
 

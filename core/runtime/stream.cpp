@@ -73,8 +73,9 @@ std::uint64_t detail::queue_id(const Stream& stream) {
 
 void detail::refuse_capture(const Stream& stream, const char* action) {
   if (backend_of(stream).is_capturing()) {
-    throw InvalidArgument{concat(action, " cannot be captured in a graph; capture only ",
-                                 "encode_into, with samples and states on the device")};
+    throw InvalidArgument{
+        concat(action, " cannot be captured in a graph; capture only an ",
+               "encode from device memory into your own, and do not wait for it")};
   }
 }
 

@@ -51,7 +51,7 @@ class Array {
   /// Uninitialised memory on `stream`'s device.
   /// Throws OutOfMemory, or InvalidArgument for a negative or overflowing shape.
   Array(const Stream& stream, Shape shape, DType dtype);
-  /// A copy of any view of host memory, or of a row-major one on a device.
+  /// A copy of any view.
   /// Throws OutOfMemory, or InvalidArgument for a bad view.
   Array(const Stream& stream, const ConstView& source);
 

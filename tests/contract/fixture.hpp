@@ -4,7 +4,8 @@
 //  7 default streams               8 handing memory to the host  9 transfers in flight
 // 10 releasing owners             11 no stray waits             12 graph capture
 // 13 per-thread streams           14 errors                     15 exit and fork
-// 16 bad pointers                 17 good pointers
+// 16 bad pointers                 17 good pointers           18 exports wait
+// 19 tensors (dlpack_test.cpp)   20 exports are not reused early
 #pragma once
 
 #include "tests/gate.hpp"

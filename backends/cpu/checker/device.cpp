@@ -20,13 +20,18 @@ struct Machine {
   std::vector<Device*> devices;
 };
 
+constexpr std::int32_t extension_type = 12;  // DLPack's kDLExtDev
+
 class CheckerDevice final : public Device, PointerQuery {
  public:
   CheckerDevice(Machine& machine, int index)
       : machine_{machine},
         heap_{machine.heap},
         index_{index},
-        facts_{device_name(index), "ordering checker", machine.device_bytes} {}
+        facts_{device_name(index),
+               "ordering checker",
+               machine.device_bytes,
+               {extension_type, StreamNumbers::defaults_are_one_and_two, index}} {}
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   std::size_t free_bytes() override { return heap_.free_bytes(index_); }
@@ -77,11 +82,18 @@ class CheckerDevice final : public Device, PointerQuery {
                 to_device == from_device ? "copy"
                 : to_device              ? "upload"
                                          : "download",
-                target, source, bytes);
+                Region::of_bytes(target, bytes), Region::of_bytes(source, bytes));
+  }
+  void copy_strided(Stream& stream, const Region& target, const Region& source) override {
+    if (!is_own(target.data) || !is_own(source.data)) {
+      throw DeviceError{detail::concat("a kernel on ", facts_.name, " cannot reach host memory")};
+    }
+    submit_copy(stream, "copy", target, source);
   }
   void copy_between(Stream& stream, void* target, Device& /*target_device*/, const void* source,
                     Device& /*source_device*/, std::size_t bytes) override {
-    submit_copy(stream, "peer copy", target, source, bytes);
+    submit_copy(stream, "peer copy", Region::of_bytes(target, bytes),
+                Region::of_bytes(source, bytes));
   }
   void run_on_host(Stream& stream, const Region& written, const Region& read,
                    std::function<void()> task) override {
@@ -104,10 +116,7 @@ class CheckerDevice final : public Device, PointerQuery {
     return found.kind == MemoryKind::device;
   }
 
-  static void submit_copy(Stream& stream, const char* name, void* target, const void* source,
-                          std::size_t bytes) {
-    const Region to = Region::of_bytes(target, bytes);
-    const Region from = Region::of_bytes(source, bytes);
+  static void submit_copy(Stream& stream, const char* name, const Region& to, const Region& from) {
     submit(stream, {name, {{from, false}, {to, true}}, [=] { detail::copy_elements(to, from); }});
   }
 

@@ -120,12 +120,15 @@ StreamKind CheckerStream::kind_of_handle(int device, void* handle) {
   return StreamKind::borrowed;
 }
 
-std::shared_ptr<Line> CheckerStream::line() const {
-  if (line_) return line_;
-  thread_local std::array<std::optional<OwnedLine>, device_count> of_this_thread;
-  std::optional<OwnedLine>& own = of_this_thread.at(device_);
-  return own ? own->line : own.emplace(device_, "per-thread stream").line;
+const OwnedLine& CheckerStream::of_this_thread() const {
+  thread_local std::array<std::optional<OwnedLine>, device_count> lines;
+  std::optional<OwnedLine>& own = lines.at(device_);
+  return own ? *own : own.emplace(device_, "per-thread stream");
 }
+
+std::shared_ptr<Line> CheckerStream::line() const { return line_ ? line_ : of_this_thread().line; }
+
+void* CheckerStream::covering_handle() { return of_this_thread().slot; }
 
 std::shared_ptr<Event> CheckerStream::record() {
   const std::shared_ptr<Line> own = line();

@@ -21,6 +21,7 @@ class CheckerStream final : public Stream {
   [[nodiscard]] std::shared_ptr<Line> line() const;
 
   [[nodiscard]] void* native_handle() const override { return handle_; }
+  [[nodiscard]] void* covering_handle() override;
   [[nodiscard]] std::uint64_t identity() override { return line()->queue->number(); }
   [[nodiscard]] bool is_capturing() override { return false; }
   [[nodiscard]] std::shared_ptr<Event> record() override;
@@ -31,6 +32,8 @@ class CheckerStream final : public Stream {
   void open_access(const Region& memory, bool writes) override;
 
  private:
+  [[nodiscard]] const OwnedLine& of_this_thread() const;
+
   int device_;
   void* handle_ = nullptr;
   std::shared_ptr<OwnedLine> owned_;

@@ -1,0 +1,72 @@
+#include "core/dlpack/loan.hpp"
+
+#include "core/memory/buffer.hpp"
+#include "core/memory/layout.hpp"
+#include "core/memory/validate.hpp"
+#include "core/runtime/capture.hpp"
+#include "core/runtime/internals.hpp"
+
+namespace qferry::detail {
+namespace {
+
+/// Unlike a std::thread::id, it is never that of an earlier thread.
+std::uint64_t thread_number() {
+  thread_local const std::uint64_t number = new_queue_id();
+  return number;
+}
+
+/// Each export borrows its stream anew, and most name the array's own.
+void order_unless_same(const Stream& waiter, const Stream& signaller, Wait why) {
+  const bool is_same = waiter.device() == signaller.device() &&
+                       waiter.kind() != StreamKind::per_thread_default &&
+                       waiter.native_handle() == signaller.native_handle();
+  if (!is_same) Fence::order(waiter, signaller.record(), why);
+}
+
+Stream for_other_threads(const Stream& stream) {
+  if (stream.kind() != StreamKind::per_thread_default) return stream;
+  return Stream::borrow(stream.device(), backend_of(stream).covering_handle());
+}
+
+}  // namespace
+
+Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::move(view)} {
+  Buffer& buffer = *view_.buffer;
+  if (borrower) require_reachable(view_, borrower->device(), "values");
+  const bool is_on_cpu = buffer.home().device().is_cpu();
+  if (!is_on_cpu && !borrower) return;
+
+  const Stream& stream = is_on_cpu ? buffer.home() : *borrower;
+  const auto accesses = buffer.open_accesses();
+  if (!is_on_cpu && !backend_of(stream).is_capturing()) {
+    order_unless_same(stream, buffer.home(), Wait::borrower_after_home);
+    for (const auto& access : accesses) {
+      if (!access->is_loan) order_unless_same(stream, access->stream, Wait::borrower_after_home);
+    }
+  }
+  access_ = std::make_shared<OpenAccess>(OpenAccess{stream, region_of(view_), false, true});
+  backend_of(stream).open_access(access_->memory, false);
+  buffer.note_access(access_);
+  if (!is_on_cpu) terms_ = Terms{view_, stream, for_other_threads(stream), thread_number()};
+}
+
+Loan::~Loan() {
+  if (terms_) end(*terms_);
+}
+
+void Loan::end(const Terms& terms) noexcept {
+  const Stream& home = terms.view.buffer->home();
+  const Stream& borrower =
+      terms.thread == thread_number() ? terms.borrower : terms.borrower_elsewhere;
+  try {
+    for (const Stream* stream : {&borrower, &home}) {
+      if (may_be_capturing(*stream)) return after_capture(*stream, [terms] { end(terms); });
+    }
+    order_unless_same(home, borrower, Wait::home_after_borrower);
+    if (has_owner(terms.view)) Fence{borrower}.hold(terms.view.owner);
+  } catch (const std::exception&) {
+    // A failed device runs no more work, nor does a driver that is shutting down.
+  }
+}
+
+}  // namespace qferry::detail

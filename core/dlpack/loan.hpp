@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "core/runtime/fence.hpp"
+#include "qferry/view.hpp"
+
+namespace qferry::detail {
+
+/// A buffer's memory in the hands of another library, which works on it in the order of one stream.
+/// Unlike an access it may last long and end on any thread, so it orders one way at each end, and
+/// neither stream is held up by the other's unrelated work.
+class Loan {
+ public:
+  /// Memory on the CPU needs no `borrower`, and is ready on return.
+  Loan(ViewState view, const std::optional<Stream>& borrower);
+  Loan(const Loan&) = delete;
+  Loan& operator=(const Loan&) = delete;
+  ~Loan();
+
+ private:
+  /// What the end of a loan needs, which may come after the loan itself.
+  struct Terms {
+    ViewState view;
+    Stream borrower;
+    /// In place of a thread's default stream, for other threads.
+    Stream borrower_elsewhere;
+    std::uint64_t thread;
+  };
+  static void end(const Terms& terms) noexcept;
+
+  ViewState view_;
+  std::optional<Terms> terms_;
+  std::shared_ptr<const OpenAccess> access_;
+};
+
+}  // namespace qferry::detail

@@ -1,0 +1,92 @@
+#include <future>
+
+#include "core/dlpack/abi.hpp"
+#include "tests/contract/fixture.hpp"
+
+namespace qferry::test {
+namespace {
+
+/// Another library, which holds a tensor of words and works on one stream.
+class Consumer {
+ public:
+  Consumer(const Array& words, const Stream& stream)
+      : stream_{stream},
+        shape_{words.shape()},
+        tensor_{dlpack::export_tensor(words, stream), detail::abi::dispose} {}
+
+  /// Through a bare pointer, so that only the export orders it.
+  [[nodiscard]] View view() const {
+    void* data = detail::abi::view_of(tensor_.get()).tensor.data;
+    return device_view(stream_.device(), static_cast<Word*>(data), shape_);
+  }
+  [[nodiscard]] Array read() const { return {stream_, view()}; }
+  void let_go() { tensor_.reset(); }
+
+ private:
+  Stream stream_;
+  Shape shape_;
+  std::unique_ptr<DLManagedTensorVersioned, void (*)(DLManagedTensorVersioned*)> tensor_;
+};
+
+TEST_P(Contract, Rule18AnExportWaitsOnItsStreamAndBlocksOnlyForTheCpu) {
+  const Array source = words_on(stream, few, 100);
+  const Array words = words_on(stream, few, 900);
+  Gate gate{stream};
+  queue_copy(stream, source, words);
+  if (!is_gpu(device)) gate.open_soon();  // the host stands in for the consumer's kernels
+  const Consumer consumer{words, other};
+  EXPECT_EQ(gate.is_open(), !is_gpu(device));
+  const Array seen = consumer.read();
+  let_stray_work_run();
+  gate.open();
+  EXPECT_TRUE(counts_from(seen, 100));
+}
+
+TEST_P(Contract, Rule18AnExportHoldsUpNeitherTheArraysStreamNorAnotherConsumer) {
+  if (!is_gpu(device)) GTEST_SKIP() << "only a GPU's export returns while its stream is held";
+  const Array words = words_on(stream, few, 100);
+  const Gate gate{other};
+  const Consumer held{words, other};
+  const Consumer free{words, Stream{device}};
+  EXPECT_FALSE(is_held(stream));
+  EXPECT_TRUE(counts_from(free.read(), 100));
+}
+
+TEST_P(Contract, Rule20AnExportedBlockIsNotReusedUnderItsReader) {
+  if (device.is_cpu()) GTEST_SKIP() << "the CPU's consumers have no stream";
+  const Array noise = words_on(stream, few, 900);
+  for (const bool per_thread : {false, true}) {
+    const Stream reader = per_thread ? Stream::per_thread_default(device) : other;
+    std::optional<Array> words = words_on(stream, few, 100);
+    const Array seen = words_on(stream, few, 0);
+    const void* block = address_of(*words);
+    Consumer consumer{*words, reader};
+    Consumer target{seen, reader};
+    words.reset();
+    Gate gate{reader};
+    queue_copy(reader, consumer.view(), target.view());
+    std::async(std::launch::async, [&] { consumer.let_go(); }).get();
+    const Array successor = noise.to(stream);
+    EXPECT_TRUE(is_gpu(device) || address_of(successor) == block);
+    EXPECT_TRUE(is_held(stream));
+    gate.open();
+    EXPECT_TRUE(counts_from(seen, 100));
+  }
+}
+
+TEST_P(Contract, Rule20CallsOnAnExportedArrayAreOrderedWithItsConsumer) {
+  if (device.is_cpu()) GTEST_SKIP() << "the CPU's consumers have no stream";
+  const Array noise = words_on(stream, few, 900);
+  const Array words = words_on(stream, few, 100);
+  const Consumer consumer{words, other};
+  Gate gate{other};
+  const Array before = consumer.read();
+  gate.open_soon();
+  queue_copy(stream, noise, words);
+  const Array after = consumer.read();
+  EXPECT_TRUE(counts_from(before, 100));
+  EXPECT_TRUE(counts_from(after, 900));
+}
+
+}  // namespace
+}  // namespace qferry::test
