@@ -1,13 +1,21 @@
 find_path(QFERRY_CLI11_INCLUDE_DIR CLI/CLI.hpp DOC "CLI11's headers, where it has no CMake package")
 find_package(CLI11 QUIET)
-if(NOT CLI11_FOUND AND NOT QFERRY_CLI11_INCLUDE_DIR)
-  message(FATAL_ERROR "The qferry command needs CLI11. Install it (libcli11-dev, or run ./dev setup), "
-                      "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
-endif()
-
 find_package(PNG QUIET)
+set(missing "")
+if(NOT CLI11_FOUND AND NOT QFERRY_CLI11_INCLUDE_DIR)
+  list(APPEND missing "CLI11 (libcli11-dev)")
+endif()
 if(NOT PNG_FOUND)
-  message(FATAL_ERROR "The qferry command needs libpng. Install it (libpng-dev, or run ./dev setup), "
+  list(APPEND missing "libpng (libpng-dev)")
+endif()
+if(missing)
+  list(JOIN missing " and " missing)
+  # The Python package is of use without the command, which then says what it lacks.
+  if(TARGET _core)
+    message(WARNING "Not building the qferry command: it needs ${missing}.")
+    return()
+  endif()
+  message(FATAL_ERROR "The qferry command needs ${missing}. Install that (or run ./dev setup), "
                       "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
 endif()
 

@@ -75,6 +75,7 @@ use_ccache() {
   has ccache || return 0
   export CCACHE_DIR=${CCACHE_DIR:-$PWD/.dev/ccache}
   export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+  export CMAKE_CUDA_COMPILER_LAUNCHER=${CMAKE_CUDA_COMPILER_LAUNCHER-ccache}
 }
 
 # need_python_packages NAME PACKAGE... fills the virtual environment .dev/NAME.
@@ -85,7 +86,7 @@ need_python_packages() {
   python3 -c 'import ensurepip, venv' 2>/dev/null || install_packages python3-venv ca-certificates
   say "Installing $* into $folder"
   python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
   echo "$*" >"$folder/installed"
 }
 

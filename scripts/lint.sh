@@ -12,11 +12,11 @@ need_linters() {
     has "$tool" || missing+=("$tool")
   done
   install_packages "${missing[@]}"
-  need_python_packages lint ruff==0.17.8 mypy==2.5.0 'numpy>=2,<3'
+  need_python_packages lint ruff==0.17.8 mypy==2.5.0 'numpy>=2,<3' 'nanobind>=3.1,<4'
 }
 
 sources() {
-  find scripts include core backends cli tests bench examples -regex ".*\.\($1\)" | sort
+  find scripts include core backends cli python tests bench examples -regex ".*\.\($1\)" | sort
 }
 
 format() {
@@ -34,6 +34,7 @@ lint() {
   shellcheck --external-sources dev .ci/run scripts/*.sh
 
   need_build_tools
+  need_python_headers
   need_nvcc
   need_conda_packages "$PWD/${clang_tidy%/bin/*}" {clang-tools,clang-22,llvm-openmp}=22.1.0
   unpack_amd_headers
@@ -52,12 +53,16 @@ tidy_commands() {
   toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
   local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
   local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
+  local python
+  python="-isystem '$(.dev/lint/bin/python -m nanobind --include_dir)'"
+  python+=" -isystem '$(.dev/lint/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')'"
   local files=("$@")
   [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
   for file in "${files[@]}"; do
     case $file in
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
+      python/*) flags=$python ;;
       tests/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;

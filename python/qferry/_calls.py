@@ -1,0 +1,113 @@
+"""The package's functions."""
+
+import math
+import operator
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from qferry import _core, _numpy
+from qferry._array import Array
+from qferry._core import Device
+from qferry._producers import take_input, take_output, takers
+from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
+
+
+def encode(
+    x: Any,
+    encoding: str = "amplitude",
+    qubits: int | None = None,
+    *,
+    dtype: Any = None,
+    device: DeviceLike | None = None,
+    stream: StreamLike | None = None,
+    out: Any = None,
+    wait: bool = True,
+) -> Array:
+    """Encode each row of `x` as a quantum state, giving `[rows, 2**qubits]` amplitudes.
+
+    Args:
+        x: A list, an array of any library, or the path of a .npy or CSV file. One axis is one
+            sample, and gives a state of one axis. Axes after the second are part of the row.
+        encoding: "amplitude", "angle", "basis", "phase", "iqp-z" or "iqp".
+        qubits: By default the fewest that hold a row. Basis needs it, or `out`.
+        dtype: complex64 or complex128, which is the default for double-precision input alone.
+        device: By default that of `stream`, `x` or `out`, and the best one for a file.
+        stream: A Stream, a handle, or another library's stream. By default the current stream of
+            the library that owns `x` or `out`, whose later use of them then cannot race the work.
+        out: An array of any library to write into. The result shares it.
+        wait: If false, return once the work is queued, and raise at `wait()` or `numpy()`.
+
+    Raises:
+        BadRow: A row holds NaN or infinity, has no length, or is an impossible index.
+        ValueError: A wrong name, width, device, stream or file.
+        TypeError, BufferError: Something that is no array of numbers, or that cannot be shared.
+        MemoryError: The states do not fit.
+    """
+    if type(encoding) is not str:
+        encoding = _checked_name(encoding)
+    if qubits is not None:
+        qubits = _checked_qubits(qubits)
+    place = None if device is None else _core.open_device(device)
+    target = None if out is None else take_output(out, stream)
+    if taker := takers.get(type(x)):
+        samples = taker(x, stream, False)
+    elif isinstance(x, str | os.PathLike):
+        samples = _core.read_table(x)
+        if place is None and stream is None and (target is None or target.device == "cpu"):
+            place = Device()
+    else:
+        samples = take_input(x, stream)
+    if stream is not None:
+        stream = as_stream(stream, place, samples.device, None if target is None else target.device)
+    name = None if dtype is None else _numpy.dtype_name(dtype)
+    states = _core.encode(samples, encoding, qubits, name, place, stream, target, bool(wait))
+    return out if type(out) is Array else Array(states)
+
+
+def _checked_name(encoding: object) -> str:
+    if not isinstance(encoding, str):
+        raise TypeError(f"encoding is a name such as 'amplitude', not {encoding!r:.40}")
+    return encoding
+
+
+def _checked_qubits(qubits: int) -> int:
+    if isinstance(qubits, bool) or not hasattr(qubits, "__index__"):
+        raise TypeError(f"qubits is a whole number, not {qubits!r:.40}")
+    if abs(qubits) >= 1 << 31:
+        raise ValueError(f"no state has {qubits} qubits")
+    return operator.index(qubits)
+
+
+def array(x: Any, device: DeviceLike | None = None, *, stream: StreamLike | None = None) -> Array:
+    """Queue a row-major copy of a list, or of any library's array.
+
+    `device` and `stream` are as in `encode`. Without a `stream`, host memory has been read on
+    return; with one, leave it alone until the result's `wait()` has returned.
+    """
+    place, source = as_device(device), take_input(x, stream)
+    queue = None if stream is None else as_stream(stream, place, source.device)
+    return Array(_core.copy(source, place, queue, False))
+
+
+def pinned_empty(
+    shape: int | Iterable[int], dtype: DTypeLike = float, device: DeviceLike = "auto"
+) -> NDArray[Any]:
+    """An uninitialised NumPy array in pinned memory, which GPUs read and write directly.
+
+    It comes from a pool of `device`'s. For the CPU it is ordinary memory.
+    """
+    lengths = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    element = np.dtype(dtype)
+    if element.hasobject:
+        raise TypeError("pinned memory cannot hold Python objects")
+    size = math.prod(lengths) * element.itemsize
+    if min(lengths, default=0) < 0 or size >= 1 << 63:
+        raise ValueError(f"the shape {lengths} is negative, or its size overflows")
+    if size == 0:
+        return np.empty(lengths, element)
+    owner, address = _core.allocate_pinned(_core.open_device(device), size)
+    return _numpy.expose(owner, address, element, lengths)

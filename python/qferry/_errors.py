@@ -1,0 +1,29 @@
+"""The errors that are more than a ValueError, TypeError, MemoryError or BufferError."""
+
+
+class BadRow(ValueError):  # noqa: N818 - as in C++
+    """A sample that has no state: NaN, infinity, zero length or an impossible index."""
+
+    __module__ = "qferry"
+
+    row: int
+    """The lowest bad row of the call, counted from 0."""
+
+    def __init__(self, message: str, row: int) -> None:
+        super().__init__(message, row)
+        self.row = row
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class DeviceError(ValueError, RuntimeError):
+    """A device that is absent, or a failure that its driver reported."""
+
+    __module__ = "qferry"
+
+
+class FileError(OSError, ValueError):
+    """A file that the operating system would not read or write."""
+
+    __module__ = "qferry"

@@ -1,0 +1,135 @@
+// Devices, streams and events.
+#include "core/runtime/text.hpp"
+#include "python/src/bindings.hpp"
+#include "python/src/streams.hpp"
+#include "qferry/dlpack.hpp"
+
+namespace qferry::python {
+namespace {
+
+using detail::concat;
+using namespace nb::literals;
+using NoGil = nb::call_guard<WithoutGil>;
+
+nb::dict counters_of(Device device) {
+  const Counters counters = device.counters();
+  nb::dict named;
+  named["bytes_uploaded"] = counters.bytes_uploaded;
+  named["bytes_downloaded"] = counters.bytes_downloaded;
+  named["bytes_copied"] = counters.bytes_copied;
+  named["bytes_from_peers"] = counters.bytes_from_peers;
+  named["allocations"] = counters.allocations;
+  named["pinned_allocations"] = counters.pinned_allocations;
+  named["allocated_bytes"] = counters.allocated_bytes;
+  named["idle_pool_bytes"] = counters.idle_pool_bytes;
+  named["pinned_bytes"] = counters.pinned_bytes;
+  named["idle_pinned_bytes"] = counters.idle_pinned_bytes;
+  named["staging_bytes"] = counters.staging_bytes;
+  return named;
+}
+
+Device open_device(nb::handle name) {
+  if (nb::isinstance<Device>(name)) return nb::cast<Device>(name);
+  // PyTorch's and JAX's devices print as their names.
+  if (!nb::isinstance<nb::str>(name) && !nb::hasattr(name, "type") &&
+      !nb::hasattr(name, "platform")) {
+    throw nb::type_error(
+        concat("a device is a name such as 'cpu' or 'cuda:0', not ", nb::repr(name).c_str())
+            .c_str());
+  }
+  return Device::open(nb::str{name}.c_str());
+}
+
+void bind_device(nb::module_& module) {
+  nb::class_<Device>{module, "Device",
+                     "The CPU or one GPU. It equals its name, and a name serves in its place."}
+      .def(
+          "__init__", [](Device* self, nb::handle name) { new (self) Device{open_device(name)}; },
+          "name"_a = "auto", "Open 'cpu', a GPU such as 'cuda' or 'hip:1', or the best: 'auto'.")
+      .def_prop_ro("name", &Device::name, "Such as 'cpu' or 'cuda:0'.")
+      .def_prop_ro("description", &Device::description, "The model, for people to read.")
+      .def_prop_ro("memory_bytes", &Device::memory_bytes, "All its memory, used or not.")
+      .def("trim", &Device::trim, NoGil{},
+           "Wait for all work on the device, and give idle memory back to the system.")
+      .def("counters", counters_of, "The bytes that qferry has moved, and those that it holds.")
+      .def(
+          "__eq__",
+          [](Device self, nb::handle other) {
+            if (nb::isinstance<Device>(other)) return self == nb::cast<Device>(other);
+            return lenient_text(self.name()).equal(other);
+          },
+          "other"_a.none())
+      .def("__hash__", [](Device self) { return nb::hash(lenient_text(self.name())); })
+      .def("__str__", &Device::name)
+      .def("__repr__", [](Device self) { return concat("qferry.Device('", self.name(), "')"); })
+      .def("__reduce__", [](Device self) {
+        return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
+      });
+  module.def("devices", &Device::all, "Every GPU, then the CPU.");
+  module.def("open_device", open_device, "name"_a);
+  module.def(
+      "device_of",
+      [](std::int32_t type, std::int32_t index) {
+        return dlpack::device_of({type, index});
+      },
+      "type"_a, "index"_a);
+  module.def(
+      "id_of",
+      [](Device device) {
+        const dlpack::DeviceId id = dlpack::id_of(device);
+        return std::pair{id.type, id.index};
+      },
+      "device"_a);
+}
+
+std::uintptr_t handle_of(const Stream& stream) {
+  return reinterpret_cast<std::uintptr_t>(stream.native_handle());
+}
+
+void bind_stream(nb::module_& module) {
+  nb::class_<Event>{module, "Event", "A point in a stream's work, made by Stream.record()."}
+      .def("is_done", &Event::is_done, NoGil{}, "Whether the point has been reached.")
+      .def("sync", &Event::sync, NoGil{}, "Block until it has.");
+
+  nb::class_<Stream>{module, "Stream",
+                     "A queue of work on one device. Dropping it neither blocks nor cancels work."}
+      .def(
+          "__init__",
+          [](Stream* self, nb::handle device) {
+            new (self) Stream{new_stream(open_device(device))};
+          },
+          "device"_a = "auto", "Make a stream that does not synchronise with the default stream.")
+      .def_prop_ro("device", &Stream::device, "The device that runs its work.")
+      .def_prop_ro("handle", handle_of, "The vendor's handle, for other libraries; 0 on the CPU.")
+      .def("record", &Stream::record, NoGil{}, "Mark the end of the work queued so far.")
+      .def("wait", &Stream::wait, "event"_a, NoGil{},
+           "Make later work on this stream wait for an event of any device.")
+      .def("sync", &Stream::sync, NoGil{},
+           "Block until the work queued so far has ended. Never raises for a bad row.")
+      .def("__cuda_stream__",
+           [](const Stream& self) {
+             return std::pair{0, handle_of(self)};
+           })
+      .def(
+          "__eq__",
+          [](const Stream& self, nb::handle other) {
+            return nb::isinstance<Stream>(other) && self == nb::cast<const Stream&>(other);
+          },
+          "other"_a.none())
+      .def("__hash__", handle_of)
+      .def("__repr__", [](const Stream& self) {
+        return concat("<qferry.Stream ", self.native_handle(), " on ", self.device().name(), '>');
+      });
+  module.def("own_stream", own_stream, "device"_a);
+  module.def("borrow_stream", borrow_stream, "device"_a, "number"_a, "owner"_a.none());
+  module.def("number_of", dlpack::number_of, "stream"_a);
+}
+
+}  // namespace
+
+void bind_runtime(nb::module_& module) {
+  bind_device(module);
+  bind_stream(module);
+}
+
+}  // namespace qferry::python

@@ -1,0 +1,24 @@
+// The parts of qferry._core. It is private: the package around it is the interface.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "python/src/interpreter.hpp"
+
+namespace qferry::python {
+
+void bind_runtime(nb::module_& module);
+void bind_allocator(nb::module_& module);
+void bind_arrays(nb::module_& module);
+void bind_exchange(nb::module_& module);
+void bind_grids(nb::module_& module);
+
+/// For text that a file or its name gave us, and that may not be UTF-8.
+[[nodiscard]] nb::str lenient_text(std::string_view text);
+
+}  // namespace qferry::python

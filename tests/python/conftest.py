@@ -1,0 +1,55 @@
+import os
+
+import numpy as np
+import pytest
+
+import qferry
+
+# Streams that share a hardware queue would wait for each other's gates.
+os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+REAL_DEVICES = [device.name for device in qferry.devices()]
+
+
+@pytest.fixture(params=[*REAL_DEVICES, "check:0"])
+def device(request):
+    """Each device of the machine, and the ordering checker."""
+    yield qferry.Device(request.param)
+    qferry.Device(request.param).trim()  # raises what the checker has yet to report
+
+
+@pytest.fixture
+def gpu():
+    if qferry.Device() == "cpu":
+        pytest.skip("needs a GPU")
+    return qferry.Device()
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(20260101)
+
+
+def library(name):
+    return pytest.importorskip(name, reason=f"needs {name}")
+
+
+@pytest.fixture
+def torch():
+    return library("torch")
+
+
+@pytest.fixture
+def jax():
+    return library("jax")
+
+
+@pytest.fixture
+def cupy(gpu):
+    return library("cupy")
+
+
+@pytest.fixture
+def numba_cuda(gpu):
+    return library("numba.cuda")
