@@ -1,3 +1,5 @@
+#include <array>
+
 #include "core/dlpack/exchange.hpp"
 #include "core/dlpack/numbers.hpp"
 #include "core/memory/layout.hpp"
@@ -21,8 +23,15 @@ Tensor read_plain(const abi::Tensor& tensor) {
                                   dtype_of_element(tensor.type), {});
   if (!abi::is_host_type(tensor.device.type)) view.device = dlpack::device_of(tensor.device);
   const auto rank = static_cast<std::size_t>(tensor.rank);
-  return with_axes(std::move(view), {tensor.axes, rank},
-                   {tensor.strides, tensor.strides == nullptr ? 0 : rank});
+  std::array<std::int64_t, most_axes> strides;
+  const std::size_t stride_count = tensor.strides == nullptr ? 0 : rank;
+  const std::size_t size = size_of(view.dtype);
+  for (std::size_t axis = 0; axis < stride_count; ++axis) {
+    // CuPy divides a negative stride's bytes as an unsigned number. Multiplying undoes that.
+    strides[axis] =
+        static_cast<std::int64_t>(tensor.strides[axis] * size) / static_cast<std::int64_t>(size);
+  }
+  return with_axes(std::move(view), {tensor.axes, rank}, {strides.data(), stride_count});
 }
 
 template <class Managed>

@@ -54,13 +54,10 @@ def test_copies_are_made_only_when_allowed(device):
     address, flags = exported(copy=False, dl_device=values.__dlpack_device__())
     assert (address, flags) == exported() == (address, 0)
     assert exported(copy=True)[0] != address
-    assert (
-        exported(copy=True)[1]
-        == exported(dl_device=qferry.array(0, "check:1").__dlpack_device__())[1]
-        == COPIED
-    )
+    elsewhere = qferry.array(0, "check:1" if device == "cpu" else "cpu").__dlpack_device__()
+    assert exported(copy=True)[1] == exported(dl_device=elsewhere)[1] == COPIED
     with pytest.raises(BufferError, match="only as a copy"):
-        exported(dl_device=(12, 1), copy=False)
+        exported(dl_device=elsewhere, copy=False)
     with pytest.raises(BufferError, match="type 7"):
         exported(dl_device=(7, 0))
 
@@ -102,6 +99,8 @@ def test_offset_and_strides_are_honoured(kind):
     array = kind(SAMPLES, byte_offset=9 * 8, shape=[3, 2], strides=[-4, 2])
     assert_states(qferry.encode(array), SAMPLES[::-1, 1::2])
     assert_states(qferry.encode(kind(SAMPLES, strides=None)), SAMPLES)
+    as_from_cupy = kind(SAMPLES, byte_offset=8 * 8, strides=[(2**64 - 32) // 8, 1])
+    assert_states(qferry.encode(as_from_cupy), SAMPLES[::-1])
     assert all(name_of(capsule).startswith(b"used_") for capsule in array.capsules)
     assert array.deletions == (0 if kind is OldForeign else 1)
 
