@@ -49,6 +49,7 @@ target_sources(qferry PRIVATE
   runtime/fence.cpp
   runtime/outcome.cpp
   runtime/pointer_query.cpp
+  runtime/renewed_mutex.cpp
   runtime/retirement.cpp
   runtime/status.cpp
   runtime/stream.cpp

@@ -91,10 +91,11 @@ TEST(Dlpack, WhatCannotBeReadIsRefusedAndDeleted) {
 TEST_P(Dlpack, AnExportDescribesTheArrayAndComesBack) {
   using Type = std::tuple<DType, int, int>;
   for (const auto& [dtype, code, bits] :
-       {Type{DType::int8, kDLInt, 8}, Type{DType::int64, kDLInt, 64},
-        Type{DType::uint8, kDLUInt, 8}, Type{DType::uint64, kDLUInt, 64},
-        Type{DType::float16, kDLFloat, 16}, Type{DType::bfloat16, kDLBfloat, 16},
-        Type{DType::float32, kDLFloat, 32}, Type{DType::complex128, kDLComplex, 128}}) {
+       {Type{DType::boolean, kDLBool, 8}, Type{DType::int8, kDLInt, 8},
+        Type{DType::int64, kDLInt, 64}, Type{DType::uint8, kDLUInt, 8},
+        Type{DType::uint64, kDLUInt, 64}, Type{DType::float16, kDLFloat, 16},
+        Type{DType::bfloat16, kDLBfloat, 16}, Type{DType::float32, kDLFloat, 32},
+        Type{DType::complex128, kDLComplex, 128}}) {
     DLManagedTensorVersioned* managed = dlpack::export_tensor({stream, {3, 5}, dtype}, stream);
     const DLTensor& tensor = managed->dl_tensor;
     EXPECT_EQ(managed->version.major, 1);
@@ -129,7 +130,7 @@ TEST_P(Dlpack, StreamsKeepTheirMeaningAsNumbers) {
             StreamKind::legacy_default);
   EXPECT_ERROR(dlpack::stream_of(device, 12345), InvalidArgument, "not the handle");
   EXPECT_ERROR(dlpack::export_tensor(words_on(stream, 1, 0), Stream{Device::cpu()}),
-               InvalidArgument, "the stream is on cpu");
+               InvalidArgument, "the call is on cpu");
 }
 
 TEST(Dlpack, EachVendorsSentinelsAreDecoded) {

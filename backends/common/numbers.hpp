@@ -97,6 +97,7 @@ QFERRY_KERNEL_INLINE void visit_scalars(DType dtype, const void* data, Visit&& v
     case DType::int16: return visit(static_cast<const std::int16_t*>(data));
     case DType::int32: return visit(static_cast<const std::int32_t*>(data));
     case DType::int64: return visit(static_cast<const std::int64_t*>(data));
+    case DType::boolean:
     case DType::uint8: return visit(static_cast<const std::uint8_t*>(data));
     case DType::uint16: return visit(static_cast<const std::uint16_t*>(data));
     case DType::uint32: return visit(static_cast<const std::uint32_t*>(data));

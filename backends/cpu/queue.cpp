@@ -50,7 +50,7 @@ void Queue::wait_for(std::uint64_t position) {
 }
 
 void Queue::close() {
-  if (getpid() != process_) return;
+  if (fork_depth_ != detail::fork_depth()) return;
   const std::lock_guard lock{mutex_};
   closed_ = true;
   pushed_.notify_one();
@@ -73,18 +73,36 @@ void Queue::run_until_closed() {
 }
 
 std::unique_lock<std::mutex> Queue::checked_lock() {
-  if (getpid() != process_) {
-    throw DeviceError{"a cpu stream's thread does not survive fork(); make a new stream"};
-  }
+  if (fork_depth_ != detail::fork_depth()) resume_in_child();
   return std::unique_lock{mutex_};
 }
 
-Worker::Worker() : queue{std::make_shared<Queue>()} {
+void Queue::resume_in_child() {
+  static detail::RenewedMutex resuming;
+  const std::lock_guard lock{resuming};
+  if (fork_depth_ == detail::fork_depth()) return;
+  if (finished_ != queued_) {
+    throw DeviceError{
+        "this cpu stream had work queued at fork(), which the child cannot finish; wait before "
+        "forking"};
+  }
+  // The parent's threads may have been inside any of these.
+  std::construct_at(&mutex_);
+  std::construct_at(&pushed_);
+  std::construct_at(&advanced_);
+  std::construct_at(&tasks_);
+  if (!closed_) start();
+  fork_depth_ = detail::fork_depth();
+}
+
+void Queue::start() {
   try {
-    std::thread{[shared = queue] { shared->run_until_closed(); }}.detach();
+    std::thread{[shared = shared_from_this()] { shared->run_until_closed(); }}.detach();
   } catch (const std::system_error& error) {
     throw DeviceError{detail::concat("cannot start a thread for a cpu stream: ", error.what())};
   }
 }
+
+Worker::Worker() : queue{std::make_shared<Queue>()} { queue->start(); }
 
 }  // namespace qferry::backend::cpu

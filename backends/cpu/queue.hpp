@@ -1,7 +1,6 @@
 #pragma once
 
-#include <unistd.h>
-
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -10,11 +9,14 @@
 #include <mutex>
 #include <string>
 
+#include "core/runtime/renewed_mutex.hpp"
+
 namespace qferry::backend::cpu {
 
 /// Tasks that one thread runs in order. A position counts the tasks up to a point.
 /// It is shared by a stream, its thread and its events, any of which may go first.
-class Queue {
+/// In a forked child it goes on with a new thread, unless tasks were left unfinished.
+class Queue : public std::enable_shared_from_this<Queue> {
  public:
   /// Unique in the process.
   [[nodiscard]] std::uint64_t number() const { return number_; }
@@ -28,12 +30,14 @@ class Queue {
  private:
   friend class Worker;
   static std::uint64_t next_number();
+  void start();
+  void resume_in_child();
   void close();
   void run_until_closed();
   std::unique_lock<std::mutex> checked_lock();
 
   const std::uint64_t number_ = next_number();
-  const pid_t process_ = getpid();
+  std::atomic<unsigned> fork_depth_ = detail::fork_depth();
   std::mutex mutex_;
   std::condition_variable pushed_;
   std::condition_variable advanced_;

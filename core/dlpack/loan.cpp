@@ -9,12 +9,6 @@
 namespace qferry::detail {
 namespace {
 
-/// Unlike a std::thread::id, it is never that of an earlier thread.
-std::uint64_t thread_number() {
-  thread_local const std::uint64_t number = new_queue_id();
-  return number;
-}
-
 /// Each export borrows its stream anew, and most name the array's own.
 void order_unless_same(const Stream& waiter, const Stream& signaller, Wait why) {
   const bool is_same = waiter.device() == signaller.device() &&
@@ -23,9 +17,23 @@ void order_unless_same(const Stream& waiter, const Stream& signaller, Wait why) 
   if (!is_same) Fence::order(waiter, signaller.record(), why);
 }
 
-Stream for_other_threads(const Stream& stream) {
-  if (stream.kind() != StreamKind::per_thread_default) return stream;
+std::optional<Stream> for_other_threads(const Stream& stream) {
+  if (stream.kind() != StreamKind::per_thread_default) return std::nullopt;
   return Stream::borrow(stream.device(), backend_of(stream).covering_handle());
+}
+
+void end_loan(const ViewState& view, const OpenAccess& access) noexcept {
+  const Stream& home = view.buffer->home();
+  const Stream& borrower = *access.stream_here();
+  try {
+    for (const Stream* stream : {&borrower, &home}) {
+      if (may_be_capturing(*stream)) return after_capture(*stream, [=] { end_loan(view, access); });
+    }
+    order_unless_same(home, borrower, Wait::home_after_borrower);
+    if (has_owner(view)) Fence{borrower}.hold(view.owner);
+  } catch (const std::exception&) {
+    // A failed device runs no more work, nor does a driver that is shutting down.
+  }
 }
 
 }  // namespace
@@ -41,32 +49,18 @@ Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::m
   if (!is_on_cpu && !backend_of(stream).is_capturing()) {
     order_unless_same(stream, buffer.home(), Wait::borrower_after_home);
     for (const auto& access : accesses) {
-      if (!access->is_loan) order_unless_same(stream, access->stream, Wait::borrower_after_home);
+      const Stream* user = access->is_loan ? nullptr : access->stream_here();
+      if (user != nullptr) order_unless_same(stream, *user, Wait::borrower_after_home);
     }
   }
-  access_ = std::make_shared<OpenAccess>(OpenAccess{stream, region_of(view_), false, true});
+  access_ = std::make_shared<OpenAccess>(
+      OpenAccess{stream, region_of(view_), false, true, for_other_threads(stream)});
   backend_of(stream).open_access(access_->memory, false);
   buffer.note_access(access_);
-  if (!is_on_cpu) terms_ = Terms{view_, stream, for_other_threads(stream), thread_number()};
 }
 
 Loan::~Loan() {
-  if (terms_) end(*terms_);
-}
-
-void Loan::end(const Terms& terms) noexcept {
-  const Stream& home = terms.view.buffer->home();
-  const Stream& borrower =
-      terms.thread == thread_number() ? terms.borrower : terms.borrower_elsewhere;
-  try {
-    for (const Stream* stream : {&borrower, &home}) {
-      if (may_be_capturing(*stream)) return after_capture(*stream, [terms] { end(terms); });
-    }
-    order_unless_same(home, borrower, Wait::home_after_borrower);
-    if (has_owner(terms.view)) Fence{borrower}.hold(terms.view.owner);
-  } catch (const std::exception&) {
-    // A failed device runs no more work, nor does a driver that is shutting down.
-  }
+  if (access_ && !access_->stream.device().is_cpu()) end_loan(view_, *access_);
 }
 
 }  // namespace qferry::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 
@@ -21,18 +20,7 @@ class Loan {
   ~Loan();
 
  private:
-  /// What the end of a loan needs, which may come after the loan itself.
-  struct Terms {
-    ViewState view;
-    Stream borrower;
-    /// In place of a thread's default stream, for other threads.
-    Stream borrower_elsewhere;
-    std::uint64_t thread;
-  };
-  static void end(const Terms& terms) noexcept;
-
   ViewState view_;
-  std::optional<Terms> terms_;
   std::shared_ptr<const OpenAccess> access_;
 };
 

@@ -23,6 +23,7 @@ const backend::DeviceFacts& facts_of(Device device) { return detail::backend_of(
 
 TypeCode code_of(DType dtype) {
   if (detail::is_complex(dtype)) return TypeCode::complex;
+  if (dtype == DType::boolean) return TypeCode::boolean;
   if (dtype == DType::bfloat16) return TypeCode::brain_floating;
   if (!detail::is_integer(dtype)) return TypeCode::floating;
   return dtype < DType::uint8 ? TypeCode::integer : TypeCode::natural;
@@ -44,10 +45,9 @@ detail::abi::ElementType detail::element_type_of(DType dtype) {
 }
 
 DType detail::dtype_of_element(abi::ElementType type) {
-  const TypeCode code = type.code == TypeCode::boolean ? TypeCode::natural : type.code;
   for (std::size_t index = 0; index < dtype_count && type.lanes == 1; ++index) {
     const auto dtype = static_cast<DType>(index);
-    if (code_of(dtype) == code && 8 * size_of(dtype) == type.bits) return dtype;
+    if (code_of(dtype) == type.code && 8 * size_of(dtype) == type.bits) return dtype;
   }
   throw InvalidArgument{concat("DLPack's element type ", static_cast<int>(type.code), " of ",
                                int{type.bits}, " bits and ", counted(type.lanes, "lane"),

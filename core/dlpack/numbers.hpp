@@ -7,7 +7,7 @@
 namespace qferry::detail {
 
 [[nodiscard]] abi::ElementType element_type_of(DType dtype);
-/// Booleans count as uint8. Throws InvalidArgument for a type that has no DType.
+/// Throws InvalidArgument for a type that has no DType.
 [[nodiscard]] DType dtype_of_element(abi::ElementType type);
 
 /// `borrowed` for a handle, and unset for no stream. Throws InvalidArgument for a forbidden number.

@@ -73,8 +73,10 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples,
                " is too large: a state's size overflows past ", most_qubits, " qubits")};
   }
   if (const auto wanted = width_complaint(kind, qubits, width)) {
-    throw InvalidArgument{concat("wrong width: ", encoding.name(), " on ", counted(qubits, "qubit"),
-                                 " takes ", *wanted, " a row, but row 0 has ", width)};
+    throw InvalidArgument{
+        concat("wrong width: ", encoding.name(), " on ", counted(qubits, "qubit"), " takes ",
+               *wanted, " a row, but row 0 has ", width,
+               kind == EncodingKind::basis ? "; give a list of indices as a column" : "")};
   }
   return qubits;
 }

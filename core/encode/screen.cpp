@@ -72,7 +72,7 @@ void screen_rows(const ViewState& samples, const Encoding& encoding, int qubits)
   if (samples.dtype == DType::float16) {
     return screen_float16(samples, Internals::state(encoding), qubits);
   }
-  screen_as_one_of<std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
+  screen_as_one_of<bool, std::int8_t, std::int16_t, std::int32_t, std::int64_t, std::uint8_t,
                    std::uint16_t, std::uint32_t, std::uint64_t, float, double>(
       samples, Internals::state(encoding), qubits);
 }

@@ -44,8 +44,8 @@ GridStorage storage_of(GridBatch batch) {
 void require_on(const Stream& stream, const GridBatch& batch) {
   if (batch.memory.device == stream.device()) return;
   nvdb::refuse("the grids are on ", batch.memory.buffer->home().device().name(),
-               " but the stream is on ", stream.device().name(),
-               "; use a stream of their device, or copy them with GridStorage::to");
+               " but the call is on ", stream.device().name(),
+               "; work on their device, or copy them first");
 }
 
 }  // namespace detail

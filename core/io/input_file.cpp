@@ -19,8 +19,8 @@ InputFile::InputFile(const std::filesystem::path& path)
 }
 
 void InputFile::fail() const {
-  const std::string cause = std::generic_category().message(errno);
-  throw FileError{concat("cannot read ", path_.string(), ": ", cause)};
+  const std::error_code cause{errno, std::generic_category()};
+  throw FileError{concat("cannot read ", path_.string(), ": ", cause.message()), cause};
 }
 
 std::size_t InputFile::read(void* target, std::size_t bytes) {

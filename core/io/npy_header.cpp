@@ -21,7 +21,7 @@ constexpr std::array<std::pair<std::string_view, DType>, 14> type_codes{
      {"i4", DType::int32},
      {"i8", DType::int64},
      {"u1", DType::uint8},
-     {"b1", DType::uint8},
+     {"b1", DType::boolean},
      {"u2", DType::uint16},
      {"u4", DType::uint32},
      {"u8", DType::uint64},

@@ -55,8 +55,8 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::fail() const {
-  const std::string cause = std::generic_category().message(errno);
-  throw FileError{concat("cannot write ", path_.string(), ": ", cause)};
+  const std::error_code cause{errno, std::generic_category()};
+  throw FileError{concat("cannot write ", path_.string(), ": ", cause.message()), cause};
 }
 
 template <class Create>

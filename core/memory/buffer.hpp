@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/runtime/outcome.hpp"
+#include "core/runtime/renewed_mutex.hpp"
 #include "qferry/memory_resource.hpp"
 #include "qferry/view.hpp"
 
@@ -44,7 +45,7 @@ class Buffer {
   std::size_t bytes_ = 0;
   bool keeps_verdicts_ = false;
   void* data_ = nullptr;
-  mutable std::mutex mutex_;
+  mutable RenewedMutex mutex_;
   std::shared_ptr<const Outcome> last_write_;
   std::vector<std::weak_ptr<const OpenAccess>> accesses_;
   std::atomic<bool> has_accesses_ = false;  // so that most uses need no lock

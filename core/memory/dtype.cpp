@@ -26,6 +26,7 @@ const Facts& facts_of(DType dtype) {
                                                                          {"float64", 8},
                                                                          {"complex64", 8},
                                                                          {"complex128", 16},
+                                                                         {"bool", 1},
                                                                          {"float16", 2},
                                                                          {"bfloat16", 2}}};
   const auto index = static_cast<std::size_t>(dtype);

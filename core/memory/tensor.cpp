@@ -32,7 +32,7 @@ Tensor with_axes(ViewState view, std::span<const std::int64_t> axes,
       if (strides[axis] % cols != 0 || strides[axis] / cols != col_stride) {
         throw InvalidArgument{concat("the strides ", describe(strides), " of the shape ",
                                      describe(axes), " do not let the axes after the first count ",
-                                     "as one row; pass a contiguous copy")};
+                                     "as one row; use a contiguous array")};
       }
     }
     if (__builtin_mul_overflow(cols, axes[axis], &cols)) {

@@ -74,8 +74,8 @@ void validate(const ViewState& view, std::string_view role) {
 void require_reachable(const ViewState& view, Device device, std::string_view role) {
   if (view.device && *view.device != device) {
     throw InvalidArgument{concat("the ", role, " are on ", view.device->name(),
-                                 " but the stream is on ", device.name(),
-                                 "; use a stream of their device, or copy them with Array::to")};
+                                 " but the call is on ", device.name(),
+                                 "; work on their device, or copy them first")};
   }
 }
 

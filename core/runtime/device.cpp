@@ -38,6 +38,13 @@ Device adopt(backend::Device& implementation) {
   return device;
 }
 
+/// Another thread of the parent may have been changing these. What they held stays allocated.
+void renew_in_child(Device device) {
+  detail::DeviceState& state = detail::state_of(device);
+  std::construct_at(&state.retirement);
+  std::construct_at(&state.statuses, state.backend);
+}
+
 const Family* adopt(backend::Survey survey) {
   auto* family = new Family{std::move(survey), {}};
   for (backend::Device* device : family->survey.devices) family->devices.push_back(adopt(*device));
@@ -73,7 +80,11 @@ std::string device_names() {
 }  // namespace
 
 Device Device::cpu() {
-  static const Device device = adopt(backend::open_cpu());
+  static const Device device = [] {
+    static const Device opened = adopt(backend::open_cpu());
+    pthread_atfork(nullptr, nullptr, [] { renew_in_child(opened); });
+    return opened;
+  }();
   return device;
 }
 

@@ -36,6 +36,16 @@ std::atomic<Wait> omitted{Wait::count};
 
 void omit_wait(std::optional<Wait> wait) { omitted = wait.value_or(Wait::count); }
 
+std::uint64_t thread_number() {
+  thread_local const std::uint64_t number = new_queue_id();
+  return number;
+}
+
+const Stream* OpenAccess::stream_here() const {
+  if (stream.kind() != StreamKind::per_thread_default || thread == thread_number()) return &stream;
+  return stream_elsewhere ? &*stream_elsewhere : nullptr;
+}
+
 Event Fence::mark(const Stream& stream) {
   return Internals::make<Event>(stream.device(), backend_of(stream).record());
 }
@@ -66,10 +76,8 @@ void Fence::join(const Stream& home, std::shared_ptr<const void> memory) {
 }
 
 void Fence::interrupt(const std::shared_ptr<const OpenAccess>& access) {
-  const bool is_callers = access->thread == std::this_thread::get_id();
-  if (!is_callers && access->stream.kind() == StreamKind::per_thread_default) return;
-  join(access->stream, nullptr);
-  if (is_callers) interrupted_.push_back(access);
+  if (const Stream* stream = access->stream_here()) join(*stream, nullptr);
+  if (access->thread == thread_number()) interrupted_.push_back(access);
 }
 
 void Fence::follow(std::shared_ptr<UseLog> uses, Wait why) {

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "core/runtime/retirement.hpp"
@@ -13,6 +12,9 @@
 
 namespace qferry::detail {
 
+/// Unlike a std::thread::id, it is never that of an earlier thread.
+[[nodiscard]] std::uint64_t thread_number();
+
 /// A user's own code, at work on some memory in the order of a stream.
 struct OpenAccess {
   Stream stream;
@@ -20,7 +22,12 @@ struct OpenAccess {
   bool writes;
   /// Another library's, which orders itself with any others.
   bool is_loan = false;
-  std::thread::id thread = std::this_thread::get_id();
+  /// What other threads use in place of a thread's default stream.
+  std::optional<Stream> stream_elsewhere = std::nullopt;
+  std::uint64_t thread = thread_number();
+
+  /// Null if the calling thread cannot name it.
+  [[nodiscard]] const Stream* stream_here() const;
 };
 
 /// The one ordering primitive: a scope in which work is queued on one stream. Memory of another

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/runtime/backend.hpp"
+#include "core/runtime/renewed_mutex.hpp"
 #include "core/runtime/retirement.hpp"
 #include "core/runtime/status.hpp"
 #include "core/runtime/tally.hpp"
@@ -42,7 +43,7 @@ struct DeviceState {
   Tally tally;
   PinnedPool* pinned = nullptr;
   Staging* staging = nullptr;
-  std::mutex resource_mutex;
+  RenewedMutex resource_mutex;
   std::shared_ptr<MemoryResource> resource;
 };
 
@@ -57,7 +58,7 @@ struct StreamState {
   /// Ours, because a driver reuses the handles of destroyed streams.
   std::uint64_t serial;
   /// Keeps threads that share the stream from retiring work out of its order.
-  std::mutex retiring;
+  RenewedMutex retiring;
 };
 
 inline DeviceState& state_of(Device device) { return *Internals::state(device); }

@@ -22,6 +22,7 @@ enum class DType : std::uint8_t {
   float64,
   complex64,
   complex128,
+  boolean,
   // No C++ type stands for these: name them in a View.
   float16,
   bfloat16,
@@ -41,7 +42,9 @@ inline constexpr bool is_element =
 
 template <class T>
 constexpr DType deduce_dtype() {
-  if constexpr (std::is_same_v<T, float>) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return DType::boolean;
+  } else if constexpr (std::is_same_v<T, float>) {
     return DType::float32;
   } else if constexpr (std::is_same_v<T, double>) {
     return DType::float64;

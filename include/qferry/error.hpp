@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace qferry {
 
@@ -61,7 +62,14 @@ class OrderingError : public DeviceError {
 /// A file that the operating system would not read or write.
 class FileError : public Error {
  public:
-  using Error::Error;
+  explicit FileError(const std::string& message, std::error_code code = {})
+      : Error{message}, code_{code} {}
+
+  /// The system's reason, where it gave one.
+  [[nodiscard]] std::error_code code() const noexcept { return code_; }
+
+ private:
+  std::error_code code_;
 };
 
 }  // namespace qferry

@@ -16,6 +16,9 @@ from qferry._grids import GridInfo, Grids
 
 from qferry import qdp  # isort: skip
 
+for _type in (Device, Event, GridInfo, Stream):
+    _type.__module__ = __name__
+
 __version__: str = _core.version
 
 __all__ = [

@@ -42,12 +42,17 @@ class Array:
     @property
     def dtype(self) -> np.dtype[Any]:
         """The element type. NumPy knows bfloat16 only once ml_dtypes is imported."""
-        return np.dtype(self._operand.dtype)
+        return _numpy.dtype_named(self._operand.dtype)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self._operand.shape)
 
     @property
     def nbytes(self) -> int:
         """The size of its elements together."""
-        return math.prod(self._operand.shape) * self._operand.itemsize
+        return self.size * self._operand.itemsize
 
     @property
     def device(self) -> Device:
@@ -130,6 +135,8 @@ class Array:
         if copy is False and target != device:
             raise BufferError(f"the array is on {device}, and reaches {target} only as a copy")
         number = None if stream is None else operator.index(stream)
+        if abs(number or 0) >= 1 << 63:
+            raise ValueError(f"{number} is not the handle of a stream")
         consumer = _core.stream_of(target, number, owner_of(number, target))
         is_copy = bool(copy) or target != device
         if is_copy:
@@ -142,12 +149,22 @@ class Array:
             raise TypeError("an array without axes has no length")
         return shape[0]
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("a qferry.Array is not pickled or copied; use its numpy(), or qferry.array")
+    def __getitem__(self, index: object) -> NoReturn:
+        raise TypeError("a qferry.Array is not indexed; index its numpy(), or a from_dlpack of it")
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError("a qferry.Array is neither true nor false; ask its numpy()")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore, (self.numpy(), self.device)
 
     def __repr__(self) -> str:
         operand = self._operand
         return f"qferry.Array(shape={self.shape}, dtype={operand.dtype}, device='{operand.device}')"
+
+
+def _restore(values: NDArray[Any], device: Device) -> Array:
+    return Array(_core.copy(_numpy.take_input(values), device, None, True))
 
 
 def _from_own(array: Array, stream: StreamLike | None, writes: bool) -> Operand:

@@ -4,7 +4,7 @@ import math
 import operator
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -19,7 +19,7 @@ from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 def encode(
     x: Any,
     encoding: str = "amplitude",
-    qubits: int | None = None,
+    qubits: SupportsIndex | None = None,
     *,
     dtype: Any = None,
     device: DeviceLike | None = None,
@@ -49,8 +49,7 @@ def encode(
     """
     if type(encoding) is not str:
         encoding = _checked_name(encoding)
-    if qubits is not None:
-        qubits = _checked_qubits(qubits)
+    count = None if qubits is None else _checked_qubits(qubits)
     place = None if device is None else _core.open_device(device)
     target = None if out is None else take_output(out, stream)
     if taker := takers.get(type(x)):
@@ -64,8 +63,8 @@ def encode(
     if stream is not None:
         stream = as_stream(stream, place, samples.device, None if target is None else target.device)
     name = None if dtype is None else _numpy.dtype_name(dtype)
-    states = _core.encode(samples, encoding, qubits, name, place, stream, target, bool(wait))
-    return out if type(out) is Array else Array(states)
+    states = _core.encode(samples, encoding, count, name, place, stream, target, bool(wait))
+    return out if isinstance(out, Array) else Array(states)
 
 
 def _checked_name(encoding: object) -> str:
@@ -74,10 +73,10 @@ def _checked_name(encoding: object) -> str:
     return encoding
 
 
-def _checked_qubits(qubits: int) -> int:
+def _checked_qubits(qubits: SupportsIndex) -> int:
     if isinstance(qubits, bool) or not hasattr(qubits, "__index__"):
         raise TypeError(f"qubits is a whole number, not {qubits!r:.40}")
-    if abs(qubits) >= 1 << 31:
+    if abs(operator.index(qubits)) >= 1 << 31:
         raise ValueError(f"no state has {qubits} qubits")
     return operator.index(qubits)
 

@@ -47,8 +47,8 @@ class Stream:
         """The vendor's handle, for other libraries; 0 on the CPU."""
     def record(self) -> Event:
         """Mark the end of the work queued so far."""
-    def wait(self, event: Event) -> None:
-        """Make later work on this stream wait for an event of any device."""
+    def wait(self, event: Event | Stream) -> None:
+        """Make later work wait for an Event, or for all that another Stream has queued."""
     def sync(self) -> None:
         """Block until the work queued so far has ended. Never raises for a bad row."""
     def __cuda_stream__(self) -> tuple[int, int]: ...

@@ -27,3 +27,11 @@ class FileError(OSError, ValueError):
     """A file that the operating system would not read or write."""
 
     __module__ = "qferry"
+
+    def __init__(self, message: str, errno: int = 0) -> None:
+        super().__init__(message)
+        self.errno = errno or None
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """The same, for a path that leads nowhere."""

@@ -4,7 +4,7 @@ import dataclasses
 import operator
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, SupportsIndex, TypeAlias
+from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias
 
 from qferry import _core
 from qferry._array import Array
@@ -89,7 +89,7 @@ class Grids:
         """The size of the grids together."""
         return self._storage.bytes
 
-    def info(self, grid: int = 0) -> GridInfo:
+    def info(self, grid: SupportsIndex = 0) -> GridInfo:
         """Describe one grid, without reading the device's memory."""
         name, kind, size, active, low, high, voxel_size, matrix, origin = self._storage.describe(
             self._position(grid)
@@ -121,14 +121,24 @@ class Grids:
         return Grids(self._storage.to(_stream_for(device, stream, self.device)))
 
     def lookup(
-        self, voxels: Any, grid: int = 0, *, stream: StreamLike | None = None, wait: bool = True
+        self,
+        voxels: Any,
+        grid: SupportsIndex = 0,
+        *,
+        stream: StreamLike | None = None,
+        wait: bool = True,
     ) -> Array:
         """The value at each row of three integers: `[rows]`, or `[rows, 3]` for vectors."""
         places, queue = take_input(voxels, stream), self._queue(stream)
         return Array(self._storage.lookup(self._position(grid), places, queue, bool(wait)))
 
     def sample(
-        self, points: Any, grid: int = 0, *, stream: StreamLike | None = None, wait: bool = True
+        self,
+        points: Any,
+        grid: SupportsIndex = 0,
+        *,
+        stream: StreamLike | None = None,
+        wait: bool = True,
     ) -> Array:
         """The trilinear value at each row of x, y and z in the world.
 
@@ -139,7 +149,7 @@ class Grids:
 
     def to_dense(
         self,
-        grid: int = 0,
+        grid: SupportsIndex = 0,
         box: tuple[Sequence[int], Sequence[int]] | None = None,
         *,
         stream: StreamLike | None = None,
@@ -153,14 +163,20 @@ class Grids:
     def __len__(self) -> int:
         return self._storage.size
 
-    def __getitem__(self, which: int | slice | Iterable[int]) -> "Grids":
+    def __getitem__(self, which: SupportsIndex | slice | Iterable[SupportsIndex]) -> "Grids":
         if isinstance(which, slice):
             which = range(len(self))[which]
-        indices = which if isinstance(which, Iterable) else [which]
+        chosen: Any = which.tolist() if hasattr(which, "tolist") else which
+        indices = (
+            chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str) else [chosen]
+        )
         return Grids(self._storage.select([self._position(index) for index in indices]))
 
     def __iter__(self) -> Iterator["Grids"]:
         return (self[index] for index in range(len(self)))
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("Grids are not pickled; write() them, and read them in the other process")
 
     def __repr__(self) -> str:
         names = [repr(self.info(index).name) for index in range(min(len(self), 4))]
@@ -168,18 +184,14 @@ class Grids:
         return f"<qferry.Grids: {len(self)} on {self.device}, {self.nbytes:,} bytes [{listed}]>"
 
     def _position(self, index: SupportsIndex) -> int:
-        if isinstance(index, bool):
-            raise TypeError("grids are chosen by their indices, not by a mask")
+        if isinstance(index, bool) or not hasattr(index, "__index__"):
+            raise TypeError(f"a grid is chosen by its index, not by {index!r:.40}")
         if not -len(self) <= operator.index(index) < len(self):
-            raise _NoSuchGridError(f"there is no grid {index} among {len(self)}")
+            raise IndexError(f"there is no grid {index} among {len(self)}")
         return operator.index(index) % len(self)
 
     def _queue(self, stream: StreamLike | None) -> Stream | None:
         return None if stream is None else as_stream(stream, self.device)
-
-
-class _NoSuchGridError(IndexError, ValueError):
-    pass
 
 
 def _storage_of(batch: object) -> GridStorage:
@@ -189,6 +201,8 @@ def _storage_of(batch: object) -> GridStorage:
 
 
 def _counted(what: str, number: SupportsIndex) -> int:
+    if not hasattr(number, "__index__"):
+        raise TypeError(f"{what} is a whole number, not {number!r:.40}")
     if not 0 <= operator.index(number) < 1 << 63:
         raise ValueError(f"{what} cannot be {number}")
     return operator.index(number)

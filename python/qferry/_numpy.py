@@ -1,14 +1,15 @@
 """NumPy arrays to and from the library."""
 
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from qferry import _core
-from qferry._core import Operand
+from qferry._core import Device, Operand
 
-_NAMES = {np.dtype(code): np.dtype(code).name for code in "bhilqBHILQefdFD"}
+_NAMES = {np.dtype(code): np.dtype(code).name for code in "?bhilqBHILQefdFD"}
 
 
 def dtype_name(dtype: Any) -> str:
@@ -20,8 +21,6 @@ def dtype_name(dtype: Any) -> str:
 
 def readable_name(dtype: np.dtype[Any]) -> str | None:
     """The library's name for the type, if it reads that as it is."""
-    if dtype.kind == "b":
-        return "uint8"
     return _NAMES.get(dtype) or ("bfloat16" if dtype.name == "bfloat16" else None)
 
 
@@ -33,9 +32,7 @@ def element_strides(strides: tuple[int, ...], shape: tuple[int, ...], size: int)
 
 def take_input(data: object) -> Operand:
     """Shares the memory where the library can read it, and else converts a copy."""
-    if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        raise ValueError("the array has masked values; fill them, or drop their rows")
-    values = np.asarray(data)
+    values = data if type(data) is np.ndarray and data.dtype != object else _as_array(data)
     if readable_name(values.dtype) and values.flags.aligned:
         try:
             return _share(values, is_exposed=not isinstance(data, list | tuple))
@@ -44,8 +41,47 @@ def take_input(data: object) -> Operand:
     return _share(_converted(values, data), is_exposed=False)
 
 
+def _as_array(data: object) -> NDArray[Any]:
+    _refuse_unfit(data)
+    rows: Any = data if isinstance(data, list | tuple) else ()
+    if any(kind not in (int, float, list, tuple, np.ndarray) for kind in set(map(type, rows))):
+        for row in rows:
+            _refuse_unfit(row)
+    try:
+        values = np.asarray(data)
+    except ValueError:
+        _refuse_ragged(rows)
+        raise
+    # A column of lists, as pandas holds embeddings.
+    if values.dtype == object and values.ndim == 1 and any(map(_is_row, values)):
+        return _as_array(list(values))
+    return values
+
+
+def _is_row(value: object) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+def _refuse_unfit(data: Any) -> None:
+    masks = sys.modules.get("numpy.ma")
+    if masks and isinstance(data, masks.MaskedArray) and masks.is_masked(data):
+        raise ValueError("the array has masked values; fill them, or drop their rows")
+    if isinstance(place := getattr(data, "device", None), Device) and place != "cpu":
+        raise TypeError(f"a list of arrays on {place} would be copied to the host; pass one array")
+
+
+def _refuse_ragged(rows: Any) -> None:
+    shapes = [np.asarray(row, dtype=object).shape for row in rows]
+    usual = next((shape for shape in shapes if shape), ())
+    for index, shape in enumerate(shapes):
+        if shape != usual:
+            found = f"has the shape {shape}" if shape else f"is {rows[index]!r:.40}"
+            raise ValueError(f"row {index} {found}, where others have the shape {usual}") from None
+
+
 def take_output(values: NDArray[Any]) -> Operand:
-    if values.dtype.kind == "b" or not readable_name(values.dtype):
+    _refuse_unfit(values)
+    if not readable_name(values.dtype):
         raise TypeError(f"an output holds numbers in the machine's byte order, not {values.dtype}")
     return _share(values, is_exposed=True)
 
@@ -74,11 +110,10 @@ def _converted(values: NDArray[Any], data: object) -> NDArray[Any]:
         return values.astype(float if native.kind == "f" else complex, order="C")
     if np.can_cast(native, np.float32):  # the small types of ml_dtypes
         return values.astype(np.float32, order="C")
-    what = f"a {type(data).__name__}"
     if native.kind != "O":
-        what += f" of {'text' if native.kind in 'SUT' else native}"
+        what = "text" if native.kind in "SUT" else str(native)
     elif strangers := [value for value in values.flat if not _is_number(value)]:
-        what += "" if strangers[0] is data else f" that holds {strangers[0]!r:.40}"
+        what = f"{'' if strangers[0] is data else 'one that holds '}{strangers[0]!r:.60}"
     else:
         is_complex = any(isinstance(value, complex | np.complexfloating) for value in values.flat)
         try:
@@ -91,6 +126,12 @@ def _converted(values: NDArray[Any], data: object) -> NDArray[Any]:
 def _is_number(value: object) -> bool:
     is_text = isinstance(value, str | bytes)
     return isinstance(value, complex) or (hasattr(value, "__float__") and not is_text)
+
+
+def dtype_named(name: str) -> np.dtype[Any]:
+    if name == "bfloat16" and "ml_dtypes" not in sys.modules:
+        raise TypeError("NumPy has no bfloat16 until ml_dtypes is imported; or use from_dlpack")
+    return np.dtype(name)
 
 
 class _Block:

@@ -1,5 +1,6 @@
 """Takes another library's array, and finds the stream on which that library is working."""
 
+import contextlib
 import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
@@ -70,12 +71,15 @@ def _capsule_of(data: Any, **stream: int | None) -> object:
 
 def _from_dlpack(data: Any, stream: StreamLike | None) -> Operand:
     """The producer orders a stream of ours after its own, and tells us nothing of that."""
+    if not hasattr(data, "__dlpack_device__"):
+        raise TypeError(f"a {type(data).__name__} has no memory to share, as under jax.jit")
     device = _core.device_of(*map(int, data.__dlpack_device__()))
     if device == "cpu":
         return _core.import_capsule(_capsule_of(data))
-    ready_on = None if stream is None else as_stream(stream, device)
-    if ready_on is None or ready_on.device != device:
-        ready_on = _core.own_stream(device)
+    ready_on = _core.own_stream(device)
+    with contextlib.suppress(ValueError):  # the call judges a handle that is not this device's
+        if stream is not None and (named := as_stream(stream, device)).device == device:
+            ready_on = named
     operand = _core.import_capsule(_capsule_of(data, stream=_core.number_of(ready_on)))
     _core.set_producer(operand, ready_on, is_current=False, may_run_there=False)
     return operand
@@ -96,6 +100,8 @@ def _from_cuda_interface(data: Any, stream_owner: object = None) -> Operand:
         data, address or 0, name, shape, strides, device, bool(is_read_only), True
     )
     number = interface.get("stream")
+    if number == 0 and stream_owner is not None:  # Numba's default_stream()
+        number = 1
     if number is not None:
         # With no owner, the stream lasts only as long as the array, which our result may outlive.
         producer = _core.stream_of(device, number, stream_owner)
@@ -120,6 +126,9 @@ def _from_jax(data: Any, stream: StreamLike | None, writes: bool) -> Operand:
 
 
 def _from_cupy(data: Any, stream: StreamLike | None, writes: bool) -> Operand:
+    if data.ndim > 2 and not writes:  # its rows may not be evenly strided
+        with data.device:
+            data = sys.modules["cupy"].ascontiguousarray(data)
     operand = _core.import_capsule(_capsule_of(data, stream=-1))
     current = sys.modules["cupy"].cuda.get_current_stream(data.device.id)
     producer = _core.borrow_stream(operand.device, current.ptr, current)
@@ -131,9 +140,16 @@ def _from_torch(tensor: Any, stream: StreamLike | None, writes: bool) -> Operand
     # PyTorch's table of C functions looks at none of these.
     if tensor.requires_grad or tensor.is_conj() or tensor.is_neg():
         tensor = _plain_tensor(tensor, writes)
+    if writes and not tensor.is_inference():
+        # Or autograd would take the new values for those that it saved.
+        sys.modules["torch"].autograd.graph.increment_version(tensor)
     try:
         offer = getattr(tensor, "__dlpack_c_exchange_api__", None)
         return _core.import_through_table(tensor, offer) or _from_older_torch(tensor)
+    except BufferError:
+        if writes or tensor.dim() < 3 or tensor.is_contiguous():
+            raise
+        return _from_torch(tensor.contiguous(), stream, writes)  # its rows are not evenly strided
     except DeviceError:
         raise
     except RuntimeError as error:  # such as for a sparse tensor

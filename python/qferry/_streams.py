@@ -18,6 +18,21 @@ def as_device(device: DeviceLike | None) -> Device | None:
     return None if device is None else _core.open_device(device)
 
 
+def device_name(device: Any) -> str:
+    """For the extension, which takes only plain names itself."""
+    if device is None:
+        return "auto"
+    if type(device).__module__ == "torch" and getattr(device, "type", None) == "cuda":
+        torch = sys.modules["torch"]
+        is_implied = device.index is None and torch.cuda.is_available()
+        index = torch.cuda.current_device() if is_implied else device.index or 0
+        return f"{'hip' if torch.version.hip else 'cuda'}:{index}"
+    # PyTorch's other devices, and JAX's, print as their names.
+    if not (isinstance(device, str) or hasattr(device, "type") or hasattr(device, "platform")):
+        raise TypeError(f"a device is a name such as 'cpu' or 'cuda:0', not {device!r:.40}")
+    return str(device).encode("ascii", "backslashreplace").decode()
+
+
 def as_stream(stream: StreamLike, *candidates: Device | None) -> Stream:
     """If `stream` does not know its device, it is of the first GPU among `candidates`."""
     if isinstance(stream, Stream):
@@ -36,11 +51,12 @@ def _handle_of(stream: Any) -> int:
     for name in ("cuda_stream", "ptr"):  # PyTorch's and CuPy's, also in their older releases
         if isinstance(handle := getattr(stream, name, None), int):
             return handle
-    if (protocol := getattr(stream, "__cuda_stream__", None)) is not None:
+    protocol = getattr(stream, "__cuda_stream__", None)
+    if protocol is not None and not isinstance(stream, type):
         return int((protocol() if callable(protocol) else protocol)[1])
     raise TypeError(
-        "stream is a qferry.Stream, a handle, or a stream of PyTorch, CuPy or Numba,"
-        f" not {type(stream).__name__}"
+        "stream is a qferry.Stream, a handle, or a GPU's stream of PyTorch, CuPy or Numba,"
+        f" not {stream!r:.60}"
     )
 
 

@@ -8,7 +8,7 @@ from qferry._array import Array
 from qferry._calls import encode
 from qferry._core import Device
 
-__all__ = ["QdpEngine", "QuantumTensor", "is_cuda_available"]
+__all__ = ["QdpEngine", "QdpTensor", "QuantumTensor", "is_cuda_available"]
 
 _DTYPES = {
     **dict.fromkeys(("float32", "f32", "float"), "complex64"),
@@ -35,6 +35,7 @@ class QuantumTensor(Array):
         return importlib.import_module("torch").from_dlpack(self)
 
 
+QdpTensor = QuantumTensor
 _producers.takers[QuantumTensor] = _producers.takers[Array]
 
 

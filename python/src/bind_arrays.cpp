@@ -69,7 +69,8 @@ Operand copy_operand_into(const Operand& source, const Operand& target,
                           std::optional<Stream> stream, bool wait) {
   // On the target's device, so that it may be another library's.
   const auto device = target.is_on_gpu() && !stream ? target.view().device : std::nullopt;
-  return copy_with({device, std::move(stream), wait, true}, source, target);
+  const bool is_asynchronous = stream || !target.is_on_gpu();
+  return copy_with({device, std::move(stream), wait, is_asynchronous}, source, target);
 }
 
 /// Into plain host memory: a CPU stream that waited for a GPU would block the next download.

@@ -146,7 +146,7 @@ nb::object export_capsule(const Operand& array, const std::optional<Stream>& con
 
 void bind_exchange(nb::module_& module) {
   module.def("import_capsule", import_capsule, "capsule"_a.none());
-  module.def("import_through_table", import_through_table, "array"_a, "offer"_a.none());
+  module.def("import_through_table", import_through_table, "array"_a.none(), "offer"_a.none());
   module.def("import_memory", import_memory, "owner"_a, "address"_a, "dtype"_a, "shape"_a,
              "strides"_a, "device"_a.none(), "is_read_only"_a, "is_exposed"_a);
   module.def("set_producer", set_producer, "operand"_a, "stream"_a, "is_current"_a,

@@ -30,14 +30,11 @@ nb::dict counters_of(Device device) {
 
 Device open_device(nb::handle name) {
   if (nb::isinstance<Device>(name)) return nb::cast<Device>(name);
-  // PyTorch's and JAX's devices print as their names.
-  if (!nb::isinstance<nb::str>(name) && !nb::hasattr(name, "type") &&
-      !nb::hasattr(name, "platform")) {
-    throw nb::type_error(
-        concat("a device is a name such as 'cpu' or 'cuda:0', not ", nb::repr(name).c_str())
-            .c_str());
-  }
-  return Device::open(nb::str{name}.c_str());
+  const bool is_plain = PyUnicode_CheckExact(name.ptr()) && PyUnicode_IS_ASCII(name.ptr());
+  const nb::object text = is_plain
+                              ? nb::borrow(name)
+                              : nb::module_::import_("qferry._streams").attr("device_name")(name);
+  return Device::open(nb::cast<std::string_view>(text));
 }
 
 void bind_device(nb::module_& module) {
@@ -45,7 +42,8 @@ void bind_device(nb::module_& module) {
                      "The CPU or one GPU. It equals its name, and a name serves in its place."}
       .def(
           "__init__", [](Device* self, nb::handle name) { new (self) Device{open_device(name)}; },
-          "name"_a = "auto", "Open 'cpu', a GPU such as 'cuda' or 'hip:1', or the best: 'auto'.")
+          "name"_a.none() = "auto",
+          "Open 'cpu', a GPU such as 'cuda' or 'hip:1', or the best: 'auto'.")
       .def_prop_ro("name", &Device::name, "Such as 'cpu' or 'cuda:0'.")
       .def_prop_ro("description", &Device::description, "The model, for people to read.")
       .def_prop_ro("memory_bytes", &Device::memory_bytes, "All its memory, used or not.")
@@ -66,7 +64,7 @@ void bind_device(nb::module_& module) {
         return nb::make_tuple(nb::type<Device>(), nb::make_tuple(self.name()));
       });
   module.def("devices", &Device::all, "Every GPU, then the CPU.");
-  module.def("open_device", open_device, "name"_a);
+  module.def("open_device", open_device, "name"_a.none());
   module.def(
       "device_of",
       [](std::int32_t type, std::int32_t index) {
@@ -86,6 +84,17 @@ std::uintptr_t handle_of(const Stream& stream) {
   return reinterpret_cast<std::uintptr_t>(stream.native_handle());
 }
 
+void wait_for(const Stream& waiter, nb::handle awaited) {
+  const bool is_stream = nb::isinstance<Stream>(awaited);
+  if (!is_stream && !nb::isinstance<Event>(awaited)) {
+    throw nb::type_error("a stream waits for a qferry.Event or a qferry.Stream");
+  }
+  const Event event =
+      is_stream ? nb::cast<const Stream&>(awaited).record() : nb::cast<Event>(awaited);
+  const WithoutGil without_gil;
+  waiter.wait(event);
+}
+
 void bind_stream(nb::module_& module) {
   nb::class_<Event>{module, "Event", "A point in a stream's work, made by Stream.record()."}
       .def("is_done", &Event::is_done, NoGil{}, "Whether the point has been reached.")
@@ -98,16 +107,19 @@ void bind_stream(nb::module_& module) {
           [](Stream* self, nb::handle device) {
             new (self) Stream{new_stream(open_device(device))};
           },
-          "device"_a = "auto", "Make a stream that does not synchronise with the default stream.")
+          "device"_a.none() = "auto",
+          "Make a stream that does not synchronise with the default stream.")
       .def_prop_ro("device", &Stream::device, "The device that runs its work.")
       .def_prop_ro("handle", handle_of, "The vendor's handle, for other libraries; 0 on the CPU.")
       .def("record", &Stream::record, NoGil{}, "Mark the end of the work queued so far.")
-      .def("wait", &Stream::wait, "event"_a, NoGil{},
-           "Make later work on this stream wait for an event of any device.")
+      .def("wait", wait_for, "event"_a.none(),
+           "Make later work wait for an Event, or for all that another Stream has queued.")
       .def("sync", &Stream::sync, NoGil{},
            "Block until the work queued so far has ended. Never raises for a bad row.")
       .def("__cuda_stream__",
            [](const Stream& self) {
+             if (self.device().is_cpu())
+               throw nb::type_error("a stream of the cpu is no GPU's stream");
              return std::pair{0, handle_of(self)};
            })
       .def(
@@ -120,6 +132,8 @@ void bind_stream(nb::module_& module) {
       .def("__repr__", [](const Stream& self) {
         return concat("<qferry.Stream ", self.native_handle(), " on ", self.device().name(), '>');
       });
+  nb::module_::import_("os").attr("register_at_fork")("before"_a =
+                                                          nb::cpp_function(settle_before_fork));
   module.def("own_stream", own_stream, "device"_a);
   module.def("borrow_stream", borrow_stream, "device"_a, "number"_a, "owner"_a.none());
   module.def("number_of", dlpack::number_of, "stream"_a);

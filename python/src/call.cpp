@@ -4,6 +4,7 @@
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
+#include "python/src/lead_limit.hpp"
 #include "python/src/streams.hpp"
 #include "qferry/error.hpp"
 
@@ -73,21 +74,23 @@ Call::Call(const Request& request, const Operand* input, const Operand* output,
 
 View Call::view_of(const Operand& operand) const {
   detail::ViewState view = operand.view();
+  // The library's GPUs take host memory, but no array of the CPU device's.
+  if (view.device && !operand.is_on_gpu() && !stream_.device().is_cpu()) {
+    view.device.reset();
+    view.owner = view.buffer;
+  }
   // Without its owner, the library is done with host memory on return.
   if (!view.device && (waits_ || (operand.is_exposed && !is_asynchronous_))) view.owner.reset();
   return Internals::make<View>(std::move(view));
 }
 
-ConstView Call::input() const {
-  const Operand& input = *operands_[0];
-  // The library takes host memory to any device, but an array of the CPU's only to the CPU.
-  const bool must_move = input.view().device && !input.is_on_gpu() && !stream_.device().is_cpu();
-  return must_move ? Array{stream_, view_of(input)} : view_of(input);
-}
+ConstView Call::input() const { return view_of(*operands_[0]); }
 
 ConstView Call::source() const {
   const Operand& source = *operands_[0];
-  if (!source.producer || source.device() == stream_.device()) return view_of(source);
+  if (source.view().buffer || !source.producer || source.device() == stream_.device()) {
+    return input();
+  }
   detail::validate(source.view(), "values");
   return view_of(with_home(source, *source.producer));
 }
@@ -110,10 +113,17 @@ Operand Call::write_output(const std::function<Completion(const View&)>& write) 
 
 Operand Call::finish(Operand result) {
   if (producers_) producers_->close();
+  const auto written = result.view().buffer->last_write();
   if (waits_) {
-    result.view().buffer->last_write()->wait();
+    written->wait();
   } else if (must_end_) {
-    await_write(result);
+    written->await_end();
+  } else if (const Event* end = std::get_if<Event>(&written->end)) {
+    for (const Operand* operand : operands_) {
+      if (operand == nullptr || !operand->is_on_gpu() || !detail::has_owner(operand->view()))
+        continue;
+      limit_lead(stream_, *end, *operand);
+    }
   }
   return result;
 }

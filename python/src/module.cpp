@@ -22,7 +22,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const DeviceError& error) {
     raise_own("DeviceError", error);
   } catch (const FileError& error) {
-    raise_own("FileError", error);
+    const bool is_missing = error.code() == std::errc::no_such_file_or_directory;
+    raise_own(is_missing ? "MissingFileError" : "FileError", error, error.code().value());
   }
 }
 

@@ -16,7 +16,7 @@ Operand with_home(Operand foreign, const Stream& home) {
   auto& buffer = foreign.tensor.view.buffer;
   buffer = std::make_shared<detail::Buffer>(home, nullptr, nullptr);
   buffer->keep_verdicts();
-  return {std::move(foreign.tensor), std::nullopt, false, foreign.is_exposed};
+  return foreign;
 }
 
 void await_write(const Operand& array) {

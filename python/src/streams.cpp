@@ -15,12 +15,22 @@ namespace {
 
 using detail::Internals;
 
+/// The objects that have named a stream, one of each type: any of them may be the one that owns it.
+using Owners = std::map<const void*, std::shared_ptr<const void>>;
+
 struct Known {
   std::weak_ptr<detail::StreamState> state;
-  bool has_owner = false;
-  /// Tells it from a later stream with the same handle. Unset where there can be none.
-  std::optional<std::uint64_t> identity = std::nullopt;
+  /// Its keep-alive, if it is borrowed.
+  Owners* owners = nullptr;
+  /// Tells a borrowed one from a later stream with the same handle.
+  std::uint64_t identity = 0;
 };
+
+void add_owner(Owners& owners, nb::handle owner) {
+  if (!owner.is_none() && !owners.contains(owner.type().ptr())) {
+    owners.emplace(owner.type().ptr(), share(owner));
+  }
+}
 
 struct Registry {
   std::map<std::pair<const void*, std::intptr_t>, Known> known;
@@ -28,10 +38,10 @@ struct Registry {
   /// So that a loop which drops each result does not borrow its stream each time.
   std::array<std::optional<Stream>, 16> recent;
   std::size_t borrowed = 0;
-  std::map<const void*, Stream> own;
+  std::map<const void*, Stream> own;  // of each GPU
 };
 
-/// No stream survives a fork, so the child starts afresh.
+/// No GPU survives a fork, so the child starts afresh.
 Registry& registry() {
   static Registry* current = [] {
     pthread_atfork(nullptr, nullptr, [] { current = new Registry; });
@@ -39,6 +49,8 @@ Registry& registry() {
   }();
   return *current;
 }
+
+thread_local std::optional<std::pair<Stream, unsigned>> own_on_cpu;  // and its fork_depth()
 
 void remember(const Stream& stream, std::intptr_t number, Known entry) {
   Registry& all = registry();
@@ -49,16 +61,18 @@ void remember(const Stream& stream, std::intptr_t number, Known entry) {
   all.known[{Internals::state(stream.device()), number}] = std::move(entry);
 }
 
-std::optional<Stream> recall(Device device, std::intptr_t number, bool needs_owner) {
+std::optional<Stream> recall(Device device, std::intptr_t number, nb::handle owner) {
   const auto found = registry().known.find({Internals::state(device), number});
   if (found == registry().known.end()) return std::nullopt;
   const Known& known = found->second;
   auto state = known.state.lock();
-  if (!state || (needs_owner && !known.has_owner)) return std::nullopt;
-  // Asking for the identity would spoil a capture, which orders nothing anyway.
-  if (known.identity &&
-      (state->backend->is_capturing() || state->backend->identity() != known.identity)) {
-    return std::nullopt;
+  if (!state) return std::nullopt;
+  if (known.owners != nullptr) {
+    // Asking for the identity would spoil a capture, which orders nothing anyway.
+    if (state->backend->is_capturing() || state->backend->identity() != known.identity) {
+      return std::nullopt;
+    }
+    add_owner(*known.owners, owner);
   }
   return Internals::make<Stream>(std::move(state));
 }
@@ -68,16 +82,30 @@ std::optional<Stream> recall(Device device, std::intptr_t number, bool needs_own
 Stream new_stream(Device device) {
   const Stream stream{device};
   if (const auto number = dlpack::number_of(stream)) {
-    remember(stream, *number, {Internals::state(stream), true});
+    remember(stream, *number, {Internals::state(stream)});
   }
   return stream;
 }
 
 Stream own_stream(Device device) {
+  if (device.is_cpu()) {
+    // One for each thread, so that none waits for another's work, or forks while that is queued.
+    if (!own_on_cpu || own_on_cpu->second != detail::fork_depth()) {
+      own_on_cpu.emplace(Stream{device}, detail::fork_depth());
+    }
+    return own_on_cpu->first;
+  }
   auto& own = registry().own;
   const auto found = own.find(Internals::state(device));
   if (found != own.end()) return found->second;
   return own.emplace(Internals::state(device), new_stream(device)).first->second;
+}
+
+void settle_before_fork() {
+  if (!own_on_cpu || own_on_cpu->second != detail::fork_depth()) return;
+  const WithoutGil without_gil;
+  // Twice, since the first lets go of arrays, whose freeing is queued.
+  for (int pass = 0; pass < 2; ++pass) own_on_cpu->first.sync();
 }
 
 Stream borrow_stream(Device device, std::intptr_t number, nb::handle owner) {
@@ -86,14 +114,16 @@ Stream borrow_stream(Device device, std::intptr_t number, nb::handle owner) {
         detail::concat(number, " is not the handle of a stream of ", device.name())};
   }
   if (number == 1) number = 0;
-  if (auto known = recall(device, number, !owner.is_none())) return *known;
+  if (auto known = recall(device, number, owner)) return *known;
 
   const auto in_dlpack = number == 0 ? std::nullopt : std::optional{number};
-  const Stream stream = *dlpack::stream_of(device, in_dlpack, share(owner));
-  Known entry{Internals::state(stream), true};
+  const auto owners = std::make_shared<Owners>();
+  add_owner(*owners, owner);
+  const Stream stream = *dlpack::stream_of(device, in_dlpack, owners);
+  Known entry{Internals::state(stream)};
   if (stream.kind() == StreamKind::borrowed) {
     if (detail::backend_of(stream).is_capturing()) return stream;
-    entry.has_owner = !owner.is_none();
+    entry.owners = owners.get();
     entry.identity = detail::backend_of(stream).identity();
   }
   remember(stream, number, std::move(entry));

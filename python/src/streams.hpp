@@ -15,6 +15,9 @@ namespace qferry::python {
 /// The stream for work that has no other.
 [[nodiscard]] Stream own_stream(Device device);
 
+/// Ends the work on this thread's own CPU stream, so that a child can use its arrays.
+void settle_before_fork();
+
 /// `number` is a handle, or DLPack's number for a default stream, or 0 for the legacy one.
 /// `owner` is the object that keeps it alive, or None.
 [[nodiscard]] Stream borrow_stream(Device device, std::intptr_t number, nb::handle owner);

@@ -88,5 +88,20 @@ TEST_P(Contract, Rule20CallsOnAnExportedArrayAreOrderedWithItsConsumer) {
   EXPECT_TRUE(counts_from(after, 900));
 }
 
+TEST_P(Contract, Rule20SoAreOtherThreadsCallsWithAConsumersDefaultStream) {
+  if (device.is_cpu()) GTEST_SKIP() << "the CPU's consumers have no stream";
+  const Stream reader = Stream::per_thread_default(device);
+  const Array noise = words_on(stream, few, 900);
+  const Array words = words_on(stream, few, 100);
+  const Consumer consumer{words, reader};
+  static_cast<void>(consumer.read());
+  Gate gate{reader};
+  const Array before = consumer.read();
+  std::async(std::launch::async, [&] { queue_copy(stream, noise, words); }).get();
+  let_stray_work_run();
+  gate.open();
+  EXPECT_TRUE(counts_from(before, 100));
+}
+
 }  // namespace
 }  // namespace qferry::test

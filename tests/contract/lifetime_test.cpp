@@ -187,11 +187,14 @@ TEST_P(Contract, Rule15AForkedChildUsesTheCpuOrIsToldWhyNot) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer cannot start threads in a forked child";
 #endif
-  other.sync();
+  const Array finished = encode(Stream{Device::cpu()}, samples, Angle{});
+  finished.wait();
+  const Gate gate{stream};
   const pid_t child = fork();
   if (child == 0) {
     alarm(30);
     EXPECT_ERROR(encode(stream, on_device, Angle{}).wait(), DeviceError, "fork()");
+    EXPECT_TRUE(matches_oracle(finished.to(finished.stream()), samples, "angle"));
     const Stream cpu{Device::cpu()};
     EXPECT_TRUE(matches_oracle(encode(cpu, samples, Angle{}), samples, "angle"));
     EXPECT_TRUE(counts_from(words_on(cpu, many, 100), 100));

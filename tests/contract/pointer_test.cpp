@@ -50,7 +50,7 @@ TEST_P(Contract, Rule16WhatTheDriverDisprovesIsNamed) {
   expect_refused_everywhere(stream, complex_view(memory + 1, device), "runs past");
   expect_refused_everywhere(stream, complex_view(pinned.span().data() + 1, std::nullopt),
                             "runs past");
-  expect_refused_everywhere(Stream{Device::cpu()}, complex_view(memory, device), "Array::to");
+  expect_refused_everywhere(Stream{Device::cpu()}, complex_view(memory, device), "copy them first");
 }
 
 TEST_P(Contract, Rule16FreedMemoryIsNamed) {
@@ -70,8 +70,8 @@ TEST_P(Contract, Rule16MemoryOfAnotherDeviceIsNamed) {
   const Array array{Stream{*peer}, shape, DType::complex128};
   expect_refused_everywhere(stream, complex_view(address_of(array), device),
                             "are on " + peer->name());
-  expect_refused_everywhere(stream, complex_view(address_of(array), peer), "but the stream is on");
-  EXPECT_ERROR(array.access<Complex128>(stream), InvalidArgument, "but the stream is on");
+  expect_refused_everywhere(stream, complex_view(address_of(array), peer), "but the call is on");
+  EXPECT_ERROR(array.access<Complex128>(stream), InvalidArgument, "but the call is on");
   EXPECT_ERROR(Stream::borrow(device, array.stream().native_handle()), InvalidArgument,
                "another device");
 }

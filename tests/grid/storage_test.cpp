@@ -251,10 +251,10 @@ TEST_P(Grids, MovingBetweenDevicesIsExplicit) {
   const GridStorage there = GridStorage{stream, whole}.to(elsewhere);
   EXPECT_EQ(there.stream(), elsewhere);
   EXPECT_TRUE(same_bytes(contents(there.to(stream)), whole));
-  EXPECT_ERROR(GridStorage::merge(stream, {there}), InvalidArgument, "GridStorage::to");
+  EXPECT_ERROR(GridStorage::merge(stream, {there}), InvalidArgument, "copy them first");
   EXPECT_ERROR(there.select(stream, {0}), InvalidArgument, "are on " + elsewhere.device().name());
-  EXPECT_ERROR(there.access(stream), InvalidArgument, "GridStorage::to");
-  EXPECT_ERROR(there.to_dense(stream, 0), InvalidArgument, "GridStorage::to");
+  EXPECT_ERROR(there.access(stream), InvalidArgument, "copy them first");
+  EXPECT_ERROR(there.to_dense(stream, 0), InvalidArgument, "copy them first");
 }
 
 }  // namespace

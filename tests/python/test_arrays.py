@@ -39,6 +39,15 @@ def test_values_come_back(device, random, shape):
         np.testing.assert_array_equal(np.asarray(copy), values, strict=True)
 
 
+def test_an_array_is_pickled_with_its_type_and_device(device):
+    mask = pickle.loads(pickle.dumps(qferry.array([True, False], device)))
+    assert mask.device == device
+    np.testing.assert_array_equal(mask.numpy(), np.array([True, False]), strict=True)
+    for misuse in (bool, list):
+        with pytest.raises(TypeError, match="its numpy"):
+            misuse(mask)
+
+
 def test_numpy_shares_only_what_is_on_the_host(device):
     states = qferry.encode([3, 4], device=device)
     assert np.shares_memory(states.numpy(), states.numpy()) == (device == "cpu")
@@ -155,10 +164,12 @@ def test_other_threads_run_during_a_call():
 
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_encodes_on_the_cpu():
-    qferry.encode([1, 1])
+    earlier = qferry.encode(np.ones((500, 4096)), wait=False)
     if (child := os.fork()) == 0:
         try:
             assert_states(qferry.encode([3, 4]), [3, 4])
+            assert_states(earlier, np.ones(earlier.shape))
+            assert_states(qferry.encode(earlier), np.ones(earlier.shape))
             os._exit(0)
         finally:
             os._exit(1)

@@ -2,6 +2,7 @@
 
 import ctypes
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -174,3 +175,27 @@ def test_a_strided_output_on_a_device_is_shared_and_copied():
         block.memory.numpy().T,
     ):
         assert_states(copy, SAMPLES)
+
+
+def test_a_copy_into_an_array_whose_stream_is_hidden_ends_before_it_returns():
+    target = pending(Foreign, SAMPLES)
+    target.stream.sync()
+    qferry.array(-SAMPLES, "check:0").copy_to(target, wait=False)
+    np.testing.assert_array_equal(qferry.array(Forthcoming(target.memory, target.stream)), -SAMPLES)
+
+
+def test_every_kind_of_object_that_named_a_stream_is_kept_alive():
+    class Wrapper:
+        def __init__(self, ptr):
+            self.ptr = ptr
+
+    class Owner(Wrapper):
+        pass
+
+    # Only a handle that Python has not seen is borrowed, as that of a thread's stand-in stream.
+    handle = qferry.array(1, "check:0", stream=2).stream.handle
+    first = qferry.array(1, "check:0", stream=Wrapper(handle))
+    watched = weakref.ref(owner := Owner(handle))
+    assert qferry.array(1, "check:0", stream=owner).stream == first.stream
+    del owner
+    assert watched() is not None

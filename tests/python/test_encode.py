@@ -73,6 +73,9 @@ def test_one_axis_is_one_sample(sample):
 
 def test_other_kinds_of_number():
     assert_states(qferry.encode([decimal.Decimal(1), fractions.Fraction(1, 2)]), [1, 0.5])
+    column = np.empty(2, object)
+    column[:] = [3, 4], np.ones(2)
+    assert_states(qferry.encode(column), [[3, 4], [1, 1]])
     assert_states(qferry.encode([[1j, 2]]), [[1j, 2]])
     assert_states(qferry.encode(5, "basis", qubits=np.int64(3)), [5], "basis")
     assert qferry.encode(np.empty((0, 3))).numpy().shape == (0, 4)
@@ -85,7 +88,7 @@ def test_a_file_goes_to_the_best_device(tmp_path):
     assert states.device == qferry.devices()[0]
     assert_states(states, [[3, 4], [1, 1]])
     assert_states(qferry.encode(str(tmp_path / "one.npy"), device="cpu"), [3, 4])
-    with pytest.raises(OSError, match=r"absent\.csv") as raised:
+    with pytest.raises(FileNotFoundError, match=r"absent\.csv") as raised:
         qferry.encode(tmp_path / "absent.csv")
     assert isinstance(raised.value, ValueError)
 
@@ -102,9 +105,10 @@ def test_out_is_written_and_shared(device, random, layout):
 
 
 def test_out_may_be_an_array_of_ours(device):
-    states = qferry.encode([[1, 0]], device=device)
-    assert qferry.encode([[3, 4]], out=states) is states
-    assert_states(states, [[3, 4]])
+    for place in (device, "cpu"):
+        states = qferry.encode([[1, 0]], device=place)
+        assert qferry.encode([[3, 4]], out=states, device=device, wait=False) is states
+        assert_states(states, [[3, 4]])
 
 
 @pytest.mark.parametrize("into", [None, np.zeros((3, 2), np.complex64)])
@@ -165,9 +169,17 @@ REFUSALS = [
     (ValueError, "not complex64", ROW, {"out": np.zeros((1, 2), complex), "dtype": "complex64"}),
     (ValueError, "at least one value", [], {}),
     (ValueError, "masked", np.ma.masked_equal([1, 2], 2), {}),
-    (TypeError, "list of text", ["1", "2"], {}),
+    (TypeError, "not text", ["1", "2"], {}),
+    (ValueError, "masked", list(np.ma.masked_equal([[1, 2]], 2)), {}),
+    (ValueError, "row 1 is None", [[1, 2], None, [3, 4]], {}),
+    (ValueError, "row 0 is None", [None, [3, 4]], {}),
+    (ValueError, r"row 1 has the shape \(1,\)", [[1, 2], [3]], {}),
+    (ValueError, "as a column", [1, 2], {"encoding": "basis", "qubits": 2}),
+    (ValueError, "no device", ROW, {"device": "cuda\udca0"}),
+    (TypeError, "copied to the host", [qferry.array([1], "check:0")], {}),
+    (TypeError, "not None", None, {}),
     (TypeError, "holds None", [1, None], {}),
-    (TypeError, "not a dict", {"a": 1}, {}),
+    (TypeError, "not {'a': 1}", {"a": 1}, {}),
     (TypeError, "datetime64", np.zeros(2, "M8[s]"), {}),
 ]
 

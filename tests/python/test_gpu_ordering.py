@@ -165,6 +165,19 @@ def test_the_cuda_array_interface_is_ordered_both_ways(cupy, random, request, ki
         assert_states(states, values)
 
 
+def test_a_result_over_out_stays_ordered_with_the_owner_of_out(cupy, random):
+    peer, ours = as_cupy(cupy, "side"), qferry.Stream()
+    for hold in warm_then_gated(cupy):
+        values, zeros = fresh(random), np.zeros(SHAPE, np.complex64)
+        with peer.current():
+            out, noise = settled(peer, zeros, zeros)
+            result = qferry.encode(values, out=Interface(out))
+            with hold(ours.handle):
+                copy = result.to(stream=ours)
+                peer.assign(out, noise)
+        assert_states(copy, values)
+
+
 def test_cupys_stream_lives_as_long_as_qferry_needs_it(cupy, random):
     values = fresh(random)
     for is_consumer in (False, True):

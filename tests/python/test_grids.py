@@ -66,6 +66,7 @@ def test_mistakes_are_named(grids, tmp_path):
     (tmp_path / "short.nvdb").write_bytes(FILE.read_bytes()[:300])
     for error, cause, mistake in [
         (IndexError, "no grid 3 among 3", lambda: grids[3]),
+        (TypeError, "not by True", lambda: grids[np.array([True, False, True])]),
         (qferry.BadRow, "row 1", lambda: grids.sample([[0, 0, 0], [0, np.nan, 0]])),
         (ValueError, "voxels are integers", lambda: grids.lookup(np.ones(3, np.float16))),
         (ValueError, "two corners", lambda: grids.to_dense(box=[(1, 2, 3)])),

@@ -47,6 +47,21 @@ def test_torch_out_and_copies(torch, tensor):
     assert torch.equal(torch.from_dlpack(qferry.array(halves)), halves)
 
 
+def test_torch_images_of_any_strides(tensor):
+    images = tensor.view(3, 2, 4).transpose(1, 2)
+    assert_states(qferry.encode(images), images.reshape(3, 8).cpu())
+
+
+def test_autograd_learns_that_out_has_changed(torch, tensor):
+    out = torch.zeros(3, 8, dtype=torch.complex128, device=tensor.device)
+    loss = (out * torch.ones_like(out, requires_grad=True)).real.sum()
+    qferry.encode(tensor, out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+    with torch.inference_mode():
+        assert_states(qferry.encode(tensor, out=out.clone(), device=tensor.device), SAMPLES)
+
+
 def test_torch_views_that_are_only_flags(torch, tensor):
     waves = torch.complex(tensor, 2 * tensor).conj()
     assert_states(qferry.encode(waves), SAMPLES * (1 - 2j))
@@ -84,6 +99,8 @@ def test_jax_both_ways(jax, place, name):
     assert_states(qferry.encode(np.asarray(samples)), SAMPLES)
     with pytest.raises(ValueError, match="read-only"):
         qferry.encode(samples, out=shared)
+    with pytest.raises(TypeError, match=r"jax\.jit"):
+        jax.jit(qferry.encode)(samples)
 
 
 def test_cupy_both_ways(cupy):
@@ -92,6 +109,8 @@ def test_cupy_both_ways(cupy):
     assert_states(cupy.from_dlpack(qferry.encode(samples)).get(), SAMPLES[::-1, ::-2])
     assert cupy.from_dlpack(qferry.encode(samples, out=out)).data.ptr == out.data.ptr
     assert_states(out.get(), SAMPLES[::-1, ::-2])
+    images = cupy.asarray(SAMPLES).reshape(3, 2, 4).swapaxes(1, 2)
+    assert_states(qferry.encode(images), images.reshape(3, 8).get())
 
 
 def test_cupy_managed_memory(cupy):
@@ -105,6 +124,9 @@ def test_numba_in_and_out(numba_cuda):
     out = numba_cuda.device_array((3, 8), np.complex64, stream=stream)
     qferry.encode(numba_cuda.to_device(np.asfortranarray(SAMPLES)), out=out, stream=stream)
     assert_states(out.copy_to_host(), SAMPLES)
+    assert_states(
+        qferry.encode(numba_cuda.to_device(SAMPLES, numba_cuda.default_stream())), SAMPLES
+    )
 
 
 class Interface:

@@ -68,6 +68,18 @@ def test_a_tensor_of_many_segments_is_taken_whole(either_pool, torch):
     assert bool((states == 1 / 64).all())
 
 
+def test_a_host_that_runs_ahead_does_not_fill_the_gpu_with_dropped_inputs(gpu, torch):
+    rows = gpu.memory_bytes // 200 // 4096
+    out = torch.empty(rows, 1024, dtype=torch.complex64, device="cuda")
+    torch.cuda.reset_peak_memory_stats()
+    torch.cuda._sleep(2_000_000_000)
+    for _ in range(150):
+        qferry.encode(torch.ones(rows, 1024, device="cuda"), out=out, wait=False)
+    assert torch.cuda.max_memory_allocated() < gpu.memory_bytes / 6
+    assert bool((out == 1 / 32).all())
+    torch.cuda.empty_cache()
+
+
 def test_blocks_come_from_pytorch_and_return_to_it(shared_pool, gpu, torch):
     samples = torch.ones(1024, 1024, device="cuda")
     gpu.trim()
