@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "core/runtime/renewed_mutex.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
@@ -152,6 +153,10 @@ void CheckerStream::open_access(const Region& memory, bool writes) {
 }
 
 void submit(Stream& stream, Operation operation) {
+  static const unsigned first_depth = detail::fork_depth();
+  if (detail::fork_depth() != first_depth) {
+    throw DeviceError{"like a GPU, the checker does not survive fork(); use the cpu device"};
+  }
   const std::shared_ptr<Line> line = line_of(stream);
   World::lock()->submit(line, std::move(operation));
 }
