@@ -80,11 +80,6 @@ std::shared_ptr<const Outcome> run_anywhere(const Stream& stream, const ViewStat
   return copy_matrix(stream, states, on_device);
 }
 
-void check_view(const Stream& stream, const ViewState& view, std::string_view role) {
-  require_reachable(view, stream.device(), role);
-  validate(view, role);
-}
-
 void require_complex(DType dtype) {
   if (!is_complex(dtype)) {
     throw InvalidArgument{concat("states are complex64 or complex128, not ", name_of(dtype))};
@@ -118,7 +113,7 @@ Array encode(const Stream& stream, const ConstView& samples, const Encoding& enc
   const bool is_double = input.dtype == DType::float64 || input.dtype == DType::complex128;
   const DType dtype = options.dtype.value_or(is_double ? DType::complex128 : DType::complex64);
   detail::require_complex(dtype);
-  detail::check_view(stream, input, "samples");
+  detail::check_for_kernel(input, stream, "samples");
 
   Array states{stream, {input.shape.rows, std::int64_t{1} << qubits}, dtype};
   detail::run_anywhere(stream, input, Internals::state(states), encoding, qubits);
@@ -132,8 +127,8 @@ Completion encode_into(const Stream& stream, const ConstView& samples, const Vie
   const detail::ViewState& output = Internals::state(states);
   const int qubits =
       detail::resolve_qubits(encoding, samples, detail::qubits_of_states(output, input));
-  detail::check_view(stream, input, "samples");
-  detail::check_view(stream, output, "states");
+  detail::check_for_kernel(input, stream, "samples");
+  detail::check_for_kernel(output, stream, "states");
   detail::require_apart(output, "states", input, "samples");
   return Internals::make<Completion>(detail::run_anywhere(stream, input, output, encoding, qubits));
 }

@@ -45,8 +45,7 @@ class Reading {
     if (view.shape.cols != 3 || is_complex(view.dtype)) {
       refuse("the ", role, " are rows of x, y and z, not ", describe(view.shape, view.dtype));
     }
-    require_reachable(view, stream_.device(), role);
-    validate(view, role);
+    check_for_kernel(view, stream_, role);
     if (view.device || stream_.device().is_cpu()) return view;
     return Internals::state(Array{stream_, places});
   }

@@ -1,5 +1,9 @@
 #include "core/memory/validate.hpp"
 
+#include <unistd.h>
+
+#include <cerrno>
+
 #include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/internals.hpp"
@@ -29,10 +33,19 @@ PointerInfo classify_as_host(const ViewState& view, Footprint range, std::string
   return PointerQuery{Device::cpu()}.classify(range.begin, range.bytes);
 }
 
-PointerInfo classify_as_gpu(const ViewState& view, Footprint range, std::string_view role) {
+/// What a graph allocates for itself is an address with nothing behind it until the graph runs.
+bool may_be_of_graph(const ViewState& view, const Stream* stream) {
+  if (stream == nullptr || !backend_of(*stream).is_capturing()) return false;
+  // The system reads the address as a path, and says if that is impossible.
+  return access(static_cast<const char*>(view.data), F_OK) != 0 && errno == EFAULT;
+}
+
+PointerInfo classify_as_gpu(const ViewState& view, Footprint range, std::string_view role,
+                            const Stream* stream) {
   const Device declared = *view.device;
   const PointerQuery query{declared};
   PointerInfo info = query.classify(range.begin, range.bytes);
+  if (info.kind == MemoryKind::pageable && may_be_of_graph(view, stream)) return {};
   if (info.kind == MemoryKind::pageable && range.begin != view.data) {
     // Negative strides that lead out of a good allocation are an overrun, not host memory.
     info = query.classify(view.data, 1);
@@ -55,7 +68,7 @@ PointerInfo classify_as_gpu(const ViewState& view, Footprint range, std::string_
 
 }  // namespace
 
-void validate(const ViewState& view, std::string_view role) {
+void validate(const ViewState& view, std::string_view role, const Stream* stream) {
   if (view.buffer || view.uses || dense_bytes(view.shape, view.dtype) == 0) return;
   if (view.data == nullptr) refuse(view, role, "have a null pointer");
   if (reinterpret_cast<std::uintptr_t>(view.data) % scalar_size(view.dtype) != 0) {
@@ -64,7 +77,7 @@ void validate(const ViewState& view, std::string_view role) {
   const Footprint range = footprint(view);
   const bool on_gpu = view.device && !view.device->is_cpu();
   const PointerInfo info =
-      on_gpu ? classify_as_gpu(view, range, role) : classify_as_host(view, range, role);
+      on_gpu ? classify_as_gpu(view, range, role, stream) : classify_as_host(view, range, role);
   if (info.extent == Extent::outside) {
     refuse(view, role, "span ", range.bytes,
            " bytes, which runs past their allocation; check the shape and strides");
@@ -77,6 +90,11 @@ void require_reachable(const ViewState& view, Device device, std::string_view ro
                                  " but the call is on ", device.name(),
                                  "; work on their device, or copy them first")};
   }
+}
+
+void check_for_kernel(const ViewState& view, const Stream& stream, std::string_view role) {
+  require_reachable(view, stream.device(), role);
+  validate(view, role, &stream);
 }
 
 void check_for_copy(const ViewState& view, Device device, std::string_view role) {

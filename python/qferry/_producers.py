@@ -85,7 +85,7 @@ def _from_dlpack(data: Any, stream: StreamLike | None) -> Operand:
     return operand
 
 
-def _from_cuda_interface(data: Any, stream_owner: object = None) -> Operand:
+def _from_cuda_interface(data: Any, numba_stream: Any = None) -> Operand:
     interface = data.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise ValueError("the array has a mask; fill the masked values, or drop their rows")
@@ -100,15 +100,16 @@ def _from_cuda_interface(data: Any, stream_owner: object = None) -> Operand:
         data, address or 0, name, shape, strides, device, bool(is_read_only), True
     )
     number = interface.get("stream")
-    if number == 0 and stream_owner is not None:  # Numba's default_stream()
+    if number == 0 and numba_stream is not None:  # Numba's default_stream()
         number = 1
     if number is not None:
-        # With no owner, the stream lasts only as long as the array, which our result may outlive.
-        producer = _core.stream_of(device, number, stream_owner)
+        # A stream that Numba does not own lasts only as long as the array, which a result may outlive.
+        owner = None if getattr(numba_stream, "external", True) else numba_stream
+        producer = _core.stream_of(device, number, owner)
         if producer is not None:
-            may_run_there = stream_owner is not None
+            may_run_there = owner is not None
             _core.set_producer(operand, producer, is_current=True, may_run_there=may_run_there)
-    elif "stream" not in interface or stream_owner is not None:
+    elif "stream" not in interface or numba_stream is not None:
         # Before version 3, and in Numba, silence means the default stream.
         default = _core.borrow_stream(device, 0, None)
         _core.set_producer(operand, default, is_current=False, may_run_there=False)

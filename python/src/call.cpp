@@ -98,8 +98,8 @@ ConstView Call::source() const {
 Operand Call::write_output(const std::function<Completion(const View&)>& write) {
   Operand output = *operands_[1];
   if (output.view().device && !output.view().buffer) {
-    detail::require_reachable(output.view(), stream_.device(), "outputs");
-    detail::validate(output.view(), "outputs");  // the library trusts what has a buffer
+    // The library trusts what has a buffer.
+    detail::check_for_kernel(output.view(), stream_, "outputs");
     output = with_home(output, output.may_run_on_producer ? *output.producer : stream_);
   }
   const Completion written = write(view_of(output));

@@ -163,6 +163,7 @@ def test_the_cuda_array_interface_is_ordered_both_ways(cupy, random, request, ki
                 states = qferry.encode(offered, wait=False)
                 peer.assign(samples, noise)
         assert_states(states, values)
+        assert states.stream.handle != peer.handle  # which nothing would keep alive
 
 
 def test_a_result_over_out_stays_ordered_with_the_owner_of_out(cupy, random):

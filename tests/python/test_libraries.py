@@ -124,6 +124,7 @@ def test_numba_in_and_out(numba_cuda):
     out = numba_cuda.device_array((3, 8), np.complex64, stream=stream)
     qferry.encode(numba_cuda.to_device(np.asfortranarray(SAMPLES)), out=out, stream=stream)
     assert_states(out.copy_to_host(), SAMPLES)
+    assert qferry.encode(out).stream.handle == int(stream)
     assert_states(
         qferry.encode(numba_cuda.to_device(SAMPLES, numba_cuda.default_stream())), SAMPLES
     )
