@@ -10,8 +10,8 @@ namespace {
 using namespace qferry;
 
 const Stream& gpu_stream() {
-  static const Stream stream{Device::best()};
-  return stream;
+  static const Stream own{Device::best()};
+  return own;
 }
 
 /// Host memory gets an owner, so that the call need not wait for it.

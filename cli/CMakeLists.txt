@@ -19,8 +19,21 @@ if(missing)
                       "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
 endif()
 
-add_executable(qferry_cli main.cpp arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp preview.cpp progress.cpp)
+if(TARGET _core)
+  add_library(qferry_cli MODULE)
+  set_target_properties(qferry_cli PROPERTIES INSTALL_RPATH $ORIGIN)
+else()
+  add_executable(qferry_cli main.cpp)
+  file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(qferry_cli PROPERTIES
+    OUTPUT_NAME qferry
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
+    INSTALL_RPATH "$ORIGIN/${library_from_command}")
+endif()
+target_sources(qferry_cli PRIVATE arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
+  grid_slice.cpp heat_map.cpp preview.cpp progress.cpp run.cpp)
+# Optimising CLI11 takes longer than all the parsing that it will ever do.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG)
 if(CLI11_FOUND)
   target_link_libraries(qferry_cli PRIVATE CLI11::CLI11)
@@ -29,10 +42,5 @@ else()
 endif()
 target_compile_definitions(qferry_cli PRIVATE QFERRY_VERSION="${PROJECT_VERSION}")
 
-file(RELATIVE_PATH library_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(qferry_cli PROPERTIES
-  OUTPUT_NAME qferry
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-  INSTALL_RPATH_USE_LINK_PATH ON
-  INSTALL_RPATH "$ORIGIN/${library_from_command}")
-install(TARGETS qferry_cli)
+set_target_properties(qferry_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS qferry_cli LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -1,6 +1,9 @@
 #include "cli/arguments.hpp"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <cmath>
 #include <iostream>
 
 #include "cli/encode_command.hpp"
@@ -29,6 +32,32 @@ void add_number_option(CLI::App& command, const std::string& name, Target& targe
           [&target, name](const std::string& text) { target = whole_number<Number>(name, text); },
           help)
       ->type_name("N");
+}
+
+/// `choose` is given the position of the word.
+CLI::Option* add_choice(CLI::App& command, const std::string& name,
+                        const std::vector<std::string>& words, const std::string& help,
+                        const std::function<void(std::size_t)>& choose) {
+  const auto take = [=](const std::string& word) {
+    choose(std::ranges::find(words, word) - words.begin());
+  };
+  return command.add_option_function<std::string>(name, take, help)->check(CLI::IsMember{words});
+}
+
+/// Such as 512M or 2GiB.
+std::size_t byte_count(const std::string& option, const std::string& text) {
+  const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double amount = detail::parse_whole<double>(text.substr(0, unit)).value_or(0);
+  const std::size_t power =
+      unit == text.size()
+          ? 0
+          : std::string_view{"BKMGT"}.find(static_cast<char>(std::toupper(text[unit])));
+  const std::string rest = text.substr(std::min(unit + 1, text.size()));
+  const bool is_unit = power < 5 && (rest.empty() || rest == "B" || rest == "b" || rest == "iB");
+  const double bytes = is_unit ? std::ldexp(amount, 10 * static_cast<int>(power)) : 0;
+  if (bytes < 1 || bytes > 0x1p60)
+    throw CLI::ValidationError{option, text + " is not a size such as 512M or 2G"};
+  return static_cast<std::size_t>(bytes);
 }
 
 CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
@@ -61,12 +90,24 @@ void add_table_options(CLI::App& command, TableOptions& table) {
   command.add_option("--exclude", table.exclude, "Leave these columns out")
       ->delimiter(',')
       ->allow_extra_args(false);
+  add_choice(command, "--nulls", {"error", "zero", "drop"},
+             "What becomes of a row that lacks a value",
+             [&](std::size_t chosen) { table.nulls = static_cast<Nulls>(chosen); })
+      ->default_str("error");
+  add_choice(command, "--header", {"yes", "no"},
+             "Whether CSV starts with names, where that is unclear",
+             [&](std::size_t chosen) { table.header = chosen == 0; });
+  add_choice(command, "--decimal", {".", ","}, "The decimal mark of CSV, where that is unclear",
+             [&](std::size_t chosen) { table.decimal = chosen == 0 ? '.' : ','; });
 }
 
 void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
   CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
   const auto names = Encoding::names();
-  command->add_option("INPUT", request.input, "A .npy or CSV file, one sample a row")->required();
+  command
+      ->add_option("INPUT", request.input,
+                   "A .npy, CSV, Parquet or Arrow file, a folder of them, or - for standard input")
+      ->required();
   add_output_option(*command, request.output, "The .npy file to write; without it, show a preview");
   command->add_option("--encoding", request.encoding, "How a row becomes a state")
       ->check(CLI::IsMember{std::vector<std::string>{names.begin(), names.end()}})
@@ -81,17 +122,21 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
           },
           "By default the fewest that hold a row; basis needs it")
       ->type_name("N");
-  command
-      ->add_option_function<std::string>(
-          "--dtype",
-          [&](const std::string& name) {
-            request.dtype = name == "complex128" ? DType::complex128 : DType::complex64;
-          },
-          "The precision of the states")
-      ->check(CLI::IsMember{{"complex64", "complex128"}})
+  add_choice(*command, "--dtype", {"complex64", "complex128"}, "The precision of the states",
+             [&](std::size_t chosen) {
+               request.dtype = chosen == 0 ? DType::complex64 : DType::complex128;
+             })
       ->default_str("complex64");
   add_device_option(*command, request.device);
   add_table_options(*command, request.table);
+  command
+      ->add_option_function<std::string>(
+          "--memory",
+          [&](const std::string& text) { request.memory = byte_count("--memory", text); },
+          "The budget on the host, and again on a GPU; by default 1G, or what one state needs")
+      ->type_name("SIZE");
+  command->add_flag("--estimate", request.only_estimates,
+                    "Print the memory that it would take, and stop");
   command->callback([&] {
     if (request.encoding == "basis" && !request.qubits)
       throw CLI::RequiresError{"--encoding basis", "--qubits"};
@@ -102,16 +147,11 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
 
 void add_grid_output_options(CLI::App& command, GridRequest& request) {
   add_output_option(command, request.output, "The .nvdb file to write")->required();
-  command
-      .add_option_function<std::string>(
-          "--codec",
-          [&](const std::string& name) {
-            request.codec = name == "zip"     ? GridCodec::zip
-                            : name == "blosc" ? GridCodec::blosc
-                                              : GridCodec::none;
-          },
-          "How to compress the grids")
-      ->check(CLI::IsMember{{"none", "zip", "blosc"}})
+  add_choice(
+      command, "--codec", {"none", "zip", "blosc"}, "How to compress the grids",
+      [&](std::size_t chosen) {
+        request.codec = std::array{GridCodec::none, GridCodec::zip, GridCodec::blosc}.at(chosen);
+      })
       ->default_str("none");
 }
 
@@ -167,7 +207,7 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
   add_grid_output_options(*select, request);
 
   CLI::App* sample = add("sample", "Interpolate a grid at points of the world", run_grid_sample);
-  sample->add_option("POINTS", request.points, "A .npy or CSV file of x, y, z")->required();
+  sample->add_option("POINTS", request.points, "A table of x, y, z")->required();
   add_output_option(*sample, request.output, "The .npy file to write")->required();
   add_table_options(*sample, request.table);
 

@@ -16,6 +16,8 @@ struct EncodeRequest {
   DType dtype = DType::complex64;
   std::string device = "auto";
   TableOptions table;
+  std::optional<std::size_t> memory;
+  bool only_estimates = false;
 };
 
 void run_encode(const EncodeRequest& request);

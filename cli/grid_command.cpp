@@ -2,8 +2,11 @@
 
 #include <iostream>
 
-#include "cli/table_errors.hpp"
+#include "cli/remarks.hpp"
 #include "core/io/npy.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
+#include "core/table/whole.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -47,22 +50,26 @@ GridStorage read_chosen_grid(const GridRequest& request) {
 
 void run_grid_sample(const GridRequest& request) {
   const GridStorage grid = read_chosen_grid(request);
-  const detail::Table points = detail::load_table(request.points, request.table);
-  blaming_table(request.points, points, [&] {
-    if (const std::int64_t columns = points.values.shape().cols; columns != 3) {
-      throw InvalidArgument{detail::concat(
-          "points are rows of x, y and z, but it has ", detail::counted(columns, "column"),
-          columns > 3 ? "; choose three with --columns or --exclude" : "")};
-    }
-    const Array values = grid.sample(grid.stream(), 0, points.values);
-    values.wait();
-    const Shape shape = values.shape();
-    detail::NpyWriter writer{request.output, shape, values.dtype(), shape.cols == 1};
-    writer.append(values);
-    writer.commit();
-    std::cerr << "Wrote " << request.output << ": " << name_of(grid.info(0).type) << " values at "
-              << detail::counted(shape.rows, "point") << " on " << grid.device().name() << '\n';
-  });
+  const TableSource table{request.points};
+  const detail::Source& source = *detail::Internals::state(table);
+  const detail::WholeTable points = detail::read_whole(source, {request.table});
+  print_remarks(source.name, points.layout.notes);
+  print_remarks(source.name, detail::remarks_on(points.rows.progress));
+  const detail::ViewState& places = points.rows.samples;
+  if (const std::int64_t columns = places.shape.cols; columns != 3) {
+    throw InvalidArgument{
+        detail::concat(source.name, ": points are rows of x, y and z, but it has ",
+                       detail::counted(columns, "column"),
+                       columns > 3 ? "; choose three with --columns or --exclude" : "")};
+  }
+  const Array values = grid.sample(grid.stream(), 0, detail::Internals::make<ConstView>(places));
+  points.rows.origins.blaming([&] { values.wait(); });
+  const auto [rows, cols] = values.shape();
+  detail::NpyWriter writer{request.output, rows, cols, values.dtype(), cols == 1};
+  writer.append(values);
+  writer.commit();
+  std::cerr << "Wrote " << request.output << ": " << name_of(grid.info(0).type) << " values at "
+            << detail::counted(rows, "point") << " on " << grid.device().name() << '\n';
 }
 
 }  // namespace qferry::cli

@@ -1,13 +1,13 @@
 #include "cli/preview.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <bitset>
 #include <cmath>
 #include <complex>
 #include <iomanip>
 #include <vector>
 
-#include "core/memory/layout.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
@@ -17,7 +17,6 @@ namespace {
 
 using detail::concat;
 
-constexpr std::int64_t most_states = 3;
 constexpr std::size_t most_bars = 8;
 constexpr double bar_length = 40;
 
@@ -63,16 +62,11 @@ std::string draw(const std::vector<Bar>& bars, int qubits) {
 
 }  // namespace
 
-bool Preview::is_full() const { return shown_ == most_states; }
-
-void Preview::add(const Array& batch) {
-  for (std::int64_t row = 0; row < batch.shape().rows && !is_full(); ++row) {
-    const detail::ViewState state = detail::slice_rows(detail::Internals::state(batch), row, 1);
-    const std::vector<Bar> bars = batch.dtype() == DType::complex64
-                                      ? likeliest_outcomes<float>(state)
-                                      : likeliest_outcomes<double>(state);
-    text_ += concat("\nrow ", shown_++, '\n', draw(bars, qubits_));
-  }
+std::string draw_state(const Array& state) {
+  const auto find =
+      state.dtype() == DType::complex64 ? likeliest_outcomes<float> : likeliest_outcomes<double>;
+  return draw(find(detail::Internals::state(state)),
+              std::countr_zero(static_cast<std::uint64_t>(state.shape().cols)));
 }
 
 }  // namespace qferry::cli

@@ -2,32 +2,49 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cmath>
 #include <iostream>
 #include <string>
 
+#include "core/runtime/text.hpp"
+
 namespace qferry::cli {
 namespace {
-constexpr double quiet_seconds = 0.5;
-constexpr std::size_t bar_cells = 24;
-constexpr const char* erase_line = "\r\033[K";
-}  // namespace
 
-void Progress::show(std::int64_t rows_done) {
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  if (seconds < quiet_seconds || isatty(STDERR_FILENO) == 0) return;
-  const double share = static_cast<double>(rows_done) / static_cast<double>(total_rows_);
-  std::string bar(static_cast<std::size_t>(share * bar_cells), '#');
-  bar.resize(bar_cells, '-');
-  std::cerr << erase_line << '[' << bar << "] " << rows_done << " of " << total_rows_ << " rows, "
-            << std::lround(seconds / share - seconds) << " s left" << std::flush;
-  visible_ = true;
+constexpr double quiet_seconds = 0.5;
+constexpr double redraw_seconds = 0.1;
+constexpr std::size_t bar_cells = 16;
+constexpr const char* erase_line = "\r\033[K";
+
+std::string readable_time(double seconds) {
+  if (seconds < 120) return detail::concat(std::lround(seconds), " s");
+  return seconds < 7200 ? detail::concat(std::lround(seconds / 60), " min")
+                        : detail::concat(std::lround(seconds / 3600), " h");
 }
 
-void Progress::clear() {
-  if (visible_) std::cerr << erase_line << std::flush;
-  visible_ = false;
+}  // namespace
+
+Progress::~Progress() {
+  if (shown_at_ > 0) std::cerr << erase_line << std::flush;
+}
+
+void Progress::show(const LoadProgress& progress) {
+  const double seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  if (seconds < std::max(quiet_seconds, shown_at_ + redraw_seconds) || isatty(STDERR_FILENO) == 0)
+    return;
+  shown_at_ = seconds;
+  std::string line =
+      detail::concat(progress.rows, " rows, ",
+                     std::lround(static_cast<double>(progress.rows) / seconds), " rows/s");
+  if (const double share = progress.share.value_or(0); share > 0) {
+    std::string bar(static_cast<std::size_t>(share * bar_cells), '#');
+    bar.resize(bar_cells, '-');
+    line = detail::concat('[', bar, "] ", line, ", ", readable_time(seconds / share - seconds),
+                          " left");
+  }
+  std::cerr << detail::concat(erase_line, activity_, ' ', line) << std::flush;
 }
 
 }  // namespace qferry::cli

@@ -1,25 +1,25 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
+
+#include "qferry/loader.hpp"
 
 namespace qferry::cli {
 
 /// A bar on standard error, if that is a terminal and the work lasts long enough to need one.
 class Progress {
  public:
-  explicit Progress(std::int64_t total_rows) : total_rows_{total_rows} {}
+  explicit Progress(const char* activity) : activity_{activity} {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress() { clear(); }
+  ~Progress();
 
-  void show(std::int64_t rows_done);
-  void clear();
+  void show(const LoadProgress& progress);
 
  private:
-  std::int64_t total_rows_;
+  const char* activity_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-  bool visible_ = false;
+  double shown_at_ = 0;
 };
 
 }  // namespace qferry::cli

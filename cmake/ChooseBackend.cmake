@@ -78,6 +78,6 @@ function(qferry_add_gpu_sources target)
   endif()
   if(ARGN)
     set_source_files_properties(${ARGN} TARGET_DIRECTORY ${target} PROPERTIES
-      LANGUAGE ${qferry_kernel_language})
+      LANGUAGE ${qferry_kernel_language} SKIP_UNITY_BUILD_INCLUSION ON)
   endif()
 endfunction()

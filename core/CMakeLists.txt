@@ -1,4 +1,18 @@
 target_sources(qferry PRIVATE
+  arrow/batches.cpp
+  arrow/column.cpp
+  arrow/file.cpp
+  arrow/metadata.cpp
+  arrow/schema.cpp
+  arrow/stream.cpp
+  csv/cutter.cpp
+  csv/dialect.cpp
+  csv/header.cpp
+  csv/numbers.cpp
+  csv/reader.cpp
+  csv/records.cpp
+  csv/rows.cpp
+  csv/unicode.cpp
   dlpack/export.cpp
   dlpack/import.cpp
   dlpack/loan.cpp
@@ -16,8 +30,7 @@ target_sources(qferry PRIVATE
   grid/inspect_tree.cpp
   grid/storage.cpp
   grid/values.cpp
-  io/csv.cpp
-  io/csv_records.cpp
+  io/gzip.cpp
   io/input_file.cpp
   io/npy_header.cpp
   io/npy_reader.cpp
@@ -26,10 +39,10 @@ target_sources(qferry PRIVATE
   io/nvdb_reader.cpp
   io/nvdb_writer.cpp
   io/output_file.cpp
-  io/table.cpp
   memory/array.cpp
   memory/buffer.cpp
   memory/bus.cpp
+  memory/convert.cpp
   memory/copy.cpp
   memory/dtype.cpp
   memory/host_copy.cpp
@@ -56,11 +69,24 @@ target_sources(qferry PRIVATE
   runtime/text.cpp
   runtime/thread_pool.cpp
   runtime/use_log.cpp
+  table/batch_feed.cpp
+  table/block_pool.cpp
+  table/columns.cpp
+  table/decoder.cpp
+  table/folder.cpp
+  table/host_batch.cpp
+  table/job.cpp
+  table/pipeline.cpp
+  table/reader.cpp
+  table/row_picker.cpp
+  table/source.cpp
+  table/whole.cpp
 )
 
 find_package(ZLIB REQUIRED)
 add_library(qferry_codecs INTERFACE)
 target_link_libraries(qferry_codecs INTERFACE ZLIB::ZLIB)
+target_compile_definitions(qferry_codecs INTERFACE ZLIB_CONST)
 target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_codecs>)
 
 # c-blosc has no CMake package.

@@ -73,7 +73,7 @@ need_build_tools() {
 use_ccache() {
   [ -z "${CI:-}" ] || has ccache || install_packages ccache
   has ccache || return 0
-  export CCACHE_DIR=${CCACHE_DIR:-$PWD/.dev/ccache}
+  export CCACHE_DIR=${CCACHE_DIR:-$PWD/.dev/ccache} CCACHE_BASEDIR=${CCACHE_BASEDIR:-$PWD}
   export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
   export CMAKE_CUDA_COMPILER_LAUNCHER=${CMAKE_CUDA_COMPILER_LAUNCHER-ccache}
 }
@@ -88,6 +88,18 @@ need_python_packages() {
   python3 -m venv "$folder"
   "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
   echo "$*" >"$folder/installed"
+}
+
+# Apache Arrow's C++ library, from its makers' own Python package. Adds to `settings`.
+want_arrow() {
+  ! has_header parquet/arrow/reader.h || return 0
+  local folder
+  folder=$(python3 -c 'import pyarrow.parquet; print(*pyarrow.__path__)' 2>/dev/null) || true
+  if [ ! -f "$folder/include/parquet/arrow/reader.h" ]; then
+    need_python_packages arrow 'pyarrow>=21'
+    folder=$(realpath .dev/arrow/lib/python*/site-packages/pyarrow)
+  fi
+  settings+=(-DQFERRY_PYARROW_DIR="$folder")
 }
 
 # need_conda_packages FOLDER PACKAGE... takes them from conda-forge.

@@ -16,7 +16,7 @@ need_linters() {
 }
 
 sources() {
-  find scripts include core backends cli python tests bench examples -regex ".*\.\($1\)" | sort
+  find scripts include core backends plugins cli python tests bench examples -regex ".*\.\($1\)" | sort
 }
 
 format() {
@@ -41,6 +41,7 @@ lint() {
   unpack_kokkos
   unpack_nanovdb
   unpack_dlpack
+  need_python_packages arrow 'pyarrow>=21'
   tidy_commands "$@" | xargs -P "$(job_count)" -L 1 "$clang_tidy" --quiet 2>&1 |
     sed '/warnings\? generated/d'
   say "The linters found nothing"
@@ -62,15 +63,16 @@ tidy_commands() {
     case $file in
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
+      plugins/arrow/*) flags="-isystem '$(realpath .dev/arrow/lib/python*/site-packages/pyarrow/include)'" ;;
       python/*) flags=$python ;;
       tests/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
-    # The analyser loses track of the reference counts in Kokkos and CLI11.
-    [[ $file != */kokkos/* && $file != cli/arguments.cpp ]] || printf '%s ' '--checks=-*.NewDelete*'
+    # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
+    [[ $file != @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]] || printf '%s ' '--checks=-*.NewDelete*'
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
-    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DNANOVDB_USE_BLOSC" \
+    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
       -Xclang -analyzer-config -Xclang max-nodes=40000 \
       -DQFERRY_{VERSION,COMMAND,EXAMPLE,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done

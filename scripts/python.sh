@@ -20,7 +20,8 @@ install_wheel() {
   need_build_tools
   need_python_headers
   use_ccache
-  need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core "${peers[@]}"
+  need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
+    pyarrow pandas polars duckdb "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl
@@ -39,4 +40,9 @@ bench_python() {
   install_wheel
   build cuda qferry_probe
   "$python_home/bin/python" bench/python_calls.py --build build/cuda "$@"
+}
+
+bench_files() {
+  install_wheel
+  "$python_home/bin/python" bench/files.py "$@"
 }

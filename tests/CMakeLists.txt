@@ -41,13 +41,26 @@ add_suite(qferry_contract_tests contract
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
 add_suite(qferry_tests features
-  checker_test.cpp copy_test.cpp csv_test.cpp device_test.cpp encode_accuracy_test.cpp
-  encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp memory_test.cpp npy_test.cpp
-  omitted_wait_test.cpp)
+  arrow_test.cpp checker_test.cpp copy_test.cpp csv_test.cpp device_test.cpp encode_accuracy_test.cpp
+  encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp loader_test.cpp
+  memory_test.cpp npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
 set_source_files_properties(omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")
 add_dependencies(qferry_tests qferry_contract_tests)
+
+if(TARGET qferry_arrow)
+  set_source_files_properties(arrow_test.cpp PROPERTIES COMPILE_DEFINITIONS QFERRY_HAS_ARROW)
+  add_dependencies(qferry_tests qferry_arrow)
+endif()
+
+if(QFERRY_SANITIZE MATCHES "fuzzer")
+  foreach(format csv npy)
+    add_executable(qferry_${format}_fuzzer table_fuzz/exercise.cpp table_fuzz/${format}_fuzzer.cpp)
+    target_link_libraries(qferry_${format}_fuzzer PRIVATE qferry qferry_internal)
+    target_link_options(qferry_${format}_fuzzer PRIVATE -fsanitize=fuzzer)
+  endforeach()
+endif()
 
 if(TARGET qferry_cli)
   target_sources(qferry_tests PRIVATE cli_test.cpp)

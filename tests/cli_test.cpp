@@ -97,7 +97,7 @@ TEST_P(Command, PreviewsWithoutAnOutputFile) {
 }
 
 TEST_P(Command, JoinsBatchesInOrder) {
-  // 128 MiB a state: two fill a batch.
+  // 128 MiB a state, so each is a batch.
   ASSERT_EQ(encode_file("5\n6\n7\n", "--encoding basis --qubits 24 -o out.npy").status, 0);
   EXPECT_EQ(file_size(folder.path("out.npy")), 128 + (std::size_t{3} << 27));
   std::ifstream file{folder.path("out.npy"), std::ios::binary};
@@ -135,6 +135,37 @@ TEST_P(Command, ALateBadRowIsFoundBeforeAnyStateIsMade) {
       "row 2: all");
 }
 
+TEST_P(Command, ReadsAPipeAndWritesOne) {
+  // In several batches, so that the header has to wait for the count of rows.
+  const std::string rest = "--memory 16M --device " + device.name();
+  const Result result = run("encode - -o /dev/stdout " + rest + " | cat >out.npy; true",
+                            "yes 3,4 | head -n 70000 | gzip |");
+  Rows<double> samples{{70000, 2}};
+  for (std::size_t i = 0; i < samples.values.size(); ++i) samples.values[i] = i % 2 == 0 ? 3 : 4;
+  EXPECT_TRUE(matches_oracle(output<Complex64>({70000, 2}), samples, "amplitude")) << result.err;
+}
+
+TEST_P(Command, CountsWhatItLeavesOutOrFills) {
+  const std::string text = ",a,b\n0,3,4\n1,,1\n,,\n2,1,\n";
+  const Result dropped = encode_file(text, "--nulls drop -o out.npy");
+  EXPECT_THAT(dropped.err, HasSubstr("input: dropped 2 rows with missing values"));
+  EXPECT_THAT(dropped.err, HasSubstr("skipped 1 row of empty cells"));
+  EXPECT_THAT(dropped.err, HasSubstr("left out column 0"));
+  EXPECT_TRUE(matches_oracle(output<Complex64>({1, 2}), {{1, 2}, {3, 4}}, "amplitude"));
+  EXPECT_THAT(encode_file(text, "--nulls zero -o out.npy").err, HasSubstr("filled 2 rows"));
+  EXPECT_TRUE(matches_oracle(output<Complex64>({3, 2}), {{3, 2}, {3, 4, 0, 1, 1, 0}}, "amplitude"));
+}
+
+TEST_P(Command, EstimatesWithoutWorking) {
+  const std::string file = npy_file("<f8", "(2, 1)", bytes_of(std::vector<double>{0, 0}));
+  const Result result = encode_file(file, "--qubits 30 --estimate -o out.npy");
+  EXPECT_THAT(result.out, HasSubstr("2 x 1073741824 complex64"));
+  EXPECT_THAT(result.out, HasSubstr("Host memory: up to 32."));
+  EXPECT_THAT(folder.names(), testing::ElementsAre("input"));
+  expect_failure_keeps_old_file(file, "--qubits 30 --memory 1.5G",
+                                "more than the memory budget of 1.5 GiB");
+}
+
 TEST_P(Command, WritesThroughAnOpenDescriptor) {
   // The second name sees the states only if the file was written, not replaced.
   EXPECT_EQ(encode_file("1\n", "-o /dev/fd/3 3>first", "touch first && ln first out.npy &&").status,
@@ -151,8 +182,9 @@ TEST_P(Command, AFailedWriteKeepsTheOldFile) {
 }
 
 TEST_P(Command, WrongUsageExitsWithTwo) {
-  for (const char* arguments : {"--encoding angel", "--dtype float32", "--qubits 0", "--qubits two",
-                                "--encoding basis", "--device cuda:x", "--frobnicate"}) {
+  for (const char* arguments :
+       {"--encoding angel", "--dtype float32", "--qubits 0", "--qubits two", "--encoding basis",
+        "--device cuda:x", "--frobnicate", "--nulls skip", "--memory lots"}) {
     EXPECT_EQ(encode_file("1\n", arguments).status, 2) << arguments;
   }
   EXPECT_EQ(run("").status, 2);

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <numeric>
 
 #include "tests/support.hpp"
 
@@ -25,6 +26,24 @@ TEST_F(Csv, EverySpellingGivesTheSameTable) {
            "x, y\tz\n1\t2.5\n-3\t4\n",
            "\"a;\n\"\"1\"\"\",\"b\"\n\"1\" , 2.5\n -3,\t4\n",
            "+1,25e-1\n-3.,.4E+1\n",
+           "a;b\r\n1;2,5\r\n\u22123;4\r\n",
+           "a,b\r\r\n1,\"2,5\"\r\r\n-3,4\r\r\n\x1A",
+           "1\t2,5\n-3\t4\n",
+           "  1   2.5\n -3\t 4  \n",
+           "a|b\n1|2.5\n-3|4\n",
+           "sep=;\na;b\n1;2,5\n-3;4\n",
+           "Iris, 2nd run\nTaken: 2024\n\na,b\n1,2.5\n-3,4\n",
+           "Results;;\n;;\na;b;\n1;2,5;\n;;\n-3;4;\n",
+           "Results of the run\n1,2.5\n-3,4\n",
+           "# made by a script, today\n# a b\n1 2.5\n-3 4\n# the end\n",
+           "1,2.5,\n-3,4,\n",
+           ",a,b\n0,1,2.5\n1,-3,4\n",
+           ",0,1\n7,1,2.5\n9,-3,4\n",
+           ",a,b\n-0.5,1,2.5\n0.5,-3,4\n",
+           ",400,410\n0,1,2.5\n1,-3,4\n",
+           "2024-01-05\na,b\n1,2.5\n-3,4\n",
+           "Unnamed: 0,a,b\n0,1,2.5\n1,-3,4\n",
+           "a,b\nTRUE,2.5\n-3,4\n",
        }) {
     const auto table = read(text);
     EXPECT_EQ(table.shape, (Shape{2, 2})) << text;
@@ -34,6 +53,67 @@ TEST_F(Csv, EverySpellingGivesTheSameTable) {
 
 TEST_F(Csv, AByteOrderMarkDoesNotMakeAHeader) {
   EXPECT_THAT(read("\uFEFF3,4").values, testing::ElementsAre(3, 4));
+}
+
+TEST_F(Csv, Utf16InBothOrdersAndWithoutAMark) {
+  const std::u16string text = u"\uFEFFGröße\t\U0001F600\r\n1\t2,5\r\n";
+  std::string bytes{reinterpret_cast<const char*>(text.data()), 2 * text.size()};
+  for (int order = 0; order < 2; ++order) {
+    for (const std::size_t skipped : {0, 2}) {
+      EXPECT_THAT(read(bytes.substr(skipped), {.columns = {"\U0001F600", "größe"}}).values,
+                  testing::ElementsAre(2.5, 1));
+    }
+    for (std::size_t i = 0; i < bytes.size(); i += 2) std::swap(bytes[i], bytes[i + 1]);
+  }
+}
+
+TEST_F(Csv, OptionsSettleWhatIsUnclear) {
+  using testing::ElementsAre;
+  EXPECT_THAT(read("0,1,2\n5,6,7\n", {.header = true}).values, ElementsAre(5, 6, 7));
+  EXPECT_THAT(read("0,1,2\n5,6,7\n", {.header = false}).values, ElementsAre(0, 1, 2, 5, 6, 7));
+  EXPECT_THAT(read("x\n1,5\n", {.decimal = ','}).values, ElementsAre(1.5));
+  EXPECT_THAT(read("1.234;2\n", {.decimal = ','}).values, ElementsAre(1234, 2));
+  EXPECT_THAT(read("1.234;2\n", {.decimal = '.'}).values, ElementsAre(1.234, 2));
+  EXPECT_THAT(read("1.234;2,5\n", {}).values, ElementsAre(1234, 2.5));
+  EXPECT_THAT(read("\"1,234.5\",\"2,000\"\n", {}).values, ElementsAre(1234.5, 2000));
+}
+
+TEST_F(Csv, MissingValuesFollowThePolicy) {
+  const std::string_view text = "a,b\n1,\n2,3\nNA,nan\n4,5\n";
+  EXPECT_THAT(read(text, {.nulls = Nulls::zero}).values,
+              testing::ElementsAre(1, 0, 2, 3, 0, 0, 4, 5));
+  EXPECT_THAT(read(text, {.nulls = Nulls::drop}).values, testing::ElementsAre(2, 3, 4, 5));
+  EXPECT_THAT(read("a\n1\n\n\"\"\n2\n\n\n", {.nulls = Nulls::zero}).values,
+              testing::ElementsAre(1, 0, 0, 2));
+  EXPECT_ERROR(read("a,b\n1,\n", {.nulls = Nulls::drop}), InvalidArgument, "none is left");
+}
+
+TEST_F(Csv, AFirstRowOfMissingValuesIsNoHeader) {
+  for (const std::string_view text : {"full name,a,b\nAl,NA,NA\nBo,1,2\n",
+                                      "full name,a,b\nAl,,\nBo,1,2\n", "Al,NA,NA\nBo,1,2\n"}) {
+    EXPECT_THAT(read(text, {.exclude = {"0"}, .nulls = Nulls::zero}).values,
+                testing::ElementsAre(0, 0, 1, 2))
+        << text;
+  }
+}
+
+TEST_F(Csv, QuotesAndLinesAreFollowedFromBlockToBlock) {
+  constexpr int rows = 100000;
+  std::string text = "n,note\r\n";
+  for (int row = 0; row < rows; ++row) {
+    text +=
+        std::to_string(row) + (row % 2 == 0 ? ",\"a \"\"b\"\",\n7,c\"\r\n" : ",a 5\" disk\r\n\r\n");
+  }
+  std::vector<double> counting(rows);
+  std::iota(counting.begin(), counting.end(), 0);
+  EXPECT_TRUE(read(text, {.columns = {"n"}}).values == counting);
+  EXPECT_ERROR(read(text + "x,y", {.columns = {"n"}}), InvalidArgument,
+               "row 100000 (line 200002): 'x'");
+}
+
+TEST_F(Csv, RefusesWhatExceedsItsLimits) {
+  EXPECT_ERROR(read(std::string((64 << 20) + 10, '1')), InvalidArgument,
+               "a line is longer than 64.0 MiB");
 }
 
 TEST_F(Csv, NumbersKeepEveryBit) {
@@ -49,9 +129,19 @@ TEST_F(Csv, ChoosesColumns) {
   EXPECT_THAT(read("1,cat\n2,dog\n", {.exclude = {"1"}}).values, testing::ElementsAre(1, 2));
   EXPECT_THAT(read("0,1,label\n5,6,7\n", {.exclude = {"label"}}).values,
               testing::ElementsAre(5, 6));
-  EXPECT_THAT(read(",0,1\n0,5,6\n", {.exclude = {"0"}}).values, testing::ElementsAre(5, 6));
+  EXPECT_THAT(read(",0,1\n0,5,6\n", {.exclude = {"0"}}).values, testing::ElementsAre(6));
+  EXPECT_THAT(read(",0,1\nx,5,6\n", {.exclude = {"Unnamed: 0"}}).values,
+              testing::ElementsAre(5, 6));
+  EXPECT_THAT(read("a,tags\n1,10|20|30\n3,50|60|70\n", {.exclude = {"1"}}).values,
+              testing::ElementsAre(1, 3));
   EXPECT_ERROR(read("0,1,label\n5,6,7\n", {.exclude = {"2"}}), InvalidArgument,
-               "if this line is a header");
+               "if this line is a header, say --header yes");
+  EXPECT_THAT(read("Gr\xF6\xDF"
+                   "e,B\n1,2\n",
+                   {.columns = {"b", "GRÖßE"}})
+                  .values,
+              testing::ElementsAre(2, 1));
+  EXPECT_THAT(read("# a,b\n1,2\n", {.columns = {"b"}}).values, testing::ElementsAre(2));
   EXPECT_ERROR(read(text, {.exclude = {"knid"}}), InvalidArgument,
                "no column 'knid'; the columns are a, kind, b");
   EXPECT_ERROR(read("a\n1\n", {.exclude = {"a"}}), InvalidArgument, "every column is excluded");
@@ -61,20 +151,31 @@ TEST_F(Csv, NamesThePlaceAndCauseOfBadContent) {
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"", "table.csv: the file is empty"},
            {"\n \n", "the file is empty"},
-           {"a,b\n", "a header but no rows"},
+           {"a,b\n", "the table has no rows"},
            {"a,b\n1,2\n\n3\n", "row 1 (line 4): wrong width: 1 value where the first line has 2"},
            {"1,2\n3,4,5\n", "row 1 (line 2): wrong width"},
-           {"a,b\n1,\n", "row 0 (line 2): column b is empty"},
+           {"a,b\n1,\n", "row 0 (line 2): column b has no value; use --nulls zero or --nulls drop"},
            {"a,kind\n1,cat\n", "--exclude kind"},
            {"1,2x\n3,4\n", "row 0 (line 1): '2x' in column 1 is not a number"},
-           {"1,5;2,5\n", "'1,5' in column 0 is not a number"},
-           {"1 2\n3\n", "row 0 (line 1): '1 2'"},
-           {",a\n0,1\n", "column 0 has no name"},
-           {"NA,NA\n3,4\n", "row 0 (line 1): 'NA' in column 0 is not a number"},
+           {"1,5;2\n2.5;3\n",
+            "row 1 (line 2): '2.5' in column 0 is not a number where the decimal mark is ','"},
+           {"1.234;2\n",
+            "row 0 (line 1): '1.234' in column 0 has a decimal mark or one for thousands"},
+           {"1,234\t2\n", "say which with --decimal . or --decimal ,"},
+           {"x\n1,5\n2,5\n", "line 1 has one name, but line 2 has 2 values"},
+           {"0,1,2\n0.5,0.25,1\n", "line 1 counts from 0"},
+           {",a\ncat,1\n", "--exclude 0"},
+           {"a,b\nfoo,bar\n1,2\n", "row 0 (line 2): 'foo' in column a"},
+           {"NA,NA\n3,4\n", "row 0 (line 1): column 0 has no value"},
            {"index\n1\n\n2\n", "row 1 (line 3): the line is blank"},
-           {"a,b\n1,\"2\n", "line 2: a quotation never ends"},
-           {"a,b\n\"1\"2,3\n", "line 2: text follows a closing quote"},
-           {std::string{"1\0,\0", 4}, "neither .npy nor UTF-8"},
+           {"a,b\n1,\"2\n", "row 0 (line 2): a quotation never ends"},
+           {"a,b\n1,\"2\n3,\"4\n", "row 0 (line 2): text follows a closing quote"},
+           {"\xFF\xFE"
+            "1",
+            "starts as UTF-16LE, but is damaged or truncated"},
+           {"\x1F\x8B\x08", "the gzip data is truncated"},
+           {"PK\3\4", "a workbook must be saved as CSV"},
+           {std::string{"1,2\0", 4}, "it holds zero bytes"},
        }) {
     const std::string& content = text;
     EXPECT_ERROR(read(content), InvalidArgument, message);
@@ -83,7 +184,7 @@ TEST_F(Csv, NamesThePlaceAndCauseOfBadContent) {
 
 TEST_F(Csv, NamesAFileThatCannotBeRead) {
   EXPECT_ERROR(read_table(folder.path("absent.csv")), FileError, "absent.csv: No such file");
-  EXPECT_ERROR(read_table(folder.path(".")), FileError, "directory");
+  EXPECT_ERROR(read_table(folder.path(".")), InvalidArgument, "the folder holds no files");
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ struct Offered {
   HostWords words{24, 0};
   std::vector<std::int64_t> axes;
   std::vector<std::int64_t> strides;
-  DLManagedTensorVersioned managed{};
+  DLManagedTensorVersioned managed{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   int deletions = 0;
 };
 

@@ -57,7 +57,12 @@ TEST_F(Npy, NamesTheCauseOfBadContent) {
   EXPECT_ERROR(read<float>(file("<f4", "(1, 4294967296, 4294967296)")), InvalidArgument,
                "overflows");
   EXPECT_ERROR(read<float>(file("<f4", "(-2, 3)")), InvalidArgument, "damaged");
-  EXPECT_ERROR(read<float>(file("<f4", "(0, 3)")), InvalidArgument, "empty");
+  EXPECT_ERROR(read<float>(file("<f4", "(0, 3)")), InvalidArgument, "no rows");
+  EXPECT_ERROR(read<float>(file("<f4", "(3, 0)")), InvalidArgument, "empty");
+  EXPECT_ERROR(read<float>(file("<f4", "(1, 100000000000)")), InvalidArgument,
+               "a row holds at most");
+  EXPECT_ERROR(read<float>(std::string{"\x93NUMPY\2\0\0\0\0\1", 12}), InvalidArgument,
+               "longer than 1 MiB");
   EXPECT_ERROR(read<float>(file("|O", "(2, 3)")), InvalidArgument, "'|O' is not supported");
   EXPECT_ERROR(read<float>("1,2\n3,4\n"), InvalidArgument, "does not start as a .npy");
 }

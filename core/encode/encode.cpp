@@ -5,7 +5,6 @@
 #include "core/encode/kernels.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/memory/buffer.hpp"
-#include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
@@ -80,14 +79,8 @@ std::shared_ptr<const Outcome> run_anywhere(const Stream& stream, const ViewStat
   return copy_matrix(stream, states, on_device);
 }
 
-void require_complex(DType dtype) {
-  if (!is_complex(dtype)) {
-    throw InvalidArgument{concat("states are complex64 or complex128, not ", name_of(dtype))};
-  }
-}
-
 int qubits_of_states(const ViewState& states, const ViewState& samples) {
-  require_complex(states.dtype);
+  static_cast<void>(resolve_dtype(samples.dtype, states.dtype));
   const auto width = static_cast<std::uint64_t>(states.shape.cols);
   if (states.shape.cols < 2 || !std::has_single_bit(width)) {
     throw InvalidArgument{
@@ -110,9 +103,7 @@ Array encode(const Stream& stream, const ConstView& samples, const Encoding& enc
   const detail::Trace trace{"qferry::encode"};
   const detail::ViewState& input = Internals::state(samples);
   const int qubits = detail::resolve_qubits(encoding, samples, options.qubits);
-  const bool is_double = input.dtype == DType::float64 || input.dtype == DType::complex128;
-  const DType dtype = options.dtype.value_or(is_double ? DType::complex128 : DType::complex64);
-  detail::require_complex(dtype);
+  const DType dtype = detail::resolve_dtype(input.dtype, options.dtype);
   detail::check_for_kernel(input, stream, "samples");
 
   Array states{stream, {input.shape.rows, std::int64_t{1} << qubits}, dtype};

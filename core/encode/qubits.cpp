@@ -81,4 +81,13 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples,
   return qubits;
 }
 
+DType resolve_dtype(DType samples, std::optional<DType> requested) {
+  const bool is_double = scalar_type(samples) == DType::float64;
+  const DType dtype = requested.value_or(is_double ? DType::complex128 : DType::complex64);
+  if (!is_complex(dtype)) {
+    throw InvalidArgument{concat("states are complex64 or complex128, not ", name_of(dtype))};
+  }
+  return dtype;
+}
+
 }  // namespace qferry::detail

@@ -12,4 +12,8 @@ namespace qferry::detail {
 [[nodiscard]] int resolve_qubits(const Encoding& encoding, const ConstView& samples,
                                  std::optional<int> requested);
 
+/// The states' type: `requested`, or else that which keeps the samples' precision.
+/// Throws InvalidArgument if it is not complex.
+[[nodiscard]] DType resolve_dtype(DType samples, std::optional<DType> requested);
+
 }  // namespace qferry::detail

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
-#include <cstdio>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -10,33 +10,57 @@
 
 namespace qferry::detail {
 
+class GzipReader;
+
 struct FileBytes {
   std::span<const std::byte> bytes;
   std::shared_ptr<const void> owner;
 };
 
-/// Reads a file or a pipe from its start. Throws FileError.
+/// Reads a file or a pipe from its start; "-" is standard input. Throws FileError.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  /// `stopping` ends the wait for a pipe.
+  explicit InputFile(const std::filesystem::path& path,
+                     std::shared_ptr<const std::atomic<bool>> stopping = nullptr);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
 
-  /// Fewer than `bytes` only at the end.
+  /// If it is gzipped, later reads give what it holds, and throw InvalidArgument for damage.
+  void unpack_gzip();
+
+  /// These give fewer than `bytes` only at the end.
+  [[nodiscard]] std::string_view peek(std::size_t bytes);
   [[nodiscard]] std::size_t read(void* target, std::size_t bytes);
   [[nodiscard]] std::string read_text(std::size_t bytes);
-  void append_rest(std::string& text);
   /// In place of any other read. A pipe is read to its end, and of a file only what is used.
   [[nodiscard]] FileBytes map_whole();
-  /// Unknown for a pipe.
+
+  /// Unknown for a pipe and for gzip.
   [[nodiscard]] std::optional<std::size_t> bytes_left() const;
+  /// How much has been read, from 0 to 1. Unknown for a pipe.
+  [[nodiscard]] std::optional<double> share_read() const;
+
+  /// For any thread, where bytes_left() is known. `offset` counts from the next byte of read().
+  /// They throw InvalidArgument if the file has shrunk.
+  void read_at(std::size_t offset, void* target, std::size_t bytes) const;
+  [[nodiscard]] FileBytes map(std::size_t offset, std::size_t bytes) const;
 
  private:
-  struct Close {
-    void operator()(std::FILE* file) const { std::fclose(file); }
-  };
+  std::size_t read_stored(char* target, std::size_t bytes);
+  std::size_t read_unpacked(char* target, std::size_t bytes);
+  void await_data() const;
   [[noreturn]] void fail() const;
 
-  std::filesystem::path path_;
-  std::unique_ptr<std::FILE, Close> file_;
+  std::string name_;
+  std::shared_ptr<const std::atomic<bool>> stopping_;
+  int descriptor_;
+  std::optional<std::size_t> size_;
+  std::size_t position_ = 0;
+  bool has_ended_ = false;  // a terminal would wait again
+  std::string peeked_;
+  std::unique_ptr<GzipReader> gzip_;
 };
 
 }  // namespace qferry::detail

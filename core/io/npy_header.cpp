@@ -14,6 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
+constexpr std::size_t most_axes = 64;
 
 constexpr std::array<std::pair<std::string_view, DType>, 14> type_codes{
     {{"i1", DType::int8},
@@ -65,15 +66,20 @@ void parse_type(std::string_view value, NpyHeader& header) {
   }
   const std::string_view descr = value.substr(1, end - 1);
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  header.big_endian = descr.starts_with('>');
+  if (sizeof(long double) == 16 && (code == "f16" || code == "c32")) {
+    header.dtype = code == "f16" ? DType::float64 : DType::complex128;
+    header.element_bytes = 2 * size_of(header.dtype);
+    return;
+  }
   const auto* known = std::find_if(type_codes.begin(), type_codes.end(),
                                    [&](const auto& entry) { return entry.first == code; });
   if (known == type_codes.end()) {
     throw InvalidArgument{concat("the element type '", descr.substr(0, 20),
-                                 "' is not supported; save integers, ",
-                                 "float16, float32, float64, complex64 or complex128")};
+                                 "' is not supported; save an array of numbers")};
   }
   header.dtype = known->second;
-  header.big_endian = descr.starts_with('>');
+  header.element_bytes = size_of(header.dtype);
 }
 
 std::vector<std::int64_t> parse_axes(std::string_view value) {
@@ -87,6 +93,7 @@ std::vector<std::int64_t> parse_axes(std::string_view value) {
     if (number.ends_with('L')) number.remove_suffix(1);  // Python 2
     const std::int64_t length = parse_whole<std::int64_t>(number).value_or(-1);
     if (length < 0) refuse_header("an axis's length is not a count, or overflows");
+    if (axes.size() == most_axes) refuse_header("the shape has more axes than NumPy allows");
     axes.push_back(length);
     rest = trimmed(rest.substr(std::min(comma + 1, rest.size())));
   }
@@ -96,7 +103,8 @@ std::vector<std::int64_t> parse_axes(std::string_view value) {
 }  // namespace
 
 NpyHeader read_npy_header(InputFile& file) {
-  const int version = static_cast<unsigned char>(read_exactly(file, 2)[0]);
+  const int version =
+      static_cast<unsigned char>(read_exactly(file, npy_magic.size() + 2)[npy_magic.size()]);
   if (version < 1 || version > 3) {
     throw InvalidArgument{concat(".npy version ", version, " is not supported; 1 to 3 are")};
   }
@@ -126,9 +134,9 @@ std::string npy_preamble(Shape shape, DType dtype, bool as_vector) {
   std::string dict = concat("{'descr': '", size_of(dtype) == 1 ? '|' : '<', known->first,
                             "', 'fortran_order': False, 'shape': (", shape.rows,
                             as_vector ? "," : concat(", ", shape.cols), "), }");
-  constexpr std::size_t alignment = 64;
-  const std::size_t used = npy_magic.size() + 4 + dict.size() + 1;
-  dict.append((alignment - used % alignment) % alignment, ' ').push_back('\n');
+  constexpr std::size_t preamble_bytes = 128;
+  dict.resize(preamble_bytes - npy_magic.size() - 5, ' ');
+  dict.push_back('\n');
   return concat(npy_magic, '\1', '\0', static_cast<char>(dict.size() & 0xff),
                 static_cast<char>(dict.size() >> 8), dict);
 }

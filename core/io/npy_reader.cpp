@@ -1,94 +1,168 @@
 #include <algorithm>
+#include <cstring>
 
 #include "core/io/npy.hpp"
 #include "core/memory/dtype.hpp"
-#include "core/memory/host_copy.hpp"
-#include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
-#include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
+#include "core/table/columns.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
 namespace {
 
-Shape shape_as_table(const NpyHeader& header) {
-  const bool has_rows = header.axes.size() > 1;
+Shape shape_as_table(const NpyHeader& header, bool vector_is_column) {
+  const bool has_rows = header.axes.size() > (vector_is_column ? 0 : 1);
   Shape shape{has_rows ? header.axes[0] : 1, 1};
   for (std::size_t axis = has_rows ? 1 : 0; axis < header.axes.size(); ++axis) {
     if (__builtin_mul_overflow(shape.cols, header.axes[axis], &shape.cols)) {
       throw InvalidArgument{"the size of the array overflows"};
     }
   }
-  if (is_empty(shape))
+  if (shape.cols == 0)
     throw InvalidArgument{concat("the array is empty: ", describe(shape, header.dtype))};
+  static_cast<void>(dense_bytes(shape, header.dtype));
+  require_row_fits(shape.cols);
   return shape;
 }
 
-std::shared_ptr<std::byte> read_values(InputFile& file, const NpyHeader& header, Shape shape) {
-  const std::size_t bytes = dense_bytes(shape, header.dtype);
-  const auto require_all = [&](std::size_t present) {
-    if (present >= bytes) return;
-    const std::size_t elements = present / size_of(header.dtype);
-    const auto rows = static_cast<std::size_t>(shape.rows);
-    const auto cols = static_cast<std::size_t>(shape.cols);
-    const std::size_t whole_rows =
-        header.fortran_order ? elements - std::min(elements, rows * (cols - 1)) : elements / cols;
-    throw InvalidArgument{concat("row ", whole_rows, ": the file is truncated; ",
-                                 describe(shape, header.dtype), " takes ", bytes, " bytes, and ",
-                                 present, " are there")};
-  };
-  require_all(file.bytes_left().value_or(bytes));  // before a false size is allocated
-  std::shared_ptr<std::byte> data = allocate_host(bytes);
-  require_all(file.read(data.get(), bytes));
-
-  if (header.big_endian) {
-    const std::size_t size = scalar_size(header.dtype);
-    for (std::size_t at = 0; at < bytes; at += size)
-      std::reverse(data.get() + at, data.get() + at + size);
-  }
-  return data;
-}
-
-/// Where a row's `column`, counted in C order, lies in a file of Fortran order.
-std::int64_t fortran_offset(const std::vector<std::int64_t>& axes, std::int64_t column) {
-  std::int64_t offset = 0;
+/// Which column of a file in Fortran order holds a row's `column`, counted in C order.
+std::int64_t fortran_column(const std::vector<std::int64_t>& axes, std::int64_t column) {
+  std::int64_t stored = 0;
   for (std::size_t axis = axes.size() - 1; axis > 0; --axis) {
-    offset = offset * axes[axis] + column % axes[axis];
+    stored = stored * axes[axis] + column % axes[axis];
     column /= axes[axis];
   }
-  return offset * axes[0];
+  return stored;
 }
+
+template <std::size_t Size>
+void swap_bytes(std::byte* values, std::size_t bytes) {
+  for (std::size_t at = 0; at < bytes; at += Size) std::reverse(values + at, values + at + Size);
+}
+
+/// In place, into this machine's byte order, and from long doubles to doubles.
+void make_native(const NpyHeader& header, std::byte* values, std::size_t bytes) {
+  const std::size_t size = header.element_bytes / (is_complex(header.dtype) ? 2 : 1);
+  if (header.big_endian && size > 1) {
+    (size == 2   ? swap_bytes<2>
+     : size == 4 ? swap_bytes<4>
+     : size == 8 ? swap_bytes<8>
+                 : swap_bytes<16>)(values, bytes);
+  }
+  for (std::size_t i = 0; size > sizeof(double) && i < bytes / size; ++i) {
+    long double wide = 0;
+    std::memcpy(&wide, values + i * size, sizeof wide);
+    const auto narrow = static_cast<double>(wide);
+    std::memcpy(values + i * sizeof narrow, &narrow, sizeof narrow);
+  }
+}
+
+class NpyReader final : public Reader {
+ public:
+  NpyReader(std::unique_ptr<InputFile> file, const ReadRequest& request)
+      : file_{std::move(file)},
+        header_{read_npy_header(*file_)},
+        shape_{shape_as_table(header_, request.vector_is_column)},
+        row_bytes_{static_cast<std::size_t>(shape_.cols) * header_.element_bytes},
+        columns_{header_.dtype, shape_.cols, request, layout},
+        blocks_{request.blocks},
+        part_rows_{request.rows_per_piece(row_bytes_)} {
+    layout.is_vector = header_.axes.size() < 2 && !request.vector_is_column;
+    layout.rows = shape_.rows;
+    header_.fortran_order &= header_.axes.size() > 1 && shape_.cols > 1;
+    // Each column costs a read, which should not be tiny.
+    if (header_.fortran_order) part_rows_ = std::max<std::int64_t>(part_rows_, 64);
+    layout.working_bytes =
+        2 * row_bytes_ * static_cast<std::size_t>(std::min(part_rows_, shape_.rows));
+    if (const auto present = file_->bytes_left()) {
+      if (*present < bytes_of(shape_.rows))
+        throw InvalidArgument{concat("row ", whole_rows(*present), ": ", truncation(*present))};
+      layout.part_rows = even_parts(shape_.rows, part_rows_);
+    } else if (header_.fortran_order) {
+      throw InvalidArgument{
+          "an array in Fortran order is read from a plain file, not from a pipe or gzip"};
+    }
+  }
+
+  std::optional<Part> part(std::size_t index) override {
+    const std::int64_t first = static_cast<std::int64_t>(index) * part_rows_;
+    const std::int64_t count = std::min(part_rows_, shape_.rows - first);
+    if (count <= 0 || is_cut_short_) return std::nullopt;
+    if (file_->bytes_left()) {
+      return Part{[=, this](const Emit& emit) { emit(rows_at(first, count)); }, first};
+    }
+    const auto block = blocks_->take(bytes_of(count));
+    const std::size_t present = file_->read(block.get(), bytes_of(count));
+    is_cut_short_ = present < bytes_of(count);
+    if (first + count == shape_.rows) static_cast<void>(file_->peek(1));  // gzip checks its sum
+    const auto decode = [=, this](const Emit& emit) {
+      Chunk chunk = chunk_in(block, static_cast<std::int64_t>(present / row_bytes_));
+      if (chunk.rows() < count) chunk.fault = truncation(bytes_of(first) + present);
+      emit(std::move(chunk));
+    };
+    return Part{decode, first};
+  }
+
+ private:
+  [[nodiscard]] std::size_t bytes_of(std::int64_t rows) const {
+    return static_cast<std::size_t>(rows) * row_bytes_;
+  }
+
+  [[nodiscard]] std::size_t whole_rows(std::size_t present) const {
+    if (!header_.fortran_order) return present / row_bytes_;
+    const std::size_t elements = present / header_.element_bytes;
+    return elements - std::min<std::size_t>(elements, shape_.rows * (shape_.cols - 1));
+  }
+
+  [[nodiscard]] std::string truncation(std::size_t present) const {
+    return concat("the file is truncated; ", describe(shape_, header_.dtype), " takes ",
+                  bytes_of(shape_.rows), " bytes, and ", present, " are there");
+  }
+
+  [[nodiscard]] Chunk rows_at(std::int64_t first, std::int64_t count) const {
+    const std::size_t size = header_.element_bytes;
+    if (!header_.fortran_order && !header_.big_endian && size == size_of(header_.dtype)) {
+      const FileBytes mapped = file_->map(bytes_of(first), bytes_of(count));
+      ViewState rows = row_major_view(const_cast<std::byte*>(mapped.bytes.data()), header_.dtype,
+                                      {count, shape_.cols});
+      rows.owner = mapped.owner;
+      return columns_.chunk_of(rows);
+    }
+    const auto block = blocks_->take(bytes_of(count));
+    if (!header_.fortran_order || (count == shape_.rows && header_.axes.size() == 2)) {
+      file_->read_at(bytes_of(first), block.get(), bytes_of(count));
+      return chunk_in(block, count);
+    }
+    for (std::int64_t col = 0; col < shape_.cols; ++col) {
+      file_->read_at((fortran_column(header_.axes, col) * shape_.rows + first) * size,
+                     block.get() + col * count * size, count * size);
+    }
+    return chunk_in(block, count);
+  }
+
+  [[nodiscard]] Chunk chunk_in(const std::shared_ptr<std::byte>& block, std::int64_t count) const {
+    make_native(header_, block.get(), bytes_of(count));
+    ViewState rows = row_major_view(block.get(), header_.dtype, {count, shape_.cols});
+    if (header_.fortran_order) rows.strides = {1, count};
+    rows.owner = block;
+    return columns_.chunk_of(rows);
+  }
+
+  std::unique_ptr<InputFile> file_;
+  NpyHeader header_;
+  Shape shape_;
+  std::size_t row_bytes_;
+  MatrixColumns columns_;
+  std::shared_ptr<BlockPool> blocks_;
+  std::int64_t part_rows_;
+  bool is_cut_short_ = false;
+};
 
 }  // namespace
 
-Table read_npy(InputFile& file, const TableOptions& options) {
-  NpyHeader header = read_npy_header(file);
-  const bool is_vector = header.axes.size() < 2;
-  header.fortran_order = header.fortran_order && !is_vector;
-  const DType dtype = header.dtype;
-  const Shape stored = shape_as_table(header);
-  const std::shared_ptr<std::byte> data = read_values(file, header, stored);
-  if (!header.fortran_order && options.columns.empty() && options.exclude.empty()) {
-    return {Internals::make<HostArray>(data, dtype, stored), is_vector};
-  }
-
-  const auto chosen = select_columns({}, static_cast<std::size_t>(stored.cols), options);
-  const Shape shape{stored.rows, static_cast<std::int64_t>(chosen.size())};
-  const std::shared_ptr<std::byte> gathered = allocate_host(dense_bytes(shape, dtype));
-  const auto column_at = [&](std::byte* base, std::int64_t offset, std::int64_t row_stride) {
-    ViewState column = row_major_view(base + offset * size_of(dtype), dtype, {shape.rows, 1});
-    column.strides.row = row_stride;
-    return region_of(column);
-  };
-  for (std::int64_t col = 0; col < shape.cols; ++col) {
-    const auto source = static_cast<std::int64_t>(chosen[col]);
-    copy_elements(column_at(gathered.get(), col, shape.cols),
-                  header.fortran_order
-                      ? column_at(data.get(), fortran_offset(header.axes, source), 1)
-                      : column_at(data.get(), source, stored.cols));
-  }
-  return {Internals::make<HostArray>(gathered, dtype, shape), is_vector};
+std::unique_ptr<Reader> open_npy(std::unique_ptr<InputFile> file, const ReadRequest& request) {
+  return std::make_unique<NpyReader>(std::move(file), request);
 }
 
 }  // namespace qferry::detail

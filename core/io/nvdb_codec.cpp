@@ -1,6 +1,5 @@
 #include "core/io/nvdb_codec.hpp"
 
-#define ZLIB_CONST
 #include <zlib.h>
 #ifdef QFERRY_HAS_BLOSC
 #include <blosc.h>

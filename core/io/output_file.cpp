@@ -99,6 +99,13 @@ void OutputFile::write(std::span<const std::byte> bytes) {
   }
 }
 
+bool OutputFile::can_rewrite() const { return lseek(descriptor_, 0, SEEK_CUR) >= 0; }
+
+void OutputFile::rewrite_start(std::span<const std::byte> bytes) {
+  if (lseek(descriptor_, 0, SEEK_SET) < 0) fail();
+  write(bytes);
+}
+
 void OutputFile::commit() {
   if (target_.empty()) return;
   if (fsync(descriptor_) != 0) fail();

@@ -17,6 +17,9 @@ class OutputFile {
   ~OutputFile();
 
   void write(std::span<const std::byte> bytes);
+  /// Whether what was written can be changed, as it cannot in a pipe.
+  [[nodiscard]] bool can_rewrite() const;
+  void rewrite_start(std::span<const std::byte> bytes);
   void commit();
 
  private:

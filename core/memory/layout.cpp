@@ -85,6 +85,12 @@ ViewState slice_rows(ViewState view, std::int64_t first, std::int64_t count) {
   return view;
 }
 
+ViewState slice_columns(ViewState view, std::int64_t first, std::int64_t count) {
+  view.data = region_of(view).at(0, first);
+  view.shape.cols = count;
+  return view;
+}
+
 backend::Region region_of(const ViewState& view) {
   const auto size = static_cast<std::int64_t>(size_of(view.dtype));
   const auto [rows, cols] = view.shape;

@@ -29,6 +29,7 @@ struct Footprint {
 
 [[nodiscard]] ViewState row_major_view(void* data, DType dtype, Shape shape);
 [[nodiscard]] ViewState slice_rows(ViewState view, std::int64_t first, std::int64_t count);
+[[nodiscard]] ViewState slice_columns(ViewState view, std::int64_t first, std::int64_t count);
 /// For a view whose footprint is known not to overflow.
 [[nodiscard]] backend::Region region_of(const ViewState& view);
 

@@ -1,15 +1,16 @@
 #include "qferry/error.hpp"
 
-#include <cstring>
-
 #include "core/runtime/text.hpp"
 
 namespace qferry {
 
 BadRow::BadRow(std::int64_t row, const std::string& cause)
-    : InvalidArgument{detail::concat("row ", row, ": ", cause)}, row_{row} {}
+    : BadRow{row, cause, detail::concat("row ", row)} {}
 
-const char* BadRow::cause() const noexcept { return std::strchr(what(), ':') + 2; }
+BadRow::BadRow(std::int64_t row, const std::string& cause, const std::string& place)
+    : InvalidArgument{place + ": " + cause}, row_{row}, cause_offset_{place.size() + 2} {}
+
+const char* BadRow::cause() const noexcept { return what() + cause_offset_; }
 
 OutOfMemory::OutOfMemory(const std::string& place, std::size_t requested_bytes,
                          std::size_t free_bytes)

@@ -19,7 +19,7 @@ namespace {
 
 constexpr int most_threads = 4096;
 
-struct Job {
+struct Loop {
   std::int64_t count;
   std::int64_t grain;
   const std::function<void(std::int64_t, std::int64_t)>& work;
@@ -33,7 +33,7 @@ struct Job {
   }
 };
 
-/// The caller works on its own job too, so the job ends even if no helper is free.
+/// The caller works on its own loop too, so the loop ends even if no helper is free.
 class ThreadPool {
  public:
   explicit ThreadPool(int helpers) {
@@ -44,15 +44,15 @@ class ThreadPool {
     }
   }
 
-  void run(Job& job) {
+  void run(Loop& loop) {
     std::unique_lock lock{mutex_};
-    open_.push_back(&job);
+    open_.push_back(&loop);
     lock.unlock();
     opened_.notify_all();
-    job.run_pieces();
+    loop.run_pieces();
     lock.lock();
-    std::erase(open_, &job);
-    left_.wait(lock, [&] { return job.helpers == 0; });
+    std::erase(open_, &loop);
+    left_.wait(lock, [&] { return loop.helpers == 0; });
   }
 
  private:
@@ -60,20 +60,20 @@ class ThreadPool {
     std::unique_lock lock{mutex_};
     while (true) {
       opened_.wait(lock, [&] { return !open_.empty(); });
-      Job* job = open_.front();
-      ++job->helpers;
+      Loop* loop = open_.front();
+      ++loop->helpers;
       lock.unlock();
-      job->run_pieces();
+      loop->run_pieces();
       lock.lock();
-      std::erase(open_, job);
-      if (--job->helpers == 0) left_.notify_all();
+      std::erase(open_, loop);
+      if (--loop->helpers == 0) left_.notify_all();
     }
   }
 
   std::mutex mutex_;
   std::condition_variable opened_;
   std::condition_variable left_;
-  std::vector<Job*> open_;
+  std::vector<Loop*> open_;
 };
 
 int choose_thread_count() {
@@ -100,12 +100,12 @@ int thread_count() {
 
 void parallel_for(std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& work) {
-  Job job{count, grain, work};
-  if (count <= grain) return job.run_pieces();
+  Loop loop{count, grain, work};
+  if (count <= grain) return loop.run_pieces();
   static auto* const pool = new ThreadPool{thread_count() - 1};  // its threads outlive main()
   static const pid_t process = getpid();
-  if (getpid() != process) return job.run_pieces();  // a forked child has none of them
-  pool->run(job);
+  if (getpid() != process) return loop.run_pieces();  // a forked child has none of them
+  pool->run(loop);
 }
 
 }  // namespace qferry::detail

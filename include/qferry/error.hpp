@@ -24,6 +24,8 @@ class InvalidArgument : public Error {
 class BadRow : public InvalidArgument {
  public:
   BadRow(std::int64_t row, const std::string& cause);
+  /// `place` stands for "row 7" in the message.
+  BadRow(std::int64_t row, const std::string& cause, const std::string& place);
 
   /// The lowest bad row of the call, counted from 0.
   [[nodiscard]] std::int64_t row() const noexcept { return row_; }
@@ -32,6 +34,7 @@ class BadRow : public InvalidArgument {
 
  private:
   std::int64_t row_;
+  std::size_t cause_offset_;
 };
 
 /// An allocation that does not fit. The library stays usable.

@@ -16,6 +16,7 @@
 #include "qferry/grid_info.hpp"
 #include "qferry/host_array.hpp"
 #include "qferry/io.hpp"
+#include "qferry/loader.hpp"
 #include "qferry/memory_resource.hpp"
 #include "qferry/pinned.hpp"
 #include "qferry/pointer_query.hpp"

@@ -13,10 +13,11 @@ from qferry._calls import array, encode, pinned_empty
 from qferry._core import Device, Event, Stream, devices
 from qferry._errors import BadRow, DeviceError, FileError
 from qferry._grids import GridInfo, Grids
+from qferry._loader import Batch, Estimate, Loader, load
 
 from qferry import qdp  # isort: skip
 
-for _type in (Device, Event, GridInfo, Stream):
+for _type in (Batch, Device, Estimate, Event, GridInfo, Stream):
     _type.__module__ = __name__
 
 __version__: str = _core.version
@@ -24,16 +25,20 @@ __version__: str = _core.version
 __all__ = [
     "Array",
     "BadRow",
+    "Batch",
     "Device",
     "DeviceError",
+    "Estimate",
     "Event",
     "FileError",
     "GridInfo",
     "Grids",
+    "Loader",
     "Stream",
     "array",
     "devices",
     "encode",
+    "load",
     "pinned_empty",
     "qdp",
 ]

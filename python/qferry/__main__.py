@@ -1,5 +1,6 @@
-"""Starts the qferry command, which lies inside the package beside its library."""
+"""Runs the qferry command in this process, where pyarrow reads Parquet for it."""
 
+import ctypes
 import os
 import signal
 import sys
@@ -9,15 +10,20 @@ from qferry import _core
 
 
 def main() -> None:
-    command = Path(_core.__file__).parent / "bin" / "qferry"
-    if not command.exists():
+    library = Path(_core.__file__).parent / "lib" / "libqferry_cli.so"
+    if not library.exists():
         sys.exit(
             "qferry: the package was built without its command, which needs CLI11 and libpng."
             " Install them (apt: libcli11-dev libpng-dev; conda-forge: cli11 libpng), and then"
             " install qferry again with --force-reinstall --no-cache-dir."
         )
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and exec would keep that
-    os.execv(command, ["qferry", *sys.argv[1:]])
+    # Python's handlers would run only once the command had ended.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    words = [b"qferry", *map(os.fsencode, sys.argv[1:])]
+    arguments = (ctypes.c_char_p * (len(words) + 1))(*words)
+    sys.exit(ctypes.CDLL(str(library)).qferry_run_command(len(words), arguments))
 
 
 if __name__ == "__main__":

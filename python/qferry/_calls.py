@@ -2,18 +2,18 @@
 
 import math
 import operator
-import os
 from collections.abc import Iterable
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from qferry import _core, _numpy
+from qferry import _core, _numpy, _tables
 from qferry._array import Array
 from qferry._core import Device
 from qferry._producers import take_input, take_output, takers
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
+from qferry._tables import Columns, Nulls
 
 
 def encode(
@@ -26,12 +26,17 @@ def encode(
     stream: StreamLike | None = None,
     out: Any = None,
     wait: bool = True,
+    columns: Columns = None,
+    exclude: Columns = None,
+    nulls: Nulls = "error",
+    header: bool | None = None,
+    decimal: str | None = None,
 ) -> Array:
     """Encode each row of `x` as a quantum state, giving `[rows, 2**qubits]` amplitudes.
 
     Args:
-        x: A list, an array of any library, or the path of a .npy or CSV file. One axis is one
-            sample, and gives a state of one axis. Axes after the second are part of the row.
+        x: A list, an array of any library, a data frame, or the path of a file or folder. One axis
+            is one sample, and gives a state of one axis. Axes after the second are part of the row.
         encoding: "amplitude", "angle", "basis", "phase", "iqp-z" or "iqp".
         qubits: By default the fewest that hold a row. Basis needs it, or `out`.
         dtype: complex64 or complex128, which is the default for double-precision input alone.
@@ -40,6 +45,10 @@ def encode(
             the library that owns `x` or `out`, whose later use of them then cannot race the work.
         out: An array of any library to write into. The result shares it.
         wait: If false, return once the work is queued, and raise at `wait()` or `numpy()`.
+            A file or data frame is always waited for.
+        columns, exclude: The columns to read, or to leave out, by name or position.
+        nulls: A row that lacks a value is an "error", gets a "zero", or is left out by "drop".
+        header, decimal: Whether CSV starts with names, and its decimal mark, where that is unclear.
 
     Raises:
         BadRow: A row holds NaN or infinity, has no length, or is an impossible index.
@@ -48,16 +57,27 @@ def encode(
         MemoryError: The states do not fit.
     """
     if type(encoding) is not str:
-        encoding = _checked_name(encoding)
-    count = None if qubits is None else _checked_qubits(qubits)
+        encoding = checked_name(encoding)
+    count = None if qubits is None else checked_qubits(qubits)
     place = None if device is None else _core.open_device(device)
     target = None if out is None else take_output(out, stream)
-    if taker := takers.get(type(x)):
+    taker = takers.get(type(x))
+    has_choices = columns is not None or exclude is not None or nulls != "error"
+    if taker and not has_choices:
         samples = taker(x, stream, False)
-    elif isinstance(x, str | os.PathLike):
-        samples = _core.read_table(x)
+    elif has_choices or _tables.is_table(x):
         if place is None and stream is None and (target is None or target.device == "cpu"):
-            place = Device()
+            place = Device("auto" if _tables.is_path(x) else "cpu")
+        settings = _tables.settings_of(columns, exclude, nulls, header, decimal, count, dtype)
+        source, settings = _tables.open_source(x, settings)
+        if target is None:
+            queue = (
+                _core.own_stream(place or Device()) if stream is None else as_stream(stream, place)
+            )
+            return Array(
+                _tables.told(source, *_core.encode_table(source, encoding, settings, queue))
+            )
+        samples = _tables.told(source, *_core.read_table(source, settings))
     else:
         samples = take_input(x, stream)
     if stream is not None:
@@ -67,13 +87,13 @@ def encode(
     return out if isinstance(out, Array) else Array(states)
 
 
-def _checked_name(encoding: object) -> str:
+def checked_name(encoding: object) -> str:
     if not isinstance(encoding, str):
         raise TypeError(f"encoding is a name such as 'amplitude', not {encoding!r:.40}")
     return encoding
 
 
-def _checked_qubits(qubits: SupportsIndex) -> int:
+def checked_qubits(qubits: SupportsIndex) -> int:
     if isinstance(qubits, bool) or not hasattr(qubits, "__index__"):
         raise TypeError(f"qubits is a whole number, not {qubits!r:.40}")
     if abs(operator.index(qubits)) >= 1 << 31:

@@ -41,6 +41,13 @@ def take_input(data: object) -> Operand:
     return _share(_converted(values, data), is_exposed=False)
 
 
+def take_unaligned(values: NDArray[Any]) -> Operand:
+    """For a table, whose rows are copied anyway: an array in an archive may start at any byte."""
+    if readable_name(values.dtype) and (values.flags.c_contiguous or values.ndim < 3):
+        return _share(values, is_exposed=True)
+    return take_input(values)
+
+
 def _as_array(data: object) -> NDArray[Any]:
     _refuse_unfit(data)
     rows: Any = data if isinstance(data, list | tuple) else ()

@@ -103,7 +103,7 @@ def _from_cuda_interface(data: Any, numba_stream: Any = None) -> Operand:
     if number == 0 and numba_stream is not None:  # Numba's default_stream()
         number = 1
     if number is not None:
-        # A stream that Numba does not own lasts only as long as the array, which a result may outlive.
+        # A stream that Numba does not own may end with the array, which a result may outlive.
         owner = None if getattr(numba_stream, "external", True) else numba_stream
         producer = _core.stream_of(device, number, owner)
         if producer is not None:

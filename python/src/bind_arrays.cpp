@@ -1,7 +1,4 @@
-// Encoding, copying and reading tables.
-#include <nanobind/stl/filesystem.h>
-
-#include "core/io/table.hpp"
+// Encoding and copying.
 #include "core/memory/buffer.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
@@ -92,14 +89,6 @@ Operand copy_operand(const Operand& source, std::optional<Device> device,
   return call.finish(operand_of({call.stream(), call.source()}, source.tensor.axes));
 }
 
-Operand read_operand(const std::filesystem::path& path) {
-  const WithoutGil without_gil;
-  const detail::Table table = detail::load_table(path, {});
-  const std::array axes{table.values.shape().rows, table.values.shape().cols};
-  return {detail::with_axes(Internals::state(ConstView{table.values}),
-                            std::span{axes}.last(table.is_vector ? 1 : 2))};
-}
-
 std::pair<Operand, std::uintptr_t> allocate_pinned(Device device, std::size_t bytes) {
   const WithoutGil without_gil;
   PinnedBuffer<std::uint8_t> buffer{device, bytes};
@@ -133,7 +122,6 @@ void bind_arrays(nb::module_& module) {
              "dtype"_a.none(), "device"_a.none(), "stream"_a.none(), "out"_a.none(), "wait"_a);
   module.def("copy", copy_operand, "source"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);
   module.def("copy_into", copy_operand_into, "source"_a, "target"_a, "stream"_a.none(), "wait"_a);
-  module.def("read_table", read_operand, "path"_a);
   module.def("allocate_pinned", allocate_pinned, "device"_a, "size"_a);
 }
 

@@ -16,6 +16,7 @@ void bind_runtime(nb::module_& module);
 void bind_allocator(nb::module_& module);
 void bind_arrays(nb::module_& module);
 void bind_exchange(nb::module_& module);
+void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);
 
 /// For text that a file or its name gave us, and that may not be UTF-8.

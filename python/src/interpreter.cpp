@@ -32,7 +32,7 @@ template <class Work>
 void parking_at_exit(const Work& work) {
   try {
     work();
-  } catch (const abi::__forced_unwind&) {
+  } catch (const ::abi::__forced_unwind&) {
     while (true) pause();
   }
 }

@@ -30,7 +30,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 nb::str lenient_text(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
+  PyObject* decoded =
+      PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "backslashreplace");
   if (decoded == nullptr) nb::raise_python_error();
   return nb::steal<nb::str>(decoded);
 }
@@ -46,5 +47,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_allocator(module);
   bind_arrays(module);
   bind_exchange(module);
+  bind_tables(module);
   bind_grids(module);
 }

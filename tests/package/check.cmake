@@ -17,7 +17,8 @@ if(WAY STREQUAL "installed")
   endif()
   set(settings -DCMAKE_PREFIX_PATH=${WORK}/moved)
 else()
-  set(settings -DBACKEND=${BACKEND} -DCMAKE_CUDA_ARCHITECTURES=80-virtual -DCMAKE_HIP_ARCHITECTURES=gfx90a)
+  set(settings -DBACKEND=${BACKEND} -DCMAKE_CUDA_ARCHITECTURES=80-virtual -DCMAKE_HIP_ARCHITECTURES=gfx90a
+    -DCMAKE_UNITY_BUILD=ON)
   if(BACKEND STREQUAL "HIP")
     set(ENV{HIP_VISIBLE_DEVICES} -1)  # this machine's may be another architecture
   endif()

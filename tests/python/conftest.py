@@ -1,4 +1,6 @@
 import os
+import sysconfig
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -53,3 +55,25 @@ def cupy(gpu):
 @pytest.fixture
 def numba_cuda(gpu):
     return library("numba.cuda")
+
+
+@pytest.fixture
+def pa():
+    library("pyarrow.parquet")
+    library("pyarrow.feather")
+    return library("pyarrow")
+
+
+@pytest.fixture(params=["wheel", "cmake"])
+def command(request):
+    """The wheel's reads Arrow's files through pyarrow, and CMake's through its plugin."""
+    if request.param == "wheel":
+        return str(Path(sysconfig.get_path("scripts")) / "qferry")
+    return os.environ.get("QFERRY_TEST_COMMAND") or pytest.skip("needs QFERRY_TEST_COMMAND")
+
+
+@pytest.fixture
+def real_data():
+    default = Path(__file__).parents[3] / "shared" / "data"
+    folder = Path(os.environ.get("QFERRY_TEST_DATA", default))
+    return folder if folder.is_dir() else pytest.skip(f"{folder} is absent")

@@ -25,7 +25,8 @@ def run(*command, cwd):
 
 
 def test_it_needs_only_numpy(tmp_path):
-    assert importlib.metadata.requires("qferry") == ["numpy>=1.23"]
+    needs = importlib.metadata.requires("qferry")
+    assert [need for need in needs if "extra" not in need] == ["numpy>=1.23"]
     assert importlib.metadata.version("qferry") == qferry.__version__
     program = """
 import sys

@@ -1,0 +1,45 @@
+#include "cli/run.hpp"
+
+#include <csignal>
+#include <iomanip>
+#include <iostream>
+
+#include "cli/arguments.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/qferry.hpp"
+
+namespace qferry::cli {
+namespace {
+
+void list_devices() {
+  for (const Device device : Device::all()) {
+    std::cout << std::left << std::setw(8) << device.name() << device.description() << ", "
+              << detail::readable_bytes(device.memory_bytes())
+              << (device == Device::best() ? " (default)" : "") << '\n';
+  }
+  if (Device::best().is_cpu()) std::cout << "No GPU: " << detail::why_no_gpu() << ".\n";
+}
+
+int run(int argc, char** argv) {
+  const auto parsed = parse_arguments(argc, argv, list_devices);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  std::get<Job>(parsed)();
+  if (!std::cout.flush()) throw FileError{"cannot write to standard output"};
+  return 0;
+}
+
+}  // namespace
+}  // namespace qferry::cli
+
+int qferry_run_command(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error that we can report
+  try {
+    return qferry::cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    std::cerr << "qferry: out of memory on the host\n";
+  } catch (const std::exception& error) {
+    std::cerr << "qferry: " << error.what() << '\n';
+  }
+  return qferry::cli::exit_failure;
+}

@@ -1,0 +1,4 @@
+#pragma once
+
+/// The whole command. Python's package runs it in its own process, where pyarrow reads for it.
+extern "C" int qferry_run_command(int argc, char** argv);

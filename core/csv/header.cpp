@@ -1,0 +1,248 @@
+#include "core/csv/header.hpp"
+
+#include <algorithm>
+
+#include "core/csv/records.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::detail {
+namespace {
+
+using Records = std::span<const CsvRecord>;
+
+constexpr std::size_t most_index_columns = 64;
+
+std::string_view field_at(const CsvRecord& record, std::size_t column) {
+  return column < record.fields.size() ? record.fields[column] : std::string_view{};
+}
+
+std::size_t count_filled(const CsvRecord& record) {
+  return record.fields.size() - std::ranges::count(record.fields, std::string_view{});
+}
+
+/// Up to its last field that is not empty.
+std::size_t filled_width(const CsvRecord& record) {
+  std::size_t width = record.fields.size();
+  while (width > 0 && record.fields[width - 1].empty()) --width;
+  return width;
+}
+
+bool has_word(const CsvRecord& record) { return std::ranges::any_of(record.fields, is_word); }
+bool has_number(const CsvRecord& record) { return std::ranges::any_of(record.fields, is_number); }
+
+/// Whether it has no numbers, and a word above one of `row`'s. A row of missing values has none.
+bool could_name(const CsvRecord& record, const CsvRecord& row) {
+  if (has_number(record)) return false;
+  for (std::size_t i = 0; i < row.fields.size(); ++i) {
+    if (is_number(row.fields[i]) && is_word(field_at(record, i))) return true;
+  }
+  return false;
+}
+
+/// How many fields, from `first` on, read 0, 1, 2, ...
+std::size_t count_numbered(const CsvRecord& record, std::size_t first) {
+  std::size_t count = 0;
+  while (field_at(record, first + count) == std::to_string(count)) ++count;
+  return count;
+}
+
+/// ",0,1,2": what pandas writes above an index and columns that have no names.
+bool is_numbered_header(const CsvRecord& record) {
+  return record.fields[0].empty() && filled_width(record) > 1 &&
+         count_numbered(record, 1) + 1 == filled_width(record);
+}
+
+/// Whether it is no part of the table that `below` holds, whose rows have `width` fields.
+bool is_title(const CsvRecord& record, Records below, std::size_t width) {
+  if (count_filled(record) == 0) return true;
+  if (below.empty() || width == 0) return false;
+  if (record.text.starts_with("# ") || record.text.starts_with("sep=") ||
+      record.fields == std::vector<std::string_view>{"#"})
+    return true;
+  const std::size_t filled = count_filled(record);
+  const bool is_lone_date =
+      filled == 1 && width > 1 && !has_number(record) && !is_missing(record.fields[0]);
+  if (!has_word(record) && !is_lone_date) return false;
+  const auto row = std::ranges::find_if(below, [&](const CsvRecord& other) {
+    return other.fields.size() == width && has_number(other);
+  });
+  if (row == below.end()) return false;
+  const bool is_above_header = std::any_of(below.begin(), row + 1, [&](const CsvRecord& other) {
+    return filled_width(other) >= filled_width(*row) &&
+           (could_name(other, *row) || is_numbered_header(other));
+  });
+  if (!is_above_header) {
+    return filled == 1 && filled_width(*row) > 1 &&
+           (record.fields.size() != width ||
+            (is_word(record.fields[0]) && is_number(row->fields[0])));
+  }
+  // As wide as the header, it could be that, above a bad row. Prose or a gap tells them apart.
+  const auto is_prose = [](std::string_view field) {
+    return field.find(' ') != std::string_view::npos;
+  };
+  return filled < count_filled(*row) || filled > width || below[0].line > record.line + 1 ||
+         (!has_number(record) && std::ranges::any_of(record.fields, is_prose)) ||
+         record.text.starts_with('#');
+}
+
+bool is_asked_for(std::string_view field, const ReadRequest& request) {
+  if (!is_word(field)) return false;
+  const auto is_it = [name = text_of_field(field)](const std::string& asked) {
+    return is_same_name(name, asked);
+  };
+  return std::ranges::any_of(request.table.columns, is_it) ||
+         std::ranges::any_of(request.table.exclude, is_it) ||
+         (request.labels && is_it(*request.labels));
+}
+
+/// "0,1,2" is what pandas writes above columns that have no names, and also a fair row.
+bool may_be_column_numbers(const CsvRecord& first, Records rest) {
+  const std::size_t width = filled_width(first);
+  if (count_numbered(first, 0) != width || rest.empty()) return false;
+  if (width > 2) return rest[0].fields[0] != std::to_string(width);
+  const auto has_fractions = [&](const CsvRecord& row) {
+    return field_at(row, 0).find_first_of(".,") != std::string_view::npos &&
+           field_at(row, width - 1).find_first_of(".,") != std::string_view::npos;
+  };
+  return rest.size() > 2 && std::ranges::all_of(rest, has_fractions);
+}
+
+/// An empty field above 0, 1, 2, ...
+bool is_above_index(const CsvRecord& first, Records rest) {
+  std::size_t row = 0;
+  return first.fields[0].empty() && rest.size() > 1 &&
+         count_filled(first) + 1 == filled_width(first) &&
+         std::ranges::all_of(
+             rest, [&](const CsvRecord& each) { return each.fields[0] == std::to_string(row++); });
+}
+
+/// Whether a row could be years or wavelengths that name the columns: rising integers, above
+/// fractions.
+bool resembles_names(const CsvRecord& first, Records rest) {
+  if (rest.size() < (has_word(first) ? 1 : 3)) return false;
+  std::vector<std::int64_t> numbers;
+  bool has_fractions = false;
+  for (std::size_t i = 0; i < first.fields.size(); ++i) {
+    if (!is_number(first.fields[i])) continue;
+    const auto number = parse_whole<std::int64_t>(first.fields[i]);
+    if (!number || (!numbers.empty() && *number <= numbers.back())) return false;
+    numbers.push_back(*number);
+    has_fractions |= field_at(rest[0], i).find_first_of(".,") != std::string_view::npos;
+  }
+  return numbers.size() > 1 && has_fractions;
+}
+
+bool is_header(const CsvRecord& first, Records rest, const ReadRequest& request) {
+  if (request.table.header) return *request.table.header;
+  const auto is_asked = [&](std::string_view field) { return is_asked_for(field, request); };
+  if (is_numbered_header(first) || is_above_index(first, rest) ||
+      std::ranges::any_of(first.fields, is_asked))
+    return true;
+  if (!has_number(first)) {
+    const auto row = std::ranges::find_if(rest, has_number);
+    return row == rest.end() ? has_word(first) : could_name(first, *row);
+  }
+  const std::string advice =
+      concat("; if this line is a header, say ", request.option("header", "yes"));
+  if (may_be_column_numbers(first, rest)) {
+    throw InvalidArgument{concat("line ", first.line,
+                                 " counts from 0, as pandas does above columns with no names",
+                                 advice, ", and if it is a row, ", request.option("header", "no"))};
+  }
+  std::vector<std::size_t> odd;
+  for (std::size_t i = 0; i < first.fields.size() && !rest.empty(); ++i) {
+    if (is_word(first.fields[i]) && is_number(field_at(rest[0], i))) odd.push_back(i);
+  }
+  if (odd.empty()) return false;
+  if (2 * odd.size() > first.fields.size()) return true;
+  throw InvalidArgument{concat("row 0 (line ", first.line, "): ", shown_field(first.fields[odd[0]]),
+                               " in column ", odd[0], " is not a number", advice)};
+}
+
+/// "x" above "1,5" is a title and two columns, or a header and one.
+void refuse_open_commas(const CsvRecord& title, Records rows, const ReadRequest& request) {
+  const auto is_one_number = [](const CsvRecord& row) {
+    return is_number(row.text.substr(0, row.text.find_first_of("\r\n")));
+  };
+  if (title.fields.size() > 1 || title.text.starts_with('#') || request.table.decimal ||
+      request.table.header == false || rows[0].fields.size() < 2 ||
+      !std::ranges::all_of(rows, is_one_number))
+    return;
+  throw InvalidArgument{
+      concat("line ", title.line, " has one name, but line ", rows[0].line, " has ",
+             rows[0].fields.size(), " values; if that is one number, say ",
+             request.option("decimal", ","), ", and if not, ", request.option("header", "no"))};
+}
+
+void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
+                  const ReadRequest& request) {
+  for (std::size_t i = 0; i < header.width; ++i) {
+    const std::string_view name = field_at(names, i);
+    header.names.push_back(text_of_field(name));
+    if (name.empty()) {
+      // Its position, unless that is the name of another. Then as pandas calls it.
+      const bool is_taken =
+          i < most_index_columns && std::ranges::count(names.fields, std::to_string(i)) > 0;
+      header.names.back() = concat(is_taken ? "Unnamed: " : "", i);
+    }
+    if (!name.empty() && !name.starts_with("Unnamed: 0")) continue;
+    const auto all = [&](auto test) {
+      return std::ranges::all_of(rows,
+                                 [&](const CsvRecord& row) { return test(field_at(row, i)); });
+    };
+    const auto is_index = [](std::string_view field) { return field.empty() || is_number(field); };
+    const bool is_empty = all([](std::string_view field) { return field.empty(); });
+    if (!is_empty && (i > header.unwanted.size() || !all(is_index))) continue;
+    header.unwanted.push_back(i);
+    if (request.table.columns.empty() && request.labels != header.names[i] &&
+        std::ranges::count(request.table.exclude, header.names[i]) == 0) {
+      header.notes.push_back(concat("left out column ", i, ", which has no name and holds ",
+                                    is_empty ? "nothing" : "an index"));
+    }
+  }
+}
+
+}  // namespace
+
+CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& request) {
+  const Records all = records;
+  const std::size_t usual = usual_width(records);
+  std::size_t titles = 0;
+  while (titles < all.size() && is_title(all[titles], all.subspan(titles + 1), usual)) ++titles;
+  if (titles == all.size()) throw InvalidArgument{"the file is empty"};
+
+  const CsvRecord& first = all[titles];
+  const bool has_names = is_header(first, all.subspan(titles + 1), request);
+  CsvHeader header{titles + (has_names ? 1 : 0), filled_width(first)};
+  const Records rows = all.subspan(header.records);
+  for (const CsvRecord& row : rows)
+    header.width = std::max(header.width, std::min(first.fields.size(), filled_width(row)));
+
+  if (titles > 0 && (!has_names || has_number(first)))
+    refuse_open_commas(all[titles - 1], all.subspan(titles), request);
+  if (has_names) {
+    name_columns(header, first, rows, request);
+  } else if (titles > 0 && all[titles - 1].text.starts_with("# ")) {
+    // NumPy writes the names as a comment.
+    CsvRecord names = all[titles - 1];
+    names.fields[0].remove_prefix(
+        std::min(names.fields[0].size(), names.fields[0].find_first_not_of("# ")));
+    if (names.fields[0].empty()) names.fields.erase(names.fields.begin());
+    if (names.fields.size() == header.width) name_columns(header, names, rows, request);
+  }
+  if (!has_names && !request.table.header && resembles_names(first, rows.subspan(1))) {
+    header.notes.push_back(concat("took line ", first.line, " for a row; if it is a header, say ",
+                                  request.option("header", "yes")));
+  }
+  const auto is_text = [](const CsvRecord& title) {
+    return count_filled(title) > 0 && !title.text.starts_with('#') &&
+           !title.text.starts_with("sep=");
+  };
+  if (std::ranges::any_of(all.first(titles), is_text)) {
+    header.notes.push_back(concat("took what is above line ", first.line, " for a title"));
+  }
+  return header;
+}
+
+}  // namespace qferry::detail

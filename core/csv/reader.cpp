@@ -1,0 +1,116 @@
+#include "core/csv/reader.hpp"
+
+#include <algorithm>
+
+#include "core/csv/cutter.hpp"
+#include "core/csv/header.hpp"
+#include "core/csv/records.hpp"
+#include "core/csv/rows.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::detail {
+namespace {
+
+FieldRole role_of_labels(std::span<const CsvRecord> rows, std::size_t column,
+                         const ReadRequest& request) {
+  bool is_whole = request.label_dtype.value_or(DType::int64) == DType::int64;
+  for (const CsvRecord& row : rows) {
+    if (column >= row.fields.size() || is_missing(row.fields[column])) continue;
+    const std::string_view field = row.fields[column];
+    if (!is_number(field)) return FieldRole::text_label;
+    is_whole &= parse_whole<std::int64_t>(field.substr(field.starts_with('+') ? 1 : 0)) ||
+                field.find_first_of("tTfF") == 0;  // TRUE and FALSE
+  }
+  return is_whole || request.label_dtype == DType::int64 ? FieldRole::whole_label
+                                                         : FieldRole::real_label;
+}
+
+/// Throws why the first record is broken.
+[[noreturn]] void refuse_first_record(std::string_view head, char separator) {
+  CsvRecords records{head, separator};
+  if (!records.start_record()) throw InvalidArgument{"the file is empty"};
+  const std::int32_t line = records.line() + 1;
+  try {
+    std::vector<std::string_view> fields;
+    records.take_record(fields);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{concat("line ", line, ": ", error.what())};
+  }
+  throw InvalidArgument{"the file is empty"};
+}
+
+class CsvReader final : public Reader {
+ public:
+  CsvReader(std::unique_ptr<InputFile> file, const ReadRequest& request)
+      : cutter_{std::move(file)}, plan_{request} {
+    const std::string_view head = cutter_.head();
+    plan_.separator = find_separator(head, request.table.decimal);
+    const std::vector<CsvRecord> records = sample_records(head, plan_.separator);
+    if (records.empty()) refuse_first_record(head, plan_.separator);
+    CsvHeader header = find_header(records, request);
+    const auto rows = std::span{records}.subspan(header.records);
+    plan_.columns = choose_columns(header.names, header.width, request, header.unwanted);
+    plan_.style = find_number_style(rows, plan_.columns, plan_.separator, request.table.decimal);
+    plan_.names = std::move(header.names);
+    plan_.roles.resize(header.width);
+    for (const std::size_t column : plan_.columns.samples) {
+      plan_.roles[column] = FieldRole::sample;
+      if (!plan_.names.empty()) layout.names.push_back(plan_.names[column]);
+    }
+    if (const auto label = plan_.columns.label) plan_labels(*label, rows);
+    layout.width = std::ssize(plan_.columns.samples);
+    layout.notes = std::move(header.notes);
+
+    // Past the titles and the header, and any blank lines under them.
+    CsvRecords walker{head, plan_.separator};
+    std::vector<std::string_view> fields;
+    for (std::size_t i = 0; walker.start_record() && i < header.records; ++i)
+      walker.take_record(fields);
+    if (walker.rest().empty() && cutter_.has_read_all()) layout.rows = 0;
+    first_line_ = walker.line() + 1;
+    const std::size_t line_bytes = rows.empty() ? 0 : walker.rest().size() / rows.size();
+    layout.working_bytes =
+        2 * std::max(request.piece_bytes, line_bytes + header.width * sizeof(double));
+    cutter_.skip(head.size() - walker.rest().size());
+  }
+
+  std::optional<Part> part(std::size_t index) override {
+    // A value may take two bytes as text, and takes eight once parsed.
+    std::optional<std::string> block =
+        cutter_.next(std::max<std::size_t>(1, plan_.request.piece_bytes / 4), plan_.separator);
+    if (is_stuck_ || (block && block->empty())) return std::nullopt;
+    is_stuck_ = !block;
+    Part part{[this, text = std::move(block)](const Emit& emit) {
+      emit(text ? parse_rows(*text, plan_)
+                : Chunk{.samples = {}, .fault = long_line_complaint(), .lines = {0}});
+    }};
+    if (index == 0) {
+      part.first_row = 0;
+      part.first_line = first_line_;
+    }
+    part.share = cutter_.share_read();
+    return part;
+  }
+
+ private:
+  void plan_labels(std::size_t column, std::span<const CsvRecord> rows) {
+    const FieldRole role = plan_.roles[column] = role_of_labels(rows, column, plan_.request);
+    layout.has_text_labels = role == FieldRole::text_label;
+    if (!layout.has_text_labels)
+      layout.label_dtype = role == FieldRole::whole_label ? DType::int64 : DType::float64;
+  }
+
+  CsvCutter cutter_;
+  CsvPlan plan_;
+  std::int64_t first_line_ = 1;
+  bool is_stuck_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_csv(std::unique_ptr<InputFile> file, const ReadRequest& request) {
+  return std::make_unique<CsvReader>(std::move(file), request);
+}
+
+}  // namespace qferry::detail

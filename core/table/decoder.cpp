@@ -1,0 +1,152 @@
+#include "core/table/decoder.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::detail {
+
+std::string Place::of(std::int64_t row) const {
+  const std::string line = lines.empty() ? "" : concat(" (line ", first_line + lines.at(row), ')');
+  return named(file, concat("row ", first_row + row, line));
+}
+
+Decoder::Decoder(Reader& reader, std::string name, std::optional<std::vector<std::size_t>> order,
+                 DecodeLimits limits, std::shared_ptr<std::atomic<bool>> stopping)
+    : reader_{reader},
+      order_{std::move(order)},
+      limits_{limits},
+      stopping_{std::move(stopping)},
+      latest_{{std::move(name)}} {
+  const std::vector<std::int64_t>& rows = reader.layout.part_rows;
+  std::exclusive_scan(rows.begin(), rows.end(), std::back_inserter(positions_), std::int64_t{0});
+  if (order_) limits_.threads = std::clamp(static_cast<int>(order_->size()), 1, limits.threads);
+  threads_.reserve(limits_.threads);
+  try {
+    for (int i = 0; i < limits_.threads; ++i) threads_.emplace_back([this] { work(); });
+  } catch (const std::system_error& error) {
+    // At the process's limit of threads, those already started will do.
+    if (threads_.empty()) throw Error{concat("cannot start a thread to read on: ", error.what())};
+  }
+}
+
+Decoder::~Decoder() {
+  stop();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void Decoder::stop() {
+  const std::lock_guard lock{mutex_};
+  *stopping_ = true;
+  has_room_.notify_all();
+  has_chunk_.notify_all();
+}
+
+Decoder::Slot* Decoder::open_slot() {
+  std::unique_lock lock{mutex_};
+  has_room_.wait(lock, [&] {
+    const bool is_full =
+        std::ssize(slots_) >= 2 * limits_.threads || bytes_ >= limits_.window_bytes;
+    return *stopping_ || is_all_open_ || !is_full;
+  });
+  is_all_open_ |= order_ && opened_ == order_->size();
+  has_chunk_.notify_all();
+  if (*stopping_ || is_all_open_) return nullptr;
+  const std::size_t index = order_ ? (*order_)[opened_] : opened_;
+  ++opened_;
+  return &slots_.emplace_back(Slot{index});
+}
+
+void Decoder::work() {
+  while (true) {
+    std::unique_lock cutting{cutting_};
+    Slot* slot = open_slot();
+    if (slot == nullptr) return;
+    std::exception_ptr error;
+    bool is_last = true;
+    try {
+      if (std::optional<Part> part = reader_.part(slot->index)) {
+        cutting.unlock();
+        const auto decode = std::exchange(part->decode, nullptr);
+        slot->part = std::move(*part);  // next() looks at it only once there is a chunk
+        decode([&](Chunk chunk) { push(*slot, std::move(chunk)); });
+        is_last = false;
+      }
+    } catch (const std::exception&) {
+      error = std::current_exception();
+    }
+    const std::lock_guard lock{mutex_};
+    slot->error = std::move(error);
+    slot->is_done = true;
+    is_all_open_ |= is_last;
+    has_chunk_.notify_all();
+    has_room_.notify_all();
+  }
+}
+
+void Decoder::push(Slot& slot, Chunk chunk) {
+  std::unique_lock lock{mutex_};
+  // The first part always has room, or the later ones could keep it from ending.
+  has_room_.wait(lock, [&] {
+    return *stopping_ || bytes_ < limits_.window_bytes ||
+           (&slot == &slots_.front() && slot.chunks.size() < 2);
+  });
+  if (*stopping_) throw Error{"the reading was stopped"};
+  bytes_ += chunk.bytes;
+  slot.chunks.push_back(std::move(chunk));
+  if (&slot == &slots_.front() || !limits_.keeps_order) has_chunk_.notify_all();
+}
+
+std::optional<PlacedChunk> Decoder::next() {
+  std::unique_lock lock{mutex_};
+  while (true) {
+    auto slot = slots_.end();
+    has_chunk_.wait(lock, [&] {
+      if (*stopping_ || slots_.empty()) return *stopping_ || is_all_open_;
+      const auto end = limits_.keeps_order ? std::next(slots_.begin()) : slots_.end();
+      slot = std::find_if(slots_.begin(), end,
+                          [](const Slot& each) { return each.is_done || !each.chunks.empty(); });
+      return slot != end;
+    });
+    if (*stopping_ || slots_.empty()) return std::nullopt;
+    has_room_.notify_all();
+    if (!slot->chunks.empty()) {
+      Chunk chunk = std::move(slot->chunks.front());
+      slot->chunks.pop_front();
+      bytes_ -= chunk.bytes;
+      return place(*slot, std::move(chunk));
+    }
+    if (slot->error) rethrow(*slot);
+    slots_.erase(slot);
+  }
+}
+
+PlacedChunk Decoder::place(Slot& slot, Chunk chunk) {
+  if (!slot.cursor) {
+    const Place& before = latest_.place;
+    slot.cursor = {
+        {slot.part.file.value_or(before.file), slot.part.first_row.value_or(before.first_row),
+         slot.part.first_line.value_or(before.first_line)},
+        order_ ? positions_.at(slot.index) : latest_.position};
+  }
+  Cursor& cursor = *slot.cursor;
+  const auto place = std::make_shared<Place>(cursor.place);
+  place->lines = std::move(chunk.lines);
+  const std::int64_t position = std::exchange(cursor.position, cursor.position + chunk.rows());
+  cursor.place.first_row += chunk.rows();
+  cursor.place.first_line += chunk.line_count;
+  latest_ = cursor;
+  return {std::move(chunk), place, position, slot.part.share};
+}
+
+void Decoder::rethrow(const Slot& slot) const {
+  try {
+    std::rethrow_exception(slot.error);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{named(slot.part.file.value_or(latest_.place.file), error.what())};
+  }
+}
+
+}  // namespace qferry::detail

@@ -1,0 +1,131 @@
+// What a file format implements. A table is cut into parts, which threads decode at once.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/table/block_pool.hpp"
+#include "qferry/io.hpp"
+
+namespace qferry::detail {
+
+inline constexpr std::size_t default_piece_bytes = std::size_t{4} << 20;
+
+/// How messages write an option: --exclude a, or exclude='a'.
+enum class Spelling : std::uint8_t { flags, keywords };
+
+struct ReadRequest {
+  TableOptions table = {};
+  std::optional<std::string> labels = std::nullopt;
+  std::optional<DType> label_dtype = std::nullopt;
+  /// Whether an array with one axis is rows of one value, and not one row.
+  bool vector_is_column = false;
+  Spelling spelling = Spelling::flags;
+  /// About what a chunk should hold.
+  std::size_t piece_bytes = default_piece_bytes;
+  std::shared_ptr<BlockPool> blocks = std::make_shared<BlockPool>();
+  /// Ends the wait for a pipe.
+  std::shared_ptr<std::atomic<bool>> stopping = std::make_shared<std::atomic<bool>>(false);
+
+  [[nodiscard]] std::string option(std::string_view name, std::string_view value) const;
+  /// For a row whose `column` has no value.
+  [[nodiscard]] std::string null_complaint(std::string_view column) const;
+  /// At least one.
+  [[nodiscard]] std::int64_t rows_per_piece(std::size_t row_bytes) const;
+};
+
+/// Some decoded rows. Rows and lines count from the chunk's start.
+struct Chunk {
+  /// Host memory with its owner, of any strides and alignment. A missing value is zero.
+  ViewState samples;
+  ViewState labels = {};
+  std::vector<std::string> label_texts = {};
+  /// The rows that lack a value, in order.
+  std::vector<std::int32_t> incomplete = {};
+  /// What is wrong with the row after the last. Nothing follows it.
+  std::optional<std::string> fault = std::nullopt;
+  /// The memory that it keeps.
+  std::size_t bytes = 0;
+
+  // Of text alone.
+  std::vector<std::int32_t> lines = {};  // of each row, and then of the fault
+  std::int64_t line_count = 0;
+  std::int64_t empty_rows = 0;
+
+  [[nodiscard]] std::int64_t rows() const { return samples.shape.rows; }
+};
+
+/// Blocks while too much is decoded already, and throws to stop the work.
+using Emit = std::function<void(Chunk)>;
+
+struct Part {
+  /// Any thread may run it, while the reader lives.
+  std::function<void(const Emit&)> decode;
+  /// Its place in its file. Unset: it goes on from the part before.
+  std::optional<std::int64_t> first_row = std::nullopt;
+  std::optional<std::int64_t> first_line = std::nullopt;
+  /// Of the whole input, once it is done.
+  std::optional<double> share = std::nullopt;
+  /// Set by a folder.
+  std::optional<std::string> file = std::nullopt;
+};
+
+struct TableLayout {
+  /// A chunk may hold a narrower type.
+  DType dtype = DType::float64;
+  std::int64_t width = 0;
+  std::optional<DType> label_dtype = std::nullopt;
+  bool has_text_labels = false;
+  /// Of the samples' columns, where they have any.
+  std::vector<std::string> names = {};
+  /// The input has one axis.
+  bool is_vector = false;
+
+  std::optional<std::int64_t> rows = std::nullopt;
+  /// Empty unless the parts can be read in any order.
+  std::vector<std::int64_t> part_rows = {};
+  /// What decoding one part takes, at most.
+  std::size_t working_bytes = 0;
+  /// What was left out unasked, for the user to see.
+  std::vector<std::string> notes = {};
+};
+
+/// Its constructor fills the layout.
+class Reader {
+ public:
+  Reader() = default;
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  virtual ~Reader() = default;
+
+  /// Unset past the last. One thread asks at a time, and for 0, 1, 2, ... unless there are
+  /// `part_rows`.
+  [[nodiscard]] virtual std::optional<Part> part(std::size_t index) = 0;
+
+  TableLayout layout;
+};
+
+struct Source {
+  /// For messages. Empty if it has none.
+  std::string name;
+  std::function<std::unique_ptr<Reader>(const ReadRequest&)> open;
+  bool can_reopen = false;
+};
+
+/// Opens it, and names it in what that throws.
+[[nodiscard]] std::unique_ptr<Reader> open_reader(const Source& source, const ReadRequest& request);
+
+/// Throws InvalidArgument for a row of more values than any GPU could hold the state of.
+void require_row_fits(std::int64_t values);
+
+/// "name: text", or the text alone.
+[[nodiscard]] std::string named(const std::string& name, std::string_view text);
+
+/// `rows` cut into runs of `each`.
+[[nodiscard]] std::vector<std::int64_t> even_parts(std::int64_t rows, std::int64_t each);
+
+}  // namespace qferry::detail

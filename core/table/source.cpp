@@ -1,0 +1,82 @@
+#include "core/table/source.hpp"
+
+#include <array>
+
+#include "core/arrow/file.hpp"
+#include "core/arrow/stream.hpp"
+#include "core/csv/reader.hpp"
+#include "core/io/npy.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry {
+namespace detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 7> foreign_formats{{
+    {"PK\3\4", "a zip archive; Python reads .npz and .pt, and a workbook must be saved as CSV"},
+    {"\x89HDF", "HDF5; save it as .npy or Parquet"},
+    {"\xD0\xCF\x11\xE0", "an old Excel workbook; save it as CSV"},
+    {"\x28\xB5\x2F\xFD", "packed by zstd; pipe it through zstd -dc"},
+    {"\xFD\x37zXZ", "packed by xz; pipe it through xz -dc"},
+    {"BZh91AY", "packed by bzip2; pipe it through bzip2 -dc"},
+    {"FEA1", "Feather of version 1; save it again with a current Arrow"},
+}};
+
+std::optional<ArrowFormat> arrow_format_of(std::string_view start) {
+  if (start.starts_with("PAR1") && start.substr(4).starts_with('\x15')) return ArrowFormat::parquet;
+  if (start.starts_with("ARROW1\0"sv)) return ArrowFormat::ipc_file;
+  if (start.starts_with("\xFF\xFF\xFF\xFF")) return ArrowFormat::ipc_stream;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadRequest& request) {
+  auto file = std::make_unique<InputFile>(path, request.stopping);
+  file->unpack_gzip();
+  const std::string_view start = file->peek(8);
+  if (start.empty()) throw InvalidArgument{"the file is empty"};
+  if (start.starts_with(npy_magic)) return open_npy(std::move(file), request);
+  auto format = arrow_format_of(start);
+  if (!format && start.starts_with("PAR") && path.extension() == ".parquet")
+    format = ArrowFormat::parquet;
+  if (format) {
+    if (!file->bytes_left()) {
+      throw InvalidArgument{"Parquet and Arrow are read from plain files, not from a pipe or gzip"};
+    }
+    return open_arrow_file(path == "-" ? "/dev/stdin" : path, *format, request);
+  }
+  for (const auto& [magic, advice] : foreign_formats) {
+    if (start.starts_with(magic)) throw InvalidArgument{concat("the file is ", advice)};
+  }
+  if (path.extension() == ".npy" && npy_magic.starts_with(start)) {
+    throw InvalidArgument{"the file is truncated in its header"};
+  }
+  for (const char* kind : {".npy", ".parquet", ".feather", ".arrow"}) {
+    if (path.extension() == kind) {
+      throw InvalidArgument{concat("the file does not start as a ", kind, " file does")};
+    }
+  }
+  return open_csv(std::move(file), request);
+}
+
+}  // namespace detail
+
+TableSource::TableSource(const std::filesystem::path& path) {
+  std::error_code unknown;
+  const auto status = std::filesystem::status(path, unknown);
+  const bool is_standard = path == "-";
+  const auto open = is_directory(status) && !is_standard ? detail::open_folder : detail::open_file;
+  state_ = std::make_shared<detail::Source>(detail::Source{
+      is_standard ? "standard input" : path.string(),
+      [open, path](const detail::ReadRequest& request) { return open(path, request); },
+      !is_standard && (is_directory(status) || is_regular_file(status))});
+}
+
+TableSource::TableSource(ArrowArrayStream* stream)
+    : state_{std::make_shared<detail::Source>(detail::source_of_arrow_stream(stream))} {}
+
+}  // namespace qferry

@@ -1,0 +1,29 @@
+// Work on a whole table at once. Each throws as a Loader does, at the first bad row.
+#pragma once
+
+#include "core/table/pipeline.hpp"
+
+namespace qferry::detail {
+
+struct WholeTable {
+  HostBatch rows;
+  TableLayout layout;
+};
+[[nodiscard]] WholeTable read_whole(const Source& source, const ReadRequest& request);
+
+struct EncodedTable {
+  Array states;
+  LoadProgress progress;
+};
+/// Into one finished array. The host never holds all the samples.
+[[nodiscard]] EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher);
+
+/// Looks for bad rows without making any state, and shows each batch to `on_batch` once it passes.
+LoadProgress screen_whole(Job& job, const Watcher& watcher,
+                          const std::function<void(const HostBatch&)>& on_batch = {});
+
+/// Into a .npy file, which appears whole or not at all. `rows` is their number, if it is known.
+LoadProgress write_whole(Job job, const std::filesystem::path& path,
+                         std::optional<std::int64_t> rows, const Watcher& watcher);
+
+}  // namespace qferry::detail

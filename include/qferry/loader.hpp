@@ -1,0 +1,102 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "qferry/encode.hpp"
+#include "qferry/io.hpp"
+
+namespace qferry {
+
+namespace detail {
+class Pipeline;
+}
+
+/// One of `count` shares of the rows, which do not overlap and differ by at most one row.
+struct Shard {
+  std::int64_t rank = 0;
+  std::int64_t count = 1;
+};
+
+struct LoadOptions {
+  TableOptions table = {};
+  EncodeOptions encode = {};
+  /// Rows. Unset: as many as keep the memory busy.
+  std::optional<std::int64_t> batch_size = std::nullopt;
+  /// The column that holds each row's label, and is no part of its sample.
+  std::optional<std::string> labels = std::nullopt;
+  /// float32, float64, or int64 for integers. Unset: the column's own type.
+  std::optional<DType> label_dtype = std::nullopt;
+  /// Batches that are encoded ahead of the one asked for.
+  int prefetch = 2;
+  /// Unset: the rows come in their order.
+  std::optional<std::uint64_t> shuffle_seed = std::nullopt;
+  Shard shard = {};
+  /// Bytes, on the host and again on a GPU. Unset: 1 GiB, or what the batches need if that is more.
+  std::optional<std::size_t> memory_budget = std::nullopt;
+};
+
+/// Later releases may append fields, here and below.
+struct Batch {
+  /// Finished, and free of bad rows.
+  Array states;
+  /// One column on the same device, if the labels are numbers.
+  std::optional<Array> labels;
+  /// If they are text.
+  std::vector<std::string> label_texts;
+};
+
+struct LoadEstimate {
+  /// Of this shard, before any are dropped. Unset where only reading it all would tell.
+  std::optional<std::int64_t> rows;
+  std::int64_t batch_size;
+  int qubits;
+  DType dtype;
+  /// The most that is held at a time, counting one batch of the caller's.
+  std::size_t host_bytes;
+  /// 0 on the CPU device, whose arrays count as the host's.
+  std::size_t device_bytes;
+};
+
+struct LoadProgress {
+  /// Handed out so far.
+  std::int64_t rows = 0;
+  /// From 0 to 1. Unset for a pipe or a stream.
+  std::optional<double> share = std::nullopt;
+  /// By the policy for nulls.
+  std::int64_t dropped_rows = 0;
+  std::int64_t filled_rows = 0;
+  /// Lines of CSV that held only separators, and were skipped.
+  std::int64_t empty_rows = 0;
+};
+
+/// One pass over a table of any size, as batches of states. Threads decode ahead into pinned
+/// memory, and streams of its own upload and encode. Dropping it stops them. One thread uses it at
+/// a time.
+class Loader {
+ public:
+  /// Reads only as much as the estimate needs. Throws FileError, or InvalidArgument for bad
+  /// content, for bad options, and for a `memory_budget` that the batches would exceed.
+  Loader(Device device, const TableSource& source, const Encoding& encoding,
+         const LoadOptions& options = {});
+
+  [[nodiscard]] const LoadEstimate& estimate() const;
+  [[nodiscard]] LoadProgress progress() const;
+
+  /// Blocks for the next batch, of which only the last is short. Unset at the end.
+  /// The batch that holds a bad row throws BadRow with its place in the table, and later ones
+  /// follow. One that cannot be read throws as read_table() does, and is the last.
+  [[nodiscard]] std::optional<Batch> next();
+
+ private:
+  struct Delete {
+    void operator()(detail::Pipeline* pipeline) const;
+  };
+  std::unique_ptr<detail::Pipeline, Delete> state_;
+};
+
+}  // namespace qferry
