@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -59,7 +58,7 @@ QFERRY_KERNEL_INLINE Fault fault_of(double value) {
 
 QFERRY_KERNEL_INLINE float float_with_bits(std::uint32_t bits) {
   float value = 0;
-  std::memcpy(&value, &bits, sizeof value);
+  __builtin_memcpy(&value, &bits, sizeof value);  // HIP's std::memcpy is for the host alone
   return value;
 }
 
