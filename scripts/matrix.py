@@ -148,7 +148,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("builds", nargs="*", type=Path, help="folders named after their presets")
     parser.add_argument("--broken", action="append", default=[], help="a preset that did not build")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     columns: dict[str, list[Result]] = {}
     for build in options.builds:
