@@ -17,10 +17,13 @@ install_packages() {
     fail "Install these, or their like, and run this again: $*"
   fi
   say "Installing $*"
-  # One unreachable source need not stop the install.
-  "${as_root[@]}" apt-get update -qq >&2 || true
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+  {
+    flock 9 # apt does not wait for another ./dev
+    # One unreachable source need not stop the install.
+    "${as_root[@]}" apt-get update -qq >&2 || true
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq -y --no-install-recommends "$@" >/dev/null
+  } 9<"${BASH_SOURCE[0]}"
 }
 
 need_packages() { dpkg-query --status "$@" &>/dev/null || install_packages "$@"; }
