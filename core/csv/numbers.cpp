@@ -37,7 +37,7 @@ std::size_t group_mark_at(std::string_view text, char decimal) {
 
 std::optional<double> parse_with_mark(std::string_view field, char decimal) {
   if (field.empty() || field.size() > longest_number) return std::nullopt;
-  std::array<char, longest_number> plain;
+  std::array<char, longest_number + 1> plain;
   char* end = plain.data();
   for (const std::string_view sign : {"+", "-", "\u2212"}) {
     if (!field.starts_with(sign)) continue;
@@ -66,6 +66,7 @@ std::optional<double> parse_with_mark(std::string_view field, char decimal) {
     field.remove_prefix(1);
   }
   take(field.size());
+  *end = 0;  // libstdc++ takes the strlen() of a long double that starts as "nan"
   return parse_plain({plain.data(), end});
 }
 

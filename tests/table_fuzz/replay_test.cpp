@@ -16,5 +16,13 @@ TEST(TableFuzz, RandomTextGivesTheSameRowsInPiecesOfAnySize) {
   }
 }
 
+TEST(TableFuzz, AWordThatStartsAsNanIsNotReadPastItsEnd) {
+  for (const std::size_t length : {6, 300, 1100}) {
+    std::string word = "nanny";
+    word.resize(length, 'e');
+    EXPECT_NO_THROW(exercise_csv('(' + word + ",2\n0"));
+  }
+}
+
 }  // namespace
 }  // namespace qferry::test
