@@ -115,7 +115,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
       times(encoded + 2, samples) +
       (is_apart && to == Destination::device ? 0 : times(encoded, states));
   const std::size_t fitting =
-      std::min(most_batch_bytes / (samples + states),
+      std::min(most_batch_bytes / std::max(samples + states, row_overhead),
                budget / 4 / std::max({row_on_device, row_on_host, row_overhead}));
   estimate.batch_size =
       options.batch_size.value_or(std::max<std::int64_t>(1, static_cast<std::int64_t>(fitting)));
