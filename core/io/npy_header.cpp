@@ -14,7 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
-constexpr std::size_t most_axes = 64;
+constexpr std::size_t most_npy_axes = 64;
 
 constexpr std::array<std::pair<std::string_view, DType>, 14> type_codes{
     {{"i1", DType::int8},
@@ -93,7 +93,7 @@ std::vector<std::int64_t> parse_axes(std::string_view value) {
     if (number.ends_with('L')) number.remove_suffix(1);  // Python 2
     const std::int64_t length = parse_whole<std::int64_t>(number).value_or(-1);
     if (length < 0) refuse_header("an axis's length is not a count, or overflows");
-    if (axes.size() == most_axes) refuse_header("the shape has more axes than NumPy allows");
+    if (axes.size() == most_npy_axes) refuse_header("the shape has more axes than NumPy allows");
     axes.push_back(length);
     rest = trimmed(rest.substr(std::min(comma + 1, rest.size())));
   }

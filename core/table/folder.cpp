@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 /// Puts part-2 before part-10.
 std::string sort_key(const fs::path& path) {
-  constexpr std::size_t digits = 24;
+  constexpr std::size_t number_width = 24;
   std::string key;
   std::string number;
   for (const char c : path.string() + '\0') {
@@ -22,7 +22,7 @@ std::string sort_key(const fs::path& path) {
       number += c;
       continue;
     }
-    if (!number.empty()) key.append(digits - std::min(digits, number.size()), '0');
+    if (!number.empty()) key.append(number_width - std::min(number_width, number.size()), '0');
     key += std::exchange(number, {}) + c;
   }
   return key + path.string();

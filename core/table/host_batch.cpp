@@ -14,7 +14,7 @@ namespace {
 
 using backend::Region;
 
-constexpr std::int64_t grain_bytes = std::int64_t{256} << 10;
+constexpr std::int64_t fill_grain_bytes = std::int64_t{256} << 10;
 /// A batch of one row from each chunk must not keep them all.
 constexpr int most_chunks_held = 8;
 
@@ -46,7 +46,7 @@ class Pending {
     const auto row_bytes =
         static_cast<std::int64_t>(dense_bytes({1, batch.samples.shape.cols}, batch.samples.dtype));
     const std::int64_t base = starts_.front();
-    parallel_for(end - base, std::max<std::int64_t>(1, grain_bytes / row_bytes),
+    parallel_for(end - base, std::max<std::int64_t>(1, fill_grain_bytes / row_bytes),
                  [&](std::int64_t from, std::int64_t to) { copy(batch, base + from, base + to); });
     *this = {};
   }
