@@ -101,6 +101,30 @@ void add_table_options(CLI::App& command, TableOptions& table) {
              [&](std::size_t chosen) { table.decimal = chosen == 0 ? '.' : ','; });
 }
 
+std::map<std::string, std::string> settings_of(const std::vector<std::string>& texts) {
+  std::map<std::string, std::string> settings;
+  for (const std::string& text : texts) {
+    const std::size_t sign = text.find('=');
+    if (sign == std::string::npos) throw CLI::ValidationError{"--set", text + " is not NAME=VALUE"};
+    if (!settings.emplace(text.substr(0, sign), text.substr(sign + 1)).second) {
+      throw CLI::ValidationError{"--set", text.substr(0, sign) + " is set twice"};
+    }
+  }
+  return settings;
+}
+
+void check_encoding(const EncodeRequest& request) {
+  try {
+    static_cast<void>(Encoding::named(request.encoding, request.settings));
+  } catch (const InvalidArgument& error) {
+    throw CLI::ValidationError{"--set", error.what()};
+  }
+  if (request.encoding == "basis" && !request.qubits && !request.settings.contains("bit_order")) {
+    throw CLI::RequiresError{"--encoding basis",
+                             "--qubits, or --set bit_order=little|big for rows of bits"};
+  }
+}
+
 void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
   CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
   const auto names = Encoding::names();
@@ -113,6 +137,13 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
       ->check(CLI::IsMember{std::vector<std::string>{names.begin(), names.end()}})
       ->capture_default_str();
   command
+      ->add_option_function<std::vector<std::string>>(
+          "--set",
+          [&](const std::vector<std::string>& texts) { request.settings = settings_of(texts); },
+          "An option of the encoding, such as reps=2, entanglement=linear or paulis=Z,XY")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  command
       ->add_option_function<std::string>(
           "--qubits",
           [&](const std::string& text) {
@@ -120,7 +151,7 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
             if (request.qubits.value_or(0) < 1)
               throw CLI::ValidationError{"--qubits", text + " is not a count from 1 up"};
           },
-          "By default the fewest that hold a row; basis needs it")
+          "By default the fewest that hold a row; a basis index needs it")
       ->type_name("N");
   add_choice(*command, "--dtype", {"complex64", "complex128"}, "The precision of the states",
              [&](std::size_t chosen) {
@@ -138,8 +169,7 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
   command->add_flag("--estimate", request.only_estimates,
                     "Print the memory that it would take, and stop");
   command->callback([&] {
-    if (request.encoding == "basis" && !request.qubits)
-      throw CLI::RequiresError{"--encoding basis", "--qubits"};
+    check_encoding(request);
     request.device = checked_device(request.device);
     job = [request] { run_encode(request); };
   });

@@ -83,7 +83,7 @@ void run_encode(const EncodeRequest& request) {
   const auto open = [&] {
     return detail::Job{Device::open(request.device),
                        source,
-                       Encoding::named(request.encoding),
+                       Encoding::named(request.encoding, request.settings),
                        {.table = request.table,
                         .encode = {request.qubits, request.dtype},
                         .memory_budget = request.memory},

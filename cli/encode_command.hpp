@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -12,6 +13,7 @@ struct EncodeRequest {
   std::string input;
   std::string output;  // empty for a preview
   std::string encoding = "amplitude";
+  std::map<std::string, std::string> settings;
   std::optional<int> qubits;
   DType dtype = DType::complex64;
   std::string device = "auto";

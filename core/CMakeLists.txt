@@ -17,9 +17,15 @@ target_sources(qferry PRIVATE
   dlpack/import.cpp
   dlpack/loan.cpp
   dlpack/numbers.cpp
+  encode/backward.cpp
   encode/encode.cpp
   encode/encoding.cpp
+  encode/gradient.cpp
+  encode/named.cpp
+  encode/pauli_passes.cpp
+  encode/plan.cpp
   encode/qubits.cpp
+  encode/rotations.cpp
   encode/screen.cpp
   grid/adopt.cpp
   grid/checksum.cpp

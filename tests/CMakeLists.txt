@@ -6,7 +6,7 @@ if(NOT TARGET GTest::gmock)
 endif()
 include(GoogleTest)
 
-add_library(qferry_test_support OBJECT gate.cpp main.cpp oracle.cpp support.cpp)
+add_library(qferry_test_support OBJECT circuit_oracle.cpp gate.cpp main.cpp oracle.cpp support.cpp)
 target_link_libraries(qferry_test_support PUBLIC qferry qferry_internal GTest::gmock)
 target_compile_definitions(qferry_test_support PRIVATE
   QFERRY_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
@@ -42,8 +42,8 @@ target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
 add_suite(qferry_tests features
   arrow_test.cpp checker_test.cpp copy_test.cpp csv_test.cpp device_test.cpp encode_accuracy_test.cpp
-  encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp loader_test.cpp
-  memory_test.cpp npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
+  encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp feature_map_test.cpp
+  gradient_test.cpp loader_test.cpp memory_test.cpp npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
 set_source_files_properties(omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")

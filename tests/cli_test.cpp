@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "tests/circuit_oracle.hpp"
 #include "tests/command.hpp"
 
 namespace qferry::test {
@@ -85,6 +86,33 @@ TEST_P(Command, EveryEncodingFromNpy) {
                     "-o out.npy --qubits 3 --dtype complex128 --encoding " + std::string{encoding});
     ASSERT_EQ(result.status, 0) << result.err;
     EXPECT_TRUE(matches_oracle(output<Complex128>({5, 8}), samples, encoding));
+  }
+}
+
+TEST_P(Command, SetsTheOptionsOfAnEncoding) {
+  const Rows<double> samples{{1, 3}, {0.5, 1, -2}};
+  ASSERT_EQ(encode_file("0.5,1,-2\n",
+                        "-o out.npy --dtype complex128 --encoding qiskit-pauli --set reps=3 "
+                        "--set paulis=Y,ZX --set entanglement=2-0,0-1")
+                .status,
+            0);
+  EXPECT_LE(
+      relative_error(read_states(output<Complex128>({1, 8})).values,
+                     oracle::qiskit_pauli(samples.values, {{"Y"}, {"ZX", {{2, 0}, {0, 1}}}}, 3, 2)),
+      1e-12);
+
+  EXPECT_THAT(encode_file("1,1,0\n", "--encoding basis --set bit_order=big").out,
+              HasSubstr("|110>  1.0000"));
+  EXPECT_THAT(encode_file("1,0\n1,2\n", "--encoding basis --set bit_order=big").err,
+              HasSubstr("neither 0 nor 1"));
+  EXPECT_THAT(encode_file("0,0,0\n", "--set pad_with=2").out, HasSubstr("|11>  1.0000"));
+  for (const auto& [arguments, text] :
+       {std::pair{"--encoding qiskit-z --set rep=2", "qiskit-z takes: reps, alpha"},
+        {"--set pad_with", "is not NAME=VALUE"},
+        {"--set pad_with=1 --set pad_with=2", "set twice"}}) {
+    const Result result = encode_file("1,2\n", arguments);
+    EXPECT_EQ(result.status, 2);
+    EXPECT_THAT(result.err, HasSubstr(text));
   }
 }
 

@@ -20,7 +20,7 @@ void expect_states(const Array& states, const std::vector<oracle::State>& expect
 }
 
 TEST_P(Accuracy, EveryEncodingAtEverySize) {
-  for (const std::string_view encoding : Encoding::names()) {
+  for (const std::string_view encoding : plain_encodings) {
     for (int qubits = 1; qubits <= 17; ++qubits) {
       // Several tiles' worth, and never a whole number of them.
       const auto samples = random_samples(random, encoding, (9000 >> qubits) + 2, qubits);
@@ -144,7 +144,7 @@ TEST_P(Accuracy, AmplitudeOfComplexSamples) {
 
 template <class Integer>
 void expect_integers_work(const Stream& stream, std::mt19937_64& random) {
-  for (const std::string_view encoding : Encoding::names()) {
+  for (const std::string_view encoding : plain_encodings) {
     for (const int qubits : {2, 7, 14}) {
       Rows<Integer> samples{random_samples(random, encoding, 3, qubits).shape};
       for (Integer& value : samples.values) {

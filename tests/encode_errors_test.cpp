@@ -43,7 +43,7 @@ void expect_bad_rows(const Stream& stream, std::mt19937_64& random, std::string_
 }
 
 TEST_P(BadInput, NanAndInfinity) {
-  for (const std::string_view encoding : Encoding::names()) {
+  for (const std::string_view encoding : plain_encodings) {
     expect_bad_rows(stream, random, encoding, "a value is NaN", [](auto row, int) {
       row.front() = INFINITY;
       row.back() = NAN;

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include "tests/circuit_oracle.hpp"
 #include "tests/support.hpp"
 
 namespace qferry::test {
@@ -100,6 +101,32 @@ void check_iqp(const Stream& stream, std::mt19937_64& random, std::int64_t rows,
                   });
 }
 
+/// Likewise, for qiskit-pauli with one letter and one pair, and the groups by remainder.
+void check_circuit(const Stream& stream, std::mt19937_64& random, const std::string& pair, int reps,
+                   int qubits, DType dtype) {
+  const auto samples = random_samples(random, "qiskit-pauli", 1, qubits);
+  QubitTuples tuples;
+  std::array<std::vector<double>, 3> group_rows;
+  std::array<oracle::Tuples, 3> group_tuples;
+  for (int k = 0; k < qubits; ++k) {
+    group_rows[k % 3].push_back(samples.values[k]);
+    if (k < 3) continue;
+    tuples.push_back({k, k / 6 * 3 + k % 3});
+    group_tuples[k % 3].push_back({k / 3, k / 6});
+  }
+  std::array<oracle::State, 3> factors;
+  for (int group = 0; group < 3; ++group) {
+    factors[group] =
+        oracle::qiskit_pauli(group_rows[group], {{"Z"}, {pair, group_tuples[group]}}, reps, 2);
+  }
+  expect_last_row(encode(stream, samples, QiskitPauli{{"Z", pair}, reps, tuples}, {.dtype = dtype}),
+                  random, [&](std::int64_t index) {
+                    std::array<std::size_t, 3> within{};
+                    for (int k = 0; k < qubits; ++k) within[k % 3] |= (index >> k & 1) << k / 3;
+                    return factors[0][within[0]] * factors[1][within[1]] * factors[2][within[2]];
+                  });
+}
+
 void check_amplitude(const Stream& stream, std::mt19937_64& random, std::int64_t rows, int qubits,
                      DType dtype) {
   const auto value_at = [](std::int64_t index) {
@@ -130,6 +157,16 @@ TEST_P(LargeStates, IqpWithEveryPlanOfPasses) {
   for (int qubits = 18; qubits <= 26; ++qubits) {
     for (const DType dtype : precisions)
       check_iqp(stream, random, qubits < 24 ? 2 : 1, qubits, dtype);
+  }
+}
+
+TEST_P(LargeStates, CircuitsWithEveryPlanOfPasses) {
+  // The CPU's last change of plan comes at 19 qubits.
+  for (int qubits = 18; qubits <= (is_gpu(device) ? 26 : 19); ++qubits) {
+    for (const DType dtype : precisions) {
+      check_circuit(stream, random, "ZZ", 3, qubits, dtype);
+      if (qubits % 8 == 2) check_circuit(stream, random, "YX", 1, qubits, dtype);
+    }
   }
 }
 

@@ -149,7 +149,7 @@ TEST_P(Layout, RowsOneLongerOrShorterThanEveryInternalChunk) {
 }
 
 TEST_P(Layout, BitsDependOnNeitherTheRunNorTheBatch) {
-  for (const std::string_view encoding : Encoding::names()) {
+  for (const std::string_view encoding : plain_encodings) {
     for (const int qubits : {1, 4, 7, 12, 14, 17}) {
       // Past the size at which the CPU's stores go around the cache.
       const std::int64_t rows = ((qubits < 4 ? 5000 : 1100000) >> qubits) + 1;

@@ -5,6 +5,8 @@
 #include <bit>
 #include <cmath>
 
+#include "tests/circuit_oracle.hpp"
+
 namespace oracle {
 namespace {
 
@@ -14,17 +16,6 @@ const long double root_half = std::sqrt(0.5L);
 
 Qubit hadamard(const Qubit& qubit) {
   return {(qubit[0] + qubit[1]) * root_half, (qubit[0] - qubit[1]) * root_half};
-}
-
-void hadamard_on_all(State& state) {
-  for (std::size_t bit = 1; bit < state.size(); bit *= 2) {
-    for (std::size_t index = 0; index < state.size(); ++index) {
-      if ((index & bit) != 0) continue;
-      const Qubit result = hadamard({state[index], state[index | bit]});
-      state[index] = result[0];
-      state[index | bit] = result[1];
-    }
-  }
 }
 
 Qubit qubit_of(std::string_view encoding, long double x) {
@@ -57,6 +48,17 @@ State iqp(std::span<const double> row, int qubits) {
 
 }  // namespace
 
+void hadamard_on_all(State& state) {
+  for (std::size_t bit = 1; bit < state.size(); bit *= 2) {
+    for (std::size_t index = 0; index < state.size(); ++index) {
+      if ((index & bit) != 0) continue;
+      const Qubit result = hadamard({state[index], state[index | bit]});
+      state[index] = result[0];
+      state[index | bit] = result[1];
+    }
+  }
+}
+
 State normalised(State values, int qubits) {
   long double largest = 0;
   for (const Amplitude& value : values) largest = std::max(largest, std::abs(value));
@@ -70,6 +72,10 @@ State normalised(State values, int qubits) {
 State state(std::string_view encoding, std::span<const double> row, int qubits) {
   if (encoding == "amplitude") return normalised({row.begin(), row.end()}, qubits);
   if (encoding == "iqp") return iqp(row, qubits);
+  if (encoding == "pennylane-angle") return pennylane_angle(row, 'X');
+  if (encoding == "pennylane-iqp") return pennylane_iqp(row, 1, {});
+  if (encoding == "qiskit-z") return qiskit_pauli(row, {{"Z"}}, 2, 2);
+  if (encoding.starts_with("qiskit")) return qiskit_pauli(row, {{"Z"}, {"ZZ"}}, 2, 2);
   if (encoding == "basis") {
     State one_hot(std::size_t{1} << qubits);
     one_hot.at(static_cast<std::size_t>(row[0])) = 1;

@@ -12,7 +12,9 @@ namespace oracle {
 using Amplitude = std::complex<long double>;
 using State = std::vector<Amplitude>;
 
+void hadamard_on_all(State& state);
 State normalised(State values, int qubits);
+/// With the default options.
 State state(std::string_view encoding, std::span<const double> row, int qubits);
 /// One amplitude of angle, basis, phase or iqp-z.
 Amplitude product_amplitude(std::string_view encoding, std::span<const double> row,

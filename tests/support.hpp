@@ -32,6 +32,10 @@ using Complex128 = std::complex<double>;
 
 inline constexpr std::array precisions{DType::complex64, DType::complex128};
 
+/// Those whose oracles are quick at any size. feature_maps.hpp has the rest.
+inline constexpr std::array<std::string_view, 6> plain_encodings{"amplitude", "angle", "basis",
+                                                                 "phase",     "iqp-z", "iqp"};
+
 /// The machine's devices, and one of the checker's.
 std::vector<Device> tested_devices();
 bool is_checker(Device device);

@@ -44,7 +44,34 @@ QFERRY_KERNEL_INLINE Complex<Real> operator*(Complex<Real> a, Real b) {
 }
 
 template <class Real>
+QFERRY_KERNEL_INLINE Complex<Real> conjugate(Complex<Real> a) {
+  return {a.re, -a.im};
+}
+/// The real part of conj(a) b.
+template <class Real>
+QFERRY_KERNEL_INLINE Real real_overlap(Complex<Real> a, Complex<Real> b) {
+  return a.re * b.re + a.im * b.im;
+}
+/// A loss's derivative in the phase of `amplitude`.
+template <class Real>
+QFERRY_KERNEL_INLINE Real phase_slope(Complex<Real> cotangent, Complex<Real> amplitude) {
+  return cotangent.im * amplitude.re - cotangent.re * amplitude.im;
+}
+template <class Real>
+QFERRY_KERNEL_INLINE Complex<Real> narrowed(Complex<double> a) {
+  return {static_cast<Real>(a.re), static_cast<Real>(a.im)};
+}
+
+template <class Real>
 inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();
+template <class Real>
+inline constexpr Real root_half = static_cast<Real>(0.70710678118654752440);
+
+/// 2^(-qubits / 2).
+template <class Real>
+QFERRY_KERNEL_INLINE Real hadamard_scale(int qubits) {
+  return (qubits % 2 == 0 ? 1 : root_half<Real>) / static_cast<Real>(1 << qubits / 2);
+}
 
 /// The value that StatusWord::worst is raised to.
 QFERRY_KERNEL_INLINE unsigned long long status_code(std::int64_t row, Fault fault) {

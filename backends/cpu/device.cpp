@@ -44,14 +44,43 @@ class CpuPointerQuery final : public PointerQuery {
 
 class CpuEncodeKernels final : public EncodeKernels {
  public:
-  void normalise(Stream& stream, const EncodeArgs& args) override {
-    enqueue(stream, [=] { cpu::normalise(args); });
+  void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override {
+    enqueue(stream, [=] { cpu::normalise(args, pad_with); });
   }
   void product(Stream& stream, const EncodeArgs& args, ProductMap map) override {
     enqueue(stream, [=] { cpu::product(args, map); });
   }
-  void layered(Stream& stream, const EncodeArgs& args) override {
-    enqueue(stream, [=] { cpu::layered(args); });
+  void iqp(Stream& stream, const EncodeArgs& args) override {
+    enqueue(stream, [=] { cpu::iqp(args); });
+  }
+  void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override {
+    enqueue(stream, [=] { cpu::layered(args, layers); });
+  }
+  void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) override {
+    enqueue(stream, [=] { cpu::pauli(args, pass); });
+  }
+};
+
+class CpuGradientKernels final : public GradientKernels {
+ public:
+  void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) override {
+    enqueue(stream, [=] { cpu::product_slopes(args, map); });
+  }
+  void phase_slopes(Stream& stream, const SlopeArgs& args,
+                    const std::optional<Layers>& layers) override {
+    enqueue(stream, [=] { cpu::phase_slopes(args, layers); });
+  }
+  void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override {
+    enqueue(stream, [=] { cpu::undo_pauli(args, pass); });
+  }
+  void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) override {
+    enqueue(stream, [=] { cpu::overlaps(args, pad_with); });
+  }
+  void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override {
+    enqueue(stream, [=] { cpu::project(args, gradients); });
+  }
+  void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override {
+    enqueue(stream, [=] { cpu::add_tiles(sums, totals); });
   }
 };
 
@@ -81,6 +110,7 @@ class CpuDevice final : public Device {
   }
   PointerQuery& pointers() override { return pointers_; }
   EncodeKernels& encode_kernels() override { return kernels_; }
+  GradientKernels& gradient_kernels() override { return gradient_kernels_; }
   GridKernels& grid_kernels() override { return grid_kernels_; }
 
   StreamKind kind_of_handle(void* /*handle*/) override {
@@ -144,6 +174,7 @@ class CpuDevice final : public Device {
                      detail::total_host_bytes()};
   CpuPointerQuery pointers_;
   CpuEncodeKernels kernels_;
+  CpuGradientKernels gradient_kernels_;
   CpuGridKernels grid_kernels_;
 };
 

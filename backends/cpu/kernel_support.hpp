@@ -68,6 +68,8 @@ inline void report(StatusWord status, std::int64_t row, Fault fault) {
   }
 }
 
+inline Complex<double> unit_at(double angle) { return {std::cos(angle), std::sin(angle)}; }
+
 /// One whole row of real samples.
 inline void read_row(const Matrix& samples, std::int64_t row, double* values) {
   visit_scalars(samples.dtype, samples.data, [&](const auto* data) {
@@ -89,7 +91,7 @@ class States {
                    reinterpret_cast<std::uintptr_t>(matrix.data) % 16 == 0 &&
                    matrix.row_stride * element_bytes % 16 == 0} {}
 
-  /// `col` and `count` are even.
+  /// For final output, `col` and `count` are even.
   void write(std::int64_t row, std::int64_t col, const Complex<Real>* values,
              std::int64_t count) const {
     char* target = at(row, col);

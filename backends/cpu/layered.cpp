@@ -3,14 +3,14 @@
 #include <array>
 #include <numbers>
 
+#include "backends/common/rotations.hpp"
 #include "backends/common/turns.hpp"
-#include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "backends/cpu/walsh.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
 
-constexpr int most_qubits = 64;
 constexpr int most_weights = most_qubits * (most_qubits + 1) / 2;
 constexpr int tile_qubits = 12;
 constexpr int qubits_per_pass = 6;
@@ -19,74 +19,81 @@ template <class Real>
 using Tile = std::array<Complex<Real>, 1 << tile_qubits>;
 using Phase = Turns<double>;
 
+/// One row's phase, as a polynomial in the bits of the index.
+struct Quadratic {
+  bool is_good = true;
+  Phase constant = 0;
+  /// Laid out as an iqp row.
+  std::array<Phase, most_weights> weights;
+};
+
 template <class Real>
 Complex<Real> unit(Phase phase) {
   const double radians = to_half_turns<double>(phase) * std::numbers::pi;
   return {static_cast<Real>(std::cos(radians)), static_cast<Real>(std::sin(radians))};
 }
 
-template <class Real, class Distance>
-void butterflies(Complex<Real>* values, int count, Distance known_distance) {
-  const int distance = known_distance;
-  for (int block = 0; block < count; block += 2 * distance) {
-    Complex<Real>* low = values + block;
-    Complex<Real>* high = low + distance;
-    QFERRY_INDEPENDENT_ITERATIONS
-    for (int i = 0; i < distance; ++i) {
-      const Real re = low[i].re;
-      const Real im = low[i].im;
-      low[i].re = re + high[i].re;
-      low[i].im = im + high[i].im;
-      high[i].re = re - high[i].re;
-      high[i].im = im - high[i].im;
-    }
-  }
-}
-
-/// The unscaled Hadamard transform of bits [first_bit, bits) of a tile of 2^bits values.
-template <class Real>
-void transform(Complex<Real>* values, int first_bit, int bits) {
-  for (int bit = first_bit; bit < bits; ++bit) {
-    // A short inner loop vectorises only if its length is known.
-    switch (bit) {
-      case 0: butterflies(values, 1 << bits, std::integral_constant<int, 1>{}); break;
-      case 1: butterflies(values, 1 << bits, std::integral_constant<int, 2>{}); break;
-      case 2: butterflies(values, 1 << bits, std::integral_constant<int, 4>{}); break;
-      default: butterflies(values, 1 << bits, 1 << bit);
-    }
-  }
-}
-
-/// False for a bad row.
-bool read_weights(const EncodeArgs& args, std::int64_t row, Phase* weights) {
+void read_iqp(const EncodeArgs& args, std::int64_t row, Quadratic& phase) {
   std::array<double, most_weights> radians;
   read_row(args.samples, row, radians.data());
-  bool good = true;
   for (std::int64_t col = 0; col < args.samples.cols; ++col) {
     const bool finite = std::isfinite(radians[col]);
     if (!finite) report(args.status, row, fault_of(radians[col]));
-    weights[col] = finite ? to_turns<double>(radians[col]) : 0;
-    good = good && finite;
+    phase.weights[col] = finite ? to_turns<double>(radians[col]) : 0;
+    phase.is_good = phase.is_good && finite;
   }
-  return good;
+}
+
+void read_layer(const EncodeArgs& args, const Layers& layers, std::int64_t row, Quadratic& phase) {
+  const int qubits = args.qubits;
+  const auto check = [&](double number, Fault fault) {
+    if (std::isfinite(number)) return number;
+    report(args.status, row, fault);
+    phase.is_good = false;
+    return 0.0;
+  };
+  std::array<double, most_weights> values;
+  read_row(args.samples, row, values.data());
+  std::fill_n(phase.weights.begin(), qubits * (qubits + 1) / 2, 0);
+  for (int high = 0; high < qubits; ++high) {
+    values[high] = check(values[high], fault_of(values[high]));
+    for (int low = 0; low <= high; ++low) {
+      if ((layers.partners[high] >> low & 1) == 0) continue;
+      const double angle = angle_of(layers.angles, values[high], values[low], low != high);
+      const Phase half = to_turns<double>(check(angle, Fault::overflow) / 2);
+      if (layers.angles.is_centred) phase.constant -= half;
+      phase.weights[high] += 2 * half;
+      if (low == high) continue;
+      // a XOR b = a + b - 2 a b
+      phase.weights[low] += 2 * half;
+      phase.weights[pair_column(low, high, qubits)] -= 4 * half;
+    }
+  }
 }
 
 template <class Real>
-void generate_tile(const EncodeArgs& args, std::int64_t row, std::int64_t first_col,
-                   Tile<Real>& tile) {
-  const int qubits = args.qubits;
-  std::array<Phase, most_weights> weights;
-  const bool good = read_weights(args, row, weights.data());
+void multiply(Complex<Real>* values, const Complex<Real>* factors, int count) {
+  QFERRY_INDEPENDENT_ITERATIONS
+  for (int i = 0; i < count; ++i) {
+    const Real re = values[i].re * factors[i].re - values[i].im * factors[i].im;
+    values[i].im = values[i].re * factors[i].im + values[i].im * factors[i].re;
+    values[i].re = re;
+  }
+}
 
+/// magnitude x exp(i phase) from `first_col` on. It uses up `phase`.
+template <class Real>
+void generate_tile(Quadratic& phase, int qubits, Real magnitude, std::int64_t first_col,
+                   Tile<Real>& tile) {
+  auto& weights = phase.weights;
   // The bits above the tile are fixed, which folds their pairs into the linear terms.
-  Phase fixed = 0;
   for (int high = qubits - 1; high >= tile_qubits; --high) {
     if ((first_col >> high & 1) == 0) continue;
-    fixed += weights[high];
+    phase.constant += weights[high];
     for (int low = 0; low < high; ++low) weights[low] += weights[pair_column(low, high, qubits)];
   }
 
-  tile[0] = unit<Real>(fixed) * (good ? std::ldexp(Real{1}, -qubits) : not_a_number<Real>);
+  tile[0] = unit<Real>(phase.constant) * (phase.is_good ? magnitude : not_a_number<Real>);
   for (int high = 0; high < std::min(qubits, tile_qubits); ++high) {
     // First the phase that setting this bit adds to each index so far, then the amplitudes.
     Complex<Real>* upper = tile.data() + (1 << high);
@@ -95,13 +102,7 @@ void generate_tile(const EncodeArgs& args, std::int64_t row, std::int64_t first_
       scale(upper + (1 << low), upper, 1 << low,
             unit<Real>(weights[pair_column(low, high, qubits)]));
     }
-    const int count = 1 << high;
-    QFERRY_INDEPENDENT_ITERATIONS
-    for (int i = 0; i < count; ++i) {
-      const Real re = upper[i].re * tile[i].re - upper[i].im * tile[i].im;
-      upper[i].im = upper[i].re * tile[i].im + upper[i].im * tile[i].re;
-      upper[i].re = re;
-    }
+    multiply(upper, tile.data(), 1 << high);
   }
 }
 
@@ -126,25 +127,74 @@ void transform_pass(const EncodeArgs& args, int first, int count) {
 }
 
 template <class Real>
-void encode_layered(const EncodeArgs& args) {
-  const int bits = std::min(args.qubits, tile_qubits);
-  const States<Real> states{args.states, bits == args.qubits};
-  for_each_segment(args.states.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
-    Tile<Real> tile;
-    generate_tile(args, row, col, tile);
-    transform(tile.data(), 0, bits);
-    states.write(row, col, tile.data(), 1 << bits);
-  });
+void transform_above_tiles(const EncodeArgs& args) {
   for (int first = tile_qubits; first < args.qubits; first += qubits_per_pass) {
     transform_pass<Real>(args, first, std::min(qubits_per_pass, args.qubits - first));
   }
 }
 
+template <class Real>
+void encode_iqp(const EncodeArgs& args) {
+  const int bits = std::min(args.qubits, tile_qubits);
+  const States<Real> states{args.states, bits == args.qubits};
+  for_each_segment(args.states.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
+    Quadratic phase;
+    read_iqp(args, row, phase);
+    Tile<Real> tile;
+    generate_tile(phase, args.qubits, std::ldexp(Real{1}, -args.qubits), col, tile);
+    transform(tile.data(), 0, bits);
+    states.write(row, col, tile.data(), 1 << bits);
+  });
+  transform_above_tiles<Real>(args);
+}
+
+/// `reps` layers on each tile by itself. The rotations carry the scale of the Hadamard gates.
+template <class Real>
+void run_in_tiles(const EncodeArgs& args, const Layers& layers, Layers::Start start, int reps) {
+  const int bits = std::min(args.qubits, tile_qubits);
+  const States<Real> states{args.states, bits == args.qubits && start == Layers::Start::from_zero};
+  const Real magnitude = hadamard_scale<Real>(args.qubits);
+  for_each_segment(args.states.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
+    Quadratic phase;
+    read_layer(args, layers, row, phase);
+    Tile<Real> factors;
+    generate_tile(phase, args.qubits, magnitude, col, factors);
+    Tile<Real> tile;
+    if (start == Layers::Start::from_zero) {
+      std::fill_n(tile.begin(), 1 << bits, Complex<Real>{1, 0});
+    } else {
+      states.read(row, col, tile.data(), 1 << bits);
+    }
+    if (start == Layers::Start::from_states_at_rotations) {
+      scale(tile.data(), tile.data(), 1 << bits, {1 / magnitude, 0});
+    }
+    for (int rep = 0; rep < reps; ++rep) {
+      if (rep > 0 || start == Layers::Start::from_states) transform(tile.data(), 0, bits);
+      multiply(tile.data(), factors.data(), 1 << bits);
+    }
+    states.write(row, col, tile.data(), 1 << bits);
+  });
+}
+
+template <class Real>
+void run_layers(const EncodeArgs& args, const Layers& layers) {
+  const int reps_at_once = args.qubits <= tile_qubits ? layers.reps : 1;
+  for (int rep = 0; rep < layers.reps; rep += reps_at_once) {
+    const Layers::Start start = rep == 0 ? layers.start : Layers::Start::from_states;
+    if (start == Layers::Start::from_states) transform_above_tiles<Real>(args);
+    run_in_tiles<Real>(args, layers, start, reps_at_once);
+  }
+}
+
 }  // namespace
 
-void layered(const EncodeArgs& args) {
+void iqp(const EncodeArgs& args) {
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) { encode_iqp<Real>(args); });
+}
+
+void layered(const EncodeArgs& args, const Layers& layers) {
   visit_precision(args.states.dtype,
-                  [&]<class Real>(Real /*zero*/) { encode_layered<Real>(args); });
+                  [&]<class Real>(Real /*zero*/) { run_layers<Real>(args, layers); });
 }
 
 }  // namespace qferry::backend::cpu

@@ -19,6 +19,10 @@ constexpr int lanes = 16;
 constexpr double shrink = 0x1p-600;
 constexpr double stretch = 0x1p600;
 
+struct PaddedArgs : EncodeArgs {
+  double pad_with;
+};
+
 /// Sums of squares at three scales, of which at least one neither overflows nor loses digits.
 /// The outer two are worked out only where the plain sum is not safe.
 struct Squares {
@@ -52,14 +56,18 @@ Scaling scaling_of(const Squares& sums, StatusWord status, std::int64_t row) {
 /// Reads a row in runs, which hides its strides and its end from the arithmetic.
 class RowReader {
  public:
-  RowReader(const Matrix& samples, std::int64_t row)
-      : samples_{samples}, row_{row}, parts_{detail::is_complex(samples.dtype) ? 2 : 1} {}
+  RowReader(const PaddedArgs& args, std::int64_t row)
+      : samples_{args.samples},
+        row_{row},
+        parts_{detail::is_complex(samples_.dtype) ? 2 : 1},
+        pad_with_{args.pad_with},
+        padded_cols_{pad_with_ == 0 ? samples_.cols : args.states.cols} {}
 
   /// Real numbers in an element.
   [[nodiscard]] int parts() const { return parts_; }
 
-  /// Shows `use` a pointer to `length` x parts() neighbouring values, with zeros past the row's
-  /// end.
+  /// Shows `use` a pointer to `length` x parts() neighbouring values, with the padding and then
+  /// zeros past the row's end.
   template <class Use>
   void with_run(std::int64_t col, int length, const Use& use) const {
     const std::int64_t at = (row_ * samples_.row_stride + col) * parts_;
@@ -96,6 +104,8 @@ class RowReader {
   void gather(std::int64_t col, int length, double* values) const {
     const auto count = static_cast<int>(std::clamp<std::int64_t>(samples_.cols - col, 0, length));
     if (count < length) std::fill_n(values, length * parts_, 0.0);
+    for (std::int64_t i = count; i < length && col + i < padded_cols_; ++i)
+      values[i * parts_] = pad_with_;
     if (count == 0) return;
     visit_scalars(samples_.dtype, samples_.data, [&](const auto* data) {
       const std::int64_t step = samples_.col_stride * parts_;
@@ -119,7 +129,7 @@ class RowReader {
       scaled *= factor;
       sum += scaled * scaled;
     };
-    const std::int64_t end = std::min(samples_.cols, first_col + segment_length);
+    const std::int64_t end = std::min(padded_cols_, first_col + segment_length);
     for (std::int64_t col = first_col; col < end; col += run_length) {
       const int length = end - col <= lanes ? lanes : run_length;
       with_run(col, length, [&](const auto* values) {
@@ -138,12 +148,14 @@ class RowReader {
   const Matrix& samples_;
   std::int64_t row_;
   int parts_;
+  double pad_with_;
+  std::int64_t padded_cols_;
 };
 
 template <class Real>
-void write_segment(const EncodeArgs& args, const States<Real>& states, std::int64_t row,
+void write_segment(const PaddedArgs& args, const States<Real>& states, std::int64_t row,
                    std::int64_t first_col, Scaling scaling) {
-  const RowReader reader{args.samples, row};
+  const RowReader reader{args, row};
   const auto scaled = [scaling](double value) {
     return static_cast<Real>(value * scaling.first * scaling.second);
   };
@@ -170,16 +182,16 @@ void write_segment(const EncodeArgs& args, const States<Real>& states, std::int6
 }
 
 template <class Real>
-void normalise_short_rows(const EncodeArgs& args, const States<Real>& states) {
+void normalise_short_rows(const PaddedArgs& args, const States<Real>& states) {
   for_each_segment(args.states.rows, args.qubits, args.qubits, [&](std::int64_t row, std::int64_t) {
-    const Squares sums = RowReader{args.samples, row}.segment_squares(0);
+    const Squares sums = RowReader{args, row}.segment_squares(0);
     write_segment(args, states, row, 0, scaling_of(sums, args.status, row));
   });
 }
 
 /// A few rows at a time: enough segments for every thread, and few enough to stay in cache.
 template <class Real>
-void normalise_long_rows(const EncodeArgs& args, const States<Real>& states) {
+void normalise_long_rows(const PaddedArgs& args, const States<Real>& states) {
   const std::int64_t segments = args.states.cols / segment_length;
   const std::int64_t group_rows =
       std::max<std::int64_t>(1, std::int64_t{8} * detail::thread_count() / segments);
@@ -189,7 +201,7 @@ void normalise_long_rows(const EncodeArgs& args, const States<Real>& states) {
     const std::int64_t rows = std::min(group_rows, args.states.rows - first);
     for_each_segment(rows, args.qubits, segment_qubits, [&](std::int64_t row, std::int64_t col) {
       partial[row * segments + col / segment_length] =
-          RowReader{args.samples, first + row}.segment_squares(col);
+          RowReader{args, first + row}.segment_squares(col);
     });
     for (std::int64_t row = 0; row < rows; ++row) {
       Squares sums;
@@ -204,13 +216,13 @@ void normalise_long_rows(const EncodeArgs& args, const States<Real>& states) {
 
 }  // namespace
 
-void normalise(const EncodeArgs& args) {
+void normalise(const EncodeArgs& args, double pad_with) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> states{args.states, true};
     if (args.qubits <= segment_qubits) {
-      normalise_short_rows(args, states);
+      normalise_short_rows({args, pad_with}, states);
     } else {
-      normalise_long_rows(args, states);
+      normalise_long_rows({args, pad_with}, states);
     }
   });
 }

@@ -9,7 +9,6 @@
 namespace qferry::backend::cpu {
 namespace {
 
-constexpr int most_qubits = 64;
 constexpr int run_qubits = 4;
 constexpr int run_length = 1 << run_qubits;
 constexpr int segment_qubits = 14;
@@ -21,22 +20,27 @@ using Qubits = std::array<Qubit<Real>, most_qubits>;
 
 template <class Real>
 void read_qubits(const EncodeArgs& args, ProductMap map, std::int64_t row, Qubits<Real>& qubits) {
-  std::array<double, most_qubits + sincos_batch> values;
-  std::array<double, most_qubits> sines;
-  std::array<double, most_qubits> cosines;
+  using Numbers = std::array<double, most_qubits + sincos_batch>;
+  Numbers values;
+  Numbers sines;
+  Numbers cosines;
   read_row(args.samples, row, values.data());
-  if (map != ProductMap::basis) {
-    std::fill_n(values.begin() + args.qubits, sincos_batch, 0.0);
-    sines_and_cosines(values.data(), args.qubits, sines.data(), cosines.data());
+  if (map.kind != ProductKind::basis) {
+    Numbers angles;
+    for (int k = 0; k < args.qubits; ++k) angles[k] = map.scale * values[k];
+    std::fill_n(angles.begin() + args.qubits, sincos_batch, 0.0);
+    sines_and_cosines(angles.data(), args.qubits, sines.data(), cosines.data());
   }
-  for (int k = 0; k < args.qubits; ++k) {
-    qubits[k] = qubit_state<Real>(
-        map, values[column_of_qubit(map, k)], k, args.qubits,
-        [&] {
-          return Complex<double>{cosines[k], sines[k]};
-        },
-        [&](Fault fault) { report(args.status, row, fault); });
-  }
+  visit_map(map, [&](auto known) {
+    for (int k = 0; k < args.qubits; ++k) {
+      qubits[k] = qubit_state<Real>(
+          known, values[column_of_qubit(known, k)], k, args.qubits,
+          [&](double /*angle*/) {
+            return Complex<double>{cosines[k], sines[k]};
+          },
+          [&](Fault fault) { report(args.status, row, fault); });
+    }
+  });
   // Qubits that a short state lacks stay |0>, so that every table has its full size.
   for (int k = args.qubits; k < 2 * run_qubits; ++k) qubits[k] = {{{1, 0}, {0, 0}}};
 }

@@ -34,6 +34,7 @@ class GpuDevice final : public Device {
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   PointerQuery& pointers() override { return pointers_; }
   EncodeKernels& encode_kernels() override { return kernels_; }
+  GradientKernels& gradient_kernels() override { return gradient_kernels_; }
   GridKernels& grid_kernels() override { return grid_kernels_; }
 
   std::size_t free_bytes() override {
@@ -194,6 +195,7 @@ class GpuDevice final : public Device {
   DeviceFacts facts_;
   GpuPointerQuery pointers_{surveyed()};
   GpuEncodeKernels kernels_;
+  GpuGradientKernels gradient_kernels_;
   GpuGridKernels grid_kernels_;
   EventPool events_;
   HostTasks host_tasks_{*this};

@@ -100,14 +100,19 @@ struct HadamardTile {
     }
   }
 
-  /// No other wave may still be using `shared`, except in a deal between the lower two groups.
-  /// That one stays within each wave, so waves drift apart and hide each other's latency.
+  /// No other wave may still be using `shared`, except in a deal between the lower two groups, or
+  /// from the top one. The first stays within each wave, so waves drift apart and hide each other's
+  /// latency.
   template <int From, int To>
   __device__ void deal(void* shared) {
-    static_assert(From < 2, "each wave starts by writing its own part of the tile");
+    static_assert(From < 2 || To == 0, "each wave must end by reading its own part of the tile");
     const auto re = [](Complex<Real>& value) -> Real& { return value.re; };
     const auto im = [](Complex<Real>& value) -> Real& { return value.im; };
-    vendor::sync_wave();
+    if constexpr (From == 2) {
+      __syncthreads();  // the others start by writing their own wave's part alone
+    } else {
+      vendor::sync_wave();
+    }
     if constexpr (std::is_same_v<ExchangeWord<Real>, Complex<Real>>) {
       deal_words<From, To>(shared, [](Complex<Real>& value) -> Complex<Real>& { return value; });
     } else if constexpr (From == 1 || To == 1) {
@@ -133,6 +138,16 @@ struct HadamardTile {
       for_each_address<Group>(first, place,
                               [&](int i, std::int64_t at) { values[i] = states.load(at); });
     }
+  }
+
+  /// Gives zero for what store() leaves out.
+  template <int Group>
+  __device__ void load(const States<Real>& states, const TilePlace& place, int count) {
+    const bool is_padding =
+        place.qubits < group_bits && thread_index() % group_size >> place.qubits != 0;
+    for_each_address<Group>(first_offset<Group>(states, place), place, [&](int i, std::int64_t at) {
+      values[i] = !is_padding && index<Group>(i) < count ? states.load(at) : Complex<Real>{};
+    });
   }
 
   /// Leaves out indices from `count` on, and the padding of states shorter than a group.

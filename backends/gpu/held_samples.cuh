@@ -16,19 +16,27 @@ inline constexpr int tile_lanes = 256;
 template <class Real>
 constexpr int tile_length = (tile_lanes * packs_per_thread) << Pack<Real>::bits;
 
+struct PaddedMatrix : Matrix {
+  double pad_with;
+};
+
 /// Output of `RealType`, from samples held exactly as `Parts` numbers of `ScalarType` each.
-template <class RealType, class ScalarType, int Parts>
+template <class RealType, class ScalarType, int Parts, class SamplesType = Matrix>
 struct Types {
   using Real = RealType;
   using Scalar = ScalarType;
+  using Samples = SamplesType;
   static constexpr int parts = Parts;
+  static constexpr bool is_padded = std::is_same_v<Samples, PaddedMatrix>;
 };
 
 /// Mirrors the choice in GpuEncodeKernels::normalise, so that no kernel has code for other types.
 template <class T, class Stored>
-constexpr bool holds = std::is_same_v<Stored, typename T::Scalar> ||
-                       (!std::is_floating_point_v<Stored> && T::parts == 1 &&
-                        (sizeof(Stored) <= 2) == std::is_same_v<typename T::Scalar, float>);
+constexpr bool holds = T::is_padded ? T::parts == 1 || std::is_floating_point_v<Stored>
+                                    : std::is_same_v<Stored, typename T::Scalar> ||
+                                          (!std::is_floating_point_v<Stored> && T::parts == 1 &&
+                                           (sizeof(Stored) <= 2) ==
+                                               std::is_same_v<typename T::Scalar, float>);
 
 /// One thread's samples: `Packs` packs from each of `Rows` rows.
 template <class T, int Packs>
@@ -40,7 +48,7 @@ class Held {
   static constexpr int rows = packs_per_thread / Packs;
 
   /// The rows lie `row_step` apart, and the packs of a row `lanes` packs apart.
-  __device__ Held(const Matrix& samples, std::int64_t first_row, int row_step,
+  __device__ Held(const typename T::Samples& samples, std::int64_t first_row, int row_step,
                   std::int64_t first_col, int lanes)
       : first_row_{first_row},
         first_col_{first_col},
@@ -48,10 +56,16 @@ class Held {
         col_step_{lanes * pack_size} {
     const int rows_left = bounded(samples.rows - first_row);
     const int cols_left = bounded(samples.cols - first_col);
+    if constexpr (T::is_padded) {
+#pragma unroll
+      for (int i = 0; i < rows * row_values; i += T::parts)
+        values_[i / row_values][i % row_values] = samples.pad_with;
+    }
     visit_scalars(samples.dtype, samples.data, [&]<class Stored>(const Stored* data) {
       if constexpr (holds<T, Stored>) {
         data += (first_row * samples.row_stride + first_col * samples.col_stride) * T::parts;
-        if ((rows - 1) * row_step < rows_left && (Packs - 1) * col_step_ + pack_size <= cols_left) {
+        if (!T::is_padded && (rows - 1) * row_step < rows_left &&
+            (Packs - 1) * col_step_ + pack_size <= cols_left) {
           load(samples, data, [](int /*row*/, int /*col*/) { return true; });
         } else {
           load(samples, data, [=](int row, int col) { return row < rows_left && col < cols_left; });

@@ -57,6 +57,15 @@ __device__ __forceinline__ void report(StatusWord status, std::int64_t row, Faul
   }
 }
 
+/// exp(i angle).
+struct UnitAt {
+  __device__ __forceinline__ Complex<double> operator()(double angle) const {
+    Complex<double> point;
+    sincos(angle, &point.im, &point.re);
+    return point;
+  }
+};
+
 /// Divides a number below 2^20 / divisor with one multiplication.
 struct Divider {
   explicit Divider(int by) : divisor{by}, inverse{((1U << 20) + by - 1) / by} {}

@@ -1,15 +1,28 @@
 #pragma once
 
-#include "core/encode/kernels.hpp"
+#include "core/encode/gradient_kernels.hpp"
 #include "core/grid/kernels.hpp"
 
 namespace qferry::backend::gpu {
 
 class GpuEncodeKernels final : public EncodeKernels {
  public:
-  void normalise(Stream& stream, const EncodeArgs& args) override;
+  void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override;
   void product(Stream& stream, const EncodeArgs& args, ProductMap map) override;
-  void layered(Stream& stream, const EncodeArgs& args) override;
+  void iqp(Stream& stream, const EncodeArgs& args) override;
+  void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override;
+  void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) override;
+};
+
+class GpuGradientKernels final : public GradientKernels {
+ public:
+  void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) override;
+  void phase_slopes(Stream& stream, const SlopeArgs& args,
+                    const std::optional<Layers>& layers) override;
+  void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override;
+  void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) override;
+  void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override;
+  void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override;
 };
 
 class GpuGridKernels final : public GridKernels {

@@ -1,68 +1,41 @@
-// A state that fits a tile is generated, transformed and stored in one pass. For a longer one the
-// generating pass transforms the top qubits, and in-place passes do the rest. Generating is cheaper
-// than a pass over memory, so a few top qubits beyond the tile are folded in by summing directly.
-#include <algorithm>
-
+// States that fit a tile go through all their layers in registers. For longer ones, each layer's
+// rotations join the last pass of the transform before them, and carry its scale.
 #include "backends/gpu/kernels.hpp"
-#include "backends/gpu/quadratic_phase.cuh"
+#include "backends/gpu/layer_phase.cuh"
 
 namespace qferry::backend::gpu {
 namespace {
 
-constexpr int most_fold_bits = 3;
-constexpr int least_run_bits = 2;  // fewer neighbours would write parts of a memory sector
-constexpr unsigned all_tile_bits = (1U << tile_bits) - 1;
+using Start = Layers::Start;
 
-/// Caps the registers so that one block's memory traffic can overlap another's arithmetic.
+/// One block fewer than resident_blocks, for the registers that the phase takes.
 template <class Real>
-constexpr int resident_blocks = std::min<int>(std::is_same_v<Real, float> ? 4 : 2,
-                                              vendor::shared_limit /
-                                                  (exchange_words * sizeof(ExchangeWord<Real>)));
+constexpr int resident_layer_blocks = std::max(1, resident_blocks<Real> - 1);
 
-/// Fills weights[rows x width] and the circle, and sets magnitudes[row] to 2^-qubits, or NaN for a
-/// bad row.
 template <class Real>
-__device__ __forceinline__ void read_weights(const Matrix& samples, StatusWord status,
-                                             std::int64_t first_row, int rows, Divider width,
-                                             int qubits, Turns<Real>* weights, Real* magnitudes,
-                                             UnitCircle<Real>& circle) {
-  magnitudes[thread_index()] = static_cast<Real>(std::int64_t{1} << (62 - qubits)) * Real{0x1p-62};
-  __syncthreads();
-  for_each_sample<tile_threads, 5>(
-      samples, first_row, rows, width, [](int col) { return col; },
-      [&](int row, int col, double radians) {
-        const bool finite = std::isfinite(radians);
-        weights[row * width.divisor + col] = to_turns<Real>(finite ? radians : 0);
-        if (!finite) {
-          report(status, first_row + row, fault_of(radians));
-          // All ones is a NaN. Atomic, because several threads may find the same row bad.
-          atomicOr(reinterpret_cast<Turns<Real>*>(magnitudes + row), ~Turns<Real>{0});
-        }
-      });
-  circle.prepare();
-  __syncthreads();
+__device__ __forceinline__ void fill_with_ones(HadamardTile<Real>& tile) {
+#pragma unroll
+  for (Complex<Real>& value : tile.values) value = {1, 0};
 }
 
-/// Takes a tile whose threads hold the lowest group.
+/// Threads hold the lowest group before and after.
 template <class Real>
-__device__ __forceinline__ void transform_and_store(HadamardTile<Real>& tile,
-                                                    const States<Real>& states,
-                                                    const TilePlace& place, int count,
-                                                    void* shared) {
-  tile.template butterflies<0>(place.transformed);
+__device__ __forceinline__ void transform_and_return(HadamardTile<Real>& tile, unsigned transformed,
+                                                     void* shared) {
+  tile.template butterflies<0>(transformed);
+  if (transformed >> group_bits == 0) return;
   tile.template deal<0, 1>(shared);
-  tile.template butterflies<1>(place.transformed);
-  if (place.transformed >> (2 * group_bits) == 0)
-    return tile.template store<1>(states, place, count);
+  tile.template butterflies<1>(transformed);
+  if (transformed >> (2 * group_bits) == 0) return tile.template deal<1, 0>(shared);
   tile.template deal<1, 2>(shared);
-  tile.template butterflies<2>(place.transformed);
-  tile.template store<2>(states, place, count);
+  tile.template butterflies<2>(transformed);
+  tile.template deal<2, 0>(shared);
 }
 
 template <class Real>
-__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
-    generate_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
-                          Divider width) {
+__global__ void __launch_bounds__(tile_threads, resident_layer_blocks<Real>)
+    run_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
+                     LayerWeights form) {
   __shared__ ExchangeWord<Real> shared[exchange_words];
   __shared__ Real magnitudes[tile_threads];
   __shared__ UnitCircle<Real> circle;
@@ -71,162 +44,113 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
   const int rows = states.rows_from(first_row, tile_rows);
-  read_weights(samples, status, first_row, rows, width, place.qubits, weights, magnitudes, circle);
+  form.read(samples, status, first_row, rows, place.qubits, weights, magnitudes, circle);
 
-  HadamardTile<Real> tile{};
-  if (const int row = thread_index() >> (place.row_bits - group_bits); row < rows) {
-    const Turns<Real>* own = weights + row * width.divisor;
-    const QuadraticPhase<Real> phase{circle, own, place.qubits};
-    phase.add_to(tile, magnitudes[row], 0, own);
-    phase.apply_lowest_pairs(tile);
-  }
+  // Threads past the last row repeat the first, and store nothing.
+  const int own_row = thread_index() >> (place.row_bits - group_bits);
+  const int row = own_row < rows ? own_row : 0;
+  const Turns<Real>* own = weights + row * form.width.divisor;
+  const GroupPhase<Real, 0> phase{weights[rows * form.width.divisor + row], own, own, place.qubits};
+  const Real magnitude = magnitudes[row];
   __syncthreads();  // the exchange overwrites the weights
-  transform_and_store(tile, states, place, rows << place.row_bits, shared);
-}
 
-/// A long state's phase as seen from one tile, for each value of the folded qubits.
-template <class Real>
-struct TilePhases {
-  Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];  // only the pairs are used
-  Turns<Real> linear[1 << most_fold_bits][tile_bits];
-  Turns<Real> constant[1 << most_fold_bits];
-};
-
-template <class Real>
-__device__ __forceinline__ void restrict_to_tile(const Turns<Real>* weights, const TilePlace& place,
-                                                 int fold_bits, TilePhases<Real>& phases) {
-  const int qubits = place.qubits;
-  // Backwards, to give these to other threads than the sums below.
-  const int slot = tile_threads - 1 - thread_index();
-  if (const int low = slot / tile_bits, high = slot % tile_bits; low < high) {
-    phases.weights[pair_column(low, high, tile_bits)] =
-        weights[pair_column(place.qubit_of(low), place.qubit_of(high), qubits)];
+  const Start start = form.layers.start;
+  HadamardTile<Real> tile;
+  if (start == Start::from_zero) {
+    fill_with_ones(tile);
+  } else {
+    tile.template load<1>(states, place, rows << place.row_bits);
+    tile.template deal<1, 0>(shared);
   }
-
-  const int kept_bits = qubits - fold_bits;
-  const std::int64_t col = place.col_of(place.number(0));
-  const std::int64_t kept = col & ((std::int64_t{1} << kept_bits) - 1);
-  for (int i = thread_index(); i < qubits << fold_bits; i += tile_threads) {
-    const int fold = i & ((1 << fold_bits) - 1);
-    const int qubit = i >> fold_bits;
-    const std::int64_t fixed = kept | std::int64_t{fold} << kept_bits;
-    const int bit = qubit < place.run_bits ? qubit : qubit - place.shift + place.run_bits;
-    const bool in_tile = qubit < place.run_bits || (qubit >= place.shift && qubit < kept_bits);
-    if (!in_tile && (fixed >> qubit & 1) == 0) continue;
-
-    Turns<Real> sum = weights[qubit];
-    // A pair of two fixed qubits is counted at the higher one.
 #pragma unroll 1
-    for (long long rest = in_tile ? fixed : fixed & ((1LL << qubit) - 1); rest != 0;
-         rest &= rest - 1) {
-      const int other = __ffsll(rest) - 1;
-      sum += weights[other < qubit ? pair_column(other, qubit, qubits)
-                                   : pair_column(qubit, other, qubits)];
-    }
-    // The Hadamard sign of a folded qubit, where the tile's output has that bit too.
-    if (qubit >= kept_bits && (col >> qubit & 1) != 0) sum += half_turn<Real>;
-    if (in_tile) {
-      phases.linear[fold][bit] = sum;
-    } else {
-      atomicAdd(&phases.constant[fold], sum);
-    }
+  for (int rep = 0; rep < form.layers.reps; ++rep) {
+    if (rep > 0 || start == Start::from_states)
+      transform_and_return(tile, place.transformed, shared);
+    const bool is_unscaled = rep == 0 && start == Start::from_states_at_rotations;
+    phase.apply(tile, circle,
+                is_unscaled ? magnitude / hadamard_scale<Real>(place.qubits) : magnitude);
   }
+  tile.template deal<0, 1>(shared);
+  tile.template store<1>(states, place, rows << place.row_bits);
 }
 
+/// One layer on a tile of neighbours, whose higher qubits have been transformed. It takes the
+/// global phase `global_count` times, since generate_top_qubits leaves that out.
 template <class Real>
-__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
-    generate_top_qubits(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
-                        Divider width, int fold_bits) {
+__global__ void __launch_bounds__(tile_threads, resident_layer_blocks<Real>)
+    finish_layer(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
+                 LayerWeights form, Start start, unsigned global_count) {
   __shared__ ExchangeWord<Real> shared[exchange_words];
   __shared__ Real magnitudes[tile_threads];
   __shared__ UnitCircle<Real> circle;
   __shared__ TilePhases<Real> phases;
   auto* weights = reinterpret_cast<Turns<Real>*>(shared);
 
-  if (thread_index() < 1 << fold_bits) phases.constant[thread_index()] = 0;
-  read_weights(samples, status, place.row_of(place.number(0)), 1, width, place.qubits, weights,
-               magnitudes, circle);
-  restrict_to_tile(weights, place, fold_bits, phases);
+  // First, so that working out the weights hides the wait for memory.
+  HadamardTile<Real> tile;
+  if (start == Start::from_states) {
+    tile.template load<1>(states, place);
+  } else if (start == Start::from_states_at_rotations) {
+    tile.template load<2>(states, place);
+  } else {
+    fill_with_ones(tile);
+  }
+
+  if (thread_index() == 0) phases.constant[0] = 0;
+  form.read(samples, status, place.row_of(place.number(0)), 1, place.qubits, weights, magnitudes,
+            circle);
+  restrict_to_tile(weights, place, 0, phases);
+  const Turns<Real> global = weights[form.width.divisor] * global_count;
   __syncthreads();
 
-  HadamardTile<Real> tile{};
-  const QuadraticPhase<Real> phase{circle, phases.weights, tile_bits};
-
-#pragma unroll 1
-  for (int fold = 0; fold < 1 << fold_bits; ++fold) {
-    phase.add_to(tile, magnitudes[0], phases.constant[fold], phases.linear[fold]);
-  }
-  phase.apply_lowest_pairs(tile);
-  transform_and_store(tile, states, place, 1 << tile_bits, shared);
-}
-
-template <class Real>
-__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
-    transform_in_place(States<Real> states, TilePlace place) {
-  __shared__ ExchangeWord<Real> shared[exchange_words];
-  HadamardTile<Real> tile;
-  tile.template load<1>(states, place);
-  tile.template butterflies<1>(place.transformed);
-  tile.template deal<1, 0>(shared);
-  tile.template butterflies<0>(place.transformed);
-  tile.template deal<0, 2>(shared);
-  tile.template butterflies<2>(place.transformed);
+  if (start == Start::from_states) transform_loaded(tile, place, shared);
+  const GroupPhase<Real, 2> phase{global + phases.constant[0], phases.linear[0], phases.weights,
+                                  tile_bits};
+  const bool is_unscaled = start == Start::from_states_at_rotations;
+  phase.apply(tile, circle,
+              is_unscaled ? magnitudes[0] / hadamard_scale<Real>(place.qubits) : magnitudes[0]);
   tile.template store<2>(states, place, 1 << tile_bits);
 }
 
-/// A tile that transforms `count` qubits from `first` up, and fills its other bits with a run.
-TilePlace place_for(const EncodeArgs& args, int square_bits, int first, int count) {
-  const int run_bits = tile_bits - count;
-  return {args.states, args.qubits, square_bits,
-          run_bits,    first,       all_tile_bits >> run_bits << run_bits};
-}
-
 template <class Real>
-void encode_long_states(Stream& stream, const EncodeArgs& args, int square_bits) {
-  const States<Real> states{args.states};
-  const std::int64_t blocks = states.rows << (args.qubits - tile_bits);
-  const int above = args.qubits - tile_bits;
-  const int on_chip = std::min(above, tile_bits - least_run_bits);
-  const int fold_bits = above - on_chip <= most_fold_bits ? above - on_chip : 0;
-
-  int rest = args.qubits - fold_bits - on_chip;
-  launch(generate_top_qubits<Real>, stream, blocks, tile_threads, args.samples, states, args.status,
-         place_for(args, square_bits, rest, on_chip), Divider{static_cast<int>(args.samples.cols)},
-         fold_bits);
-
-  while (rest > 0) {
-    const int count = rest == tile_bits ? tile_bits : std::min(rest - tile_bits, 2 * group_bits);
-    rest -= count;
-    launch(transform_in_place<Real>, stream, blocks, tile_threads, states,
-           place_for(args, square_bits, rest, count));
+void run_long_states(Stream& stream, const EncodeArgs& args, int square_bits,
+                     const LayerWeights& form) {
+  const TilePlace neighbours{args.states, args.qubits, square_bits,
+                             tile_bits,   args.qubits, all_tile_bits};
+  const auto finish = [&](Start start, unsigned global_count) {
+    launch(finish_layer<Real>, stream, tiles_of_long_states(args), tile_threads, args.samples,
+           States<Real>{args.states}, args.status, neighbours, form, start, global_count);
+  };
+  int done = 0;
+  if (form.layers.start == Start::from_zero && form.layers.reps > 1) {
+    transform_down_to_tile<Real>(stream, args, square_bits,
+                                 generate_top<Real>(stream, args, square_bits, form));
+    finish(Start::from_states, 2);
+    done = 2;
+  } else if (form.layers.start != Start::from_states) {
+    finish(form.layers.start, 1);
+    done = 1;
   }
-}
-
-template <class Real>
-void encode_short_states(Stream& stream, const EncodeArgs& args, int square_bits) {
-  const TilePlace place{args.states, args.qubits, square_bits,
-                        tile_bits,   tile_bits,   (1U << args.qubits) - 1};
-  const int tile_rows = 1 << (tile_bits - place.row_bits);
-  launch(generate_whole_states<Real>, stream, divide_up(args.states.rows, tile_rows), tile_threads,
-         args.samples, States<Real>{args.states}, args.status, place,
-         Divider{static_cast<int>(args.samples.cols)});
+  for (; done < form.layers.reps; ++done) {
+    transform_down_to_tile<Real>(stream, args, square_bits, args.qubits);
+    finish(Start::from_states, 1);
+  }
 }
 
 }  // namespace
 
-void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args) {
+void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args, const Layers& layers) {
+  const LayerWeights form{layers, args.qubits};
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    const auto encode = [&](const EncodeArgs& part, int square_bits) {
-      if (part.qubits <= tile_bits) return encode_short_states<Real>(stream, part, square_bits);
-      encode_long_states<Real>(stream, part, square_bits);
+    const auto run = [&](const EncodeArgs& part, int square_bits) {
+      if (part.qubits > tile_bits) return run_long_states<Real>(stream, part, square_bits, form);
+      const TilePlace place = place_of_short_states(part, square_bits);
+      launch(run_whole_states<Real>, stream,
+             divide_up(part.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads,
+             part.samples, States<Real>{part.states}, part.status, place, form);
     };
-    // Up to two groups of qubits, a wave's wide amplitudes fill whole sectors as they are.
-    const bool scatters = sizeof(Real) == 4 || args.qubits > 2 * group_bits;
-    if (is_column_major(args.states) && scatters) {
-      encode_in_squares<Real>(stream, args, encode);
-    } else {
-      encode(args, 0);
-    }
+    if (layers.start == Start::from_zero) return in_best_order<Real>(stream, args, run);
+    run(args, 0);
   });
 }
 

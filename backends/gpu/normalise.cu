@@ -16,7 +16,7 @@ constexpr int threads = tile_lanes;
 /// 2^lane_bits threads share each row.
 template <class T, int Packs>
 __global__ void __launch_bounds__(most_row_threads)
-    normalise_rows(Matrix samples, States<typename T::Real> states, StatusWord status,
+    normalise_rows(typename T::Samples samples, States<typename T::Real> states, StatusWord status,
                    int lane_bits) {
   using Values = Held<T, Packs>;
   constexpr bool long_rows = Values::rows == 1;
@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(most_row_threads)
 }
 
 template <class T>
-__device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const Matrix& samples,
+__device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const typename T::Samples& samples,
                                                                std::int64_t row, std::int64_t col) {
   return {samples, row, 0, col + thread_index() * Pack<typename T::Real>::size, threads};
 }
@@ -46,7 +46,7 @@ __device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const Matrix& sam
 /// Leaves a head in each of a row's first `tiles` tiles.
 template <class T>
 __global__ void __launch_bounds__(threads)
-    measure_tiles(Matrix samples, States<typename T::Real> states, unsigned tiles) {
+    measure_tiles(typename T::Samples samples, States<typename T::Real> states, unsigned tiles) {
   using Real = typename T::Real;
   const std::int64_t row = blockIdx.x / tiles;
   const std::int64_t col = std::int64_t{blockIdx.x % tiles} * tile_length<Real>;
@@ -59,7 +59,7 @@ __global__ void __launch_bounds__(threads)
 /// Writes `tiles` tiles of each row, from `first_tile` on, by the row's first head.
 template <class T>
 __global__ void __launch_bounds__(threads)
-    scale_tiles(Matrix samples, States<typename T::Real> states, StatusWord status,
+    scale_tiles(typename T::Samples samples, States<typename T::Real> states, StatusWord status,
                 unsigned first_tile, unsigned tiles) {
   using Real = typename T::Real;
   // Backwards, so as to start with the samples that the first pass left in the cache.
@@ -76,14 +76,16 @@ __global__ void __launch_bounds__(threads)
 }
 
 template <class T>
-void normalise_in_tiles(Stream& stream, const EncodeArgs& args) {
+void normalise_in_tiles(Stream& stream, const EncodeArgs& args,
+                        const typename T::Samples& samples) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
-  const auto count = static_cast<int>(divide_up(args.samples.cols, tile_length<Real>));
-  launch(measure_tiles<T>, stream, states.rows * count, threads, args.samples, states, count);
+  const auto count = static_cast<int>(
+      divide_up(T::is_padded ? args.states.cols : samples.cols, tile_length<Real>));
+  launch(measure_tiles<T>, stream, states.rows * count, threads, samples, states, count);
   merge_heads<typename T::Scalar>(stream, states, tile_length<Real>, count);
   const auto scale = [&](unsigned first_tile, unsigned tiles) {
-    launch(scale_tiles<T>, stream, states.rows * tiles, threads, args.samples, states, args.status,
+    launch(scale_tiles<T>, stream, states.rows * tiles, threads, samples, states, args.status,
            first_tile, tiles);
   };
   // The first tile goes last, because writing it overwrites the head.
@@ -92,13 +94,27 @@ void normalise_in_tiles(Stream& stream, const EncodeArgs& args) {
 }
 
 template <class T, int Packs>
-void normalise_on_chip(Stream& stream, const EncodeArgs& args, std::int64_t row_packs) {
+void normalise_on_chip(Stream& stream, const EncodeArgs& args, const typename T::Samples& samples,
+                       std::int64_t row_packs) {
   const auto lanes = static_cast<int>(row_packs / Packs);
   const int block_threads = std::max(lanes, threads / 2);
   const int block_rows = block_threads / lanes * Held<T, Packs>::rows;
   launch(normalise_rows<T, Packs>, stream, divide_up(args.states.rows, block_rows), block_threads,
-         args.samples, States<typename T::Real>{args.states}, args.status,
+         samples, States<typename T::Real>{args.states}, args.status,
          std::countr_zero(static_cast<unsigned>(lanes)));
+}
+
+template <class T>
+void normalise_along_rows(Stream& stream, const EncodeArgs& args,
+                          const typename T::Samples& samples) {
+  const std::int64_t row_packs = args.states.cols / Pack<typename T::Real>::size;
+  if (row_packs > std::int64_t{most_row_threads} * packs_per_thread) {
+    normalise_in_tiles<T>(stream, args, samples);
+  } else if (row_packs > short_row_packs) {
+    normalise_on_chip<T, packs_per_thread>(stream, args, samples, row_packs);
+  } else {
+    normalise_on_chip<T, 1>(stream, args, samples, row_packs);
+  }
 }
 
 template <class T>
@@ -108,19 +124,29 @@ void normalise_as(Stream& stream, const EncodeArgs& args) {
   if (is_column_major(args.states) ||
       (is_column_major(args.samples) && row_packs > short_row_packs)) {
     normalise_in_strips<T>(stream, args);
-  } else if (row_packs > std::int64_t{most_row_threads} * packs_per_thread) {
-    normalise_in_tiles<T>(stream, args);
-  } else if (row_packs > short_row_packs) {
-    normalise_on_chip<T, packs_per_thread>(stream, args, row_packs);
   } else {
-    normalise_on_chip<T, 1>(stream, args, row_packs);
+    normalise_along_rows<T>(stream, args, args.samples);
+  }
+}
+
+/// In double, which alone holds the padding exactly.
+template <class Real>
+void normalise_padded(Stream& stream, const EncodeArgs& args, double pad_with) {
+  const PaddedMatrix samples{args.samples, pad_with};
+  if (samples.dtype == DType::complex64 || samples.dtype == DType::complex128) {
+    normalise_along_rows<Types<Real, double, 2, PaddedMatrix>>(stream, args, samples);
+  } else {
+    normalise_along_rows<Types<Real, double, 1, PaddedMatrix>>(stream, args, samples);
   }
 }
 
 }  // namespace
 
-void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args) {
+void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args, double pad_with) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    if (pad_with != 0 && args.samples.cols < args.states.cols) {
+      return normalise_padded<Real>(stream, args, pad_with);
+    }
     const DType dtype = args.samples.dtype;
     if (dtype == DType::complex64) return normalise_as<Types<Real, float, 2>>(stream, args);
     if (dtype == DType::complex128) return normalise_as<Types<Real, double, 2>>(stream, args);

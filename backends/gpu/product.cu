@@ -65,28 +65,22 @@ __device__ __forceinline__ void fill_tables(Complex<Real>* tables, int rows, int
 }
 
 /// Calls `keep(row, qubit, state)` for each qubit of `rows` rows, spread over the block.
-template <class Real, class Keep>
-__device__ __forceinline__ void read_qubits(const Matrix& samples, StatusWord status,
-                                            ProductMap map, std::int64_t first_row, int rows,
-                                            Divider qubits, Keep keep) {
+template <class Real, class Map, class Keep>
+__device__ __forceinline__ void read_qubits(const Matrix& samples, StatusWord status, Map map,
+                                            std::int64_t first_row, int rows, Divider qubits,
+                                            Keep keep) {
   for_each_sample<threads, 2>(
       samples, first_row, rows, qubits, [=](int qubit) { return column_of_qubit(map, qubit); },
       [&](int row, int qubit, double value) {
-        const auto unit = [value] {
-          Complex<double> point;
-          sincos(value, &point.im, &point.re);
-          return point;
-        };
         keep(row, qubit,
-             qubit_state<Real>(map, value, qubit, qubits.divisor, unit,
+             qubit_state<Real>(map, value, qubit, qubits.divisor, UnitAt{},
                                [&](Fault fault) { report(status, first_row + row, fault); }));
       });
 }
 
-template <class Real>
+template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
-    write_products(Matrix samples, States<Real> states, StatusWord status, ProductMap map,
-                   Tiling tiling) {
+    write_products(Matrix samples, States<Real> states, StatusWord status, Map map, Tiling tiling) {
   __shared__ Qubit<Real> shared[table_entries<Real> / 2];
   const int qubits = tiling.qubits.divisor;
   const int low_bits = tiling.low_bits;
@@ -166,9 +160,9 @@ __device__ __forceinline__ Complex<Real> amplitude_of(const Qubit<Real>* qubit, 
 /// Neighbouring threads take neighbouring rows, and neighbouring blocks too. A thread works out its
 /// own low amplitudes, and runs through the table of high ones. In each column the strip moves up
 /// to the start of a line, into a halo of the rows before it.
-template <class Real>
+template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
-    write_product_strips(Matrix samples, States<Real> states, StatusWord status, ProductMap map,
+    write_product_strips(Matrix samples, States<Real> states, StatusWord status, Map map,
                          Tiling tiling, unsigned strips, int halo) {
   __shared__ Qubit<Real> shared[table_entries<Real> / 2];
   const int qubits = tiling.qubits.divisor;
@@ -205,25 +199,30 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
+template <class Real, class Map>
+void encode_products(Stream& stream, const EncodeArgs& args, Map map) {
+  const States<Real> states{args.states};
+  const auto blocks = [&](std::int64_t groups, const Tiling& tiling) {
+    return groups << (args.qubits - tiling.low_bits - tiling.high_bits);
+  };
+  if (is_column_major(args.states)) {
+    const int halo = states.has_ragged_columns() ? States<Real>::line_size - 1 : 0;
+    const Tiling tiling = choose_strips<Real>(args.qubits, states.rows, halo);
+    const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
+    launch(write_product_strips<Real, Map>, stream, blocks(strips, tiling), threads, args.samples,
+           states, args.status, map, tiling, static_cast<unsigned>(strips), halo);
+  } else {
+    const Tiling tiling = choose_tiling<Real>(args.qubits);
+    launch(write_products<Real, Map>, stream, blocks(divide_up(states.rows, tiling.rows), tiling),
+           threads, args.samples, states, args.status, map, tiling);
+  }
+}
+
 }  // namespace
 
 void GpuEncodeKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    const States<Real> states{args.states};
-    const auto blocks = [&](std::int64_t groups, const Tiling& tiling) {
-      return groups << (args.qubits - tiling.low_bits - tiling.high_bits);
-    };
-    if (is_column_major(args.states)) {
-      const int halo = states.has_ragged_columns() ? States<Real>::line_size - 1 : 0;
-      const Tiling tiling = choose_strips<Real>(args.qubits, states.rows, halo);
-      const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
-      launch(write_product_strips<Real>, stream, blocks(strips, tiling), threads, args.samples,
-             states, args.status, map, tiling, static_cast<unsigned>(strips), halo);
-    } else {
-      const Tiling tiling = choose_tiling<Real>(args.qubits);
-      launch(write_products<Real>, stream, blocks(divide_up(states.rows, tiling.rows), tiling),
-             threads, args.samples, states, args.status, map, tiling);
-    }
+    visit_map(map, [&](auto known) { encode_products<Real>(stream, args, known); });
   });
 }
 

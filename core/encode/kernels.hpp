@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "core/encode/circuits.hpp"
 #include "core/runtime/backend.hpp"
 #include "core/runtime/status_word.hpp"
 #include "qferry/dtype.hpp"
@@ -27,18 +28,21 @@ struct EncodeArgs {
   StatusWord status;
 };
 
-enum class ProductMap : std::uint8_t { angle, basis, phase, iqp_z };
-
 /// Each call only queues work, and allocates no device memory. A bad row becomes NaN and is
-/// reported. A row's bits depend on nothing but its values, their type and the qubits.
+/// reported. A row's bits depend on nothing but its values, their type, the encoding and the
+/// qubits.
 class EncodeKernels : public Interface {
  public:
-  /// Rows scaled to length 1.
-  virtual void normalise(Stream& stream, const EncodeArgs& args) = 0;
+  /// Rows padded, and scaled to length 1.
+  virtual void normalise(Stream& stream, const EncodeArgs& args, double pad_with) = 0;
   /// Tensor products of one-qubit states.
   virtual void product(Stream& stream, const EncodeArgs& args, ProductMap map) = 0;
-  /// A quadratic phase between two layers of Hadamard gates.
-  virtual void layered(Stream& stream, const EncodeArgs& args) = 0;
+  /// A quadratic phase, whose weights are the row, between two layers of Hadamard gates.
+  virtual void iqp(Stream& stream, const EncodeArgs& args) = 0;
+  /// Quadratic phases, whose weights come from the row's first n values, each after such a layer.
+  virtual void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) = 0;
+  /// Gates one at a time.
+  virtual void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) = 0;
 };
 
 }  // namespace qferry::backend

@@ -3,16 +3,15 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/encode/rotations.hpp"
 #include "core/memory/dtype.hpp"
-#include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
 namespace {
 
-// Far past any memory, and low enough that every basis index is exact in float64.
-constexpr int most_qubits = 53;
+using backend::most_qubits;
 
 std::int64_t iqp_width(std::int64_t qubits) { return qubits * (qubits + 1) / 2; }
 
@@ -30,15 +29,15 @@ int fewest_qubits(EncodingKind kind, std::int64_t width) {
 }
 
 /// What the encoding takes, if that is not `width` values.
-std::optional<std::string> width_complaint(EncodingKind kind, int qubits, std::int64_t width) {
+std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std::int64_t width) {
   const auto unless = [](bool fits, auto&& wanted) {
     return fits ? std::nullopt : std::optional<std::string>{wanted()};
   };
   const std::int64_t amplitudes = std::int64_t{1} << qubits;
-  switch (kind) {
+  if (recipe.takes_index()) return unless(width == 1, [] { return "one index"; });
+  switch (recipe.kind) {
     case EncodingKind::amplitude:
       return unless(width <= amplitudes, [&] { return concat("at most ", amplitudes, " values"); });
-    case EncodingKind::basis: return unless(width == 1, [] { return "one index"; });
     case EncodingKind::iqp:
       return unless(width == iqp_width(qubits), [&] {
         return concat(counted(iqp_width(qubits), "value"), " (one a qubit, then one a pair)");
@@ -51,7 +50,8 @@ std::optional<std::string> width_complaint(EncodingKind kind, int qubits, std::i
 
 int resolve_qubits(const Encoding& encoding, const ConstView& samples,
                    std::optional<int> requested) {
-  const EncodingKind kind = Internals::state(encoding);
+  const Recipe& recipe = recipe_of(encoding);
+  const EncodingKind kind = recipe.kind;
   const std::int64_t width = samples.shape().cols;
   if (is_complex(samples.dtype()) && kind != EncodingKind::amplitude) {
     throw InvalidArgument{concat(encoding.name(), " takes real samples, not ",
@@ -61,8 +61,10 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples,
   if (requested && *requested < 1) {
     throw InvalidArgument{concat("a state needs at least 1 qubit, not ", *requested)};
   }
-  if (!requested && kind == EncodingKind::basis) {
-    throw InvalidArgument{"basis needs the number of qubits, which an index does not tell"};
+  if (!requested && recipe.takes_index()) {
+    throw InvalidArgument{
+        "basis needs the number of qubits, which an index does not tell; rows of bits need the "
+        "option bit_order"};
   }
 
   const int qubits = requested ? *requested : fewest_qubits(kind, width);
@@ -72,12 +74,15 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples,
                          : concat(encoding.name(), " of rows with ", width, " values"),
                " is too large: a state's size overflows past ", most_qubits, " qubits")};
   }
-  if (const auto wanted = width_complaint(kind, qubits, width)) {
+  if (const auto wanted = width_complaint(recipe, qubits, width)) {
     throw InvalidArgument{
         concat("wrong width: ", encoding.name(), " on ", counted(qubits, "qubit"), " takes ",
                *wanted, " a row, but row 0 has ", width,
-               kind == EncodingKind::basis ? "; give a list of indices as a column" : "")};
+               recipe.takes_index()
+                   ? "; give a list of indices as a column, or set bit_order for rows of bits"
+                   : "")};
   }
+  check_tuples_fit(recipe, qubits);
   return qubits;
 }
 
@@ -88,6 +93,23 @@ DType resolve_dtype(DType samples, std::optional<DType> requested) {
     throw InvalidArgument{concat("states are complex64 or complex128, not ", name_of(dtype))};
   }
   return dtype;
+}
+
+int qubits_of_states(const ViewState& states, const ViewState& samples, std::string_view role) {
+  if (!is_complex(states.dtype)) {
+    throw InvalidArgument{
+        concat(role, " are complex64 or complex128, not ", name_of(states.dtype))};
+  }
+  const auto width = static_cast<std::uint64_t>(states.shape.cols);
+  if (states.shape.cols < 2 || !std::has_single_bit(width)) {
+    throw InvalidArgument{
+        concat("wrong width: a state has 2, 4, 8, ... amplitudes, not ", states.shape.cols)};
+  }
+  if (states.shape.rows != samples.shape.rows) {
+    throw InvalidArgument{concat("the samples have ", counted(samples.shape.rows, "row"),
+                                 " but the ", role, " have ", states.shape.rows)};
+  }
+  return std::countr_zero(width);
 }
 
 }  // namespace qferry::detail

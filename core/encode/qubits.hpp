@@ -16,4 +16,9 @@ namespace qferry::detail {
 /// Throws InvalidArgument if it is not complex.
 [[nodiscard]] DType resolve_dtype(DType samples, std::optional<DType> requested);
 
+/// The qubits of `states`, which the message calls by the plural noun `role`.
+/// Throws InvalidArgument if they are not complex, 2^n wide, and as many as the samples.
+[[nodiscard]] int qubits_of_states(const ViewState& states, const ViewState& samples,
+                                   std::string_view role);
+
 }  // namespace qferry::detail

@@ -16,6 +16,7 @@ namespace qferry::backend {
 
 class Device;
 class EncodeKernels;
+class GradientKernels;
 class GridKernels;
 
 /// Base of the interfaces: each object stands for one resource, so none is copied.
@@ -92,6 +93,7 @@ class Device : public Interface {
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   [[nodiscard]] virtual PointerQuery& pointers() = 0;
   [[nodiscard]] virtual EncodeKernels& encode_kernels() = 0;
+  [[nodiscard]] virtual GradientKernels& gradient_kernels() = 0;
   [[nodiscard]] virtual GridKernels& grid_kernels() = 0;
 
   /// What a foreign handle is: a default stream's sentinel, or a stream to borrow.

@@ -20,6 +20,8 @@ std::string describe(Fault fault, int qubits) {
     case Fault::infinity: return "a value is infinite";
     case Fault::zero_norm: return "all values are zero, so the row cannot be scaled to length 1";
     case Fault::fractional_index: return "the basis index is not a whole number";
+    case Fault::not_a_bit: return "a bit is neither 0 nor 1";
+    case Fault::overflow: return "the values are so large that an angle overflows";
     case Fault::index_out_of_range: break;
   }
   return concat("the basis index is out of range: 0 to ", (std::int64_t{1} << qubits) - 1, " for ",

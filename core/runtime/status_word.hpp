@@ -6,7 +6,15 @@
 namespace qferry::backend {
 
 /// Where one row has several faults, the lowest is reported.
-enum class Fault : std::uint8_t { nan, infinity, zero_norm, fractional_index, index_out_of_range };
+enum class Fault : std::uint8_t {
+  nan,
+  infinity,
+  zero_norm,
+  fractional_index,
+  index_out_of_range,
+  not_a_bit,
+  overflow
+};
 
 inline constexpr int fault_bits = 3;
 

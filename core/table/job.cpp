@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/encode/qubits.hpp"
+#include "core/encode/recipe.hpp"
 #include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/text.hpp"
@@ -84,7 +85,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   request.table = options.table;
   request.labels = options.labels;
   request.label_dtype = options.label_dtype;
-  request.vector_is_column = encoding.name() == Encoding{Basis{}}.name();
+  request.vector_is_column = recipe_of(encoding).takes_index();
   request.piece_bytes = std::min(default_piece_bytes, budget / 256);
   reader = open_reader(source, request);
   TableLayout& layout = reader->layout;

@@ -1,19 +1,33 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
 namespace qferry {
 
-// Qubit k is bit k of an amplitude's index.
+// Qubit k is bit k of an amplitude's index, except in PennyLane's maps: there qubit 0 is the top
+// bit.
 
-/// The row, padded with zeros to 2^n values and scaled to length 1.
-struct Amplitude {};
+/// The row, padded to 2^n values and scaled to length 1.
+struct Amplitude {
+  double pad_with = 0;
+};
 /// Qubit k is cos(x[k]) |0> + sin(x[k]) |1>.
 struct Angle {};
-/// The basis state whose index is the row's one value.
-struct Basis {};
+
+/// Whether a row's first bit is the lowest of the index, as in Qiskit, or the top, as in PennyLane.
+enum class BitOrder : std::uint8_t { little, big };
+/// The basis state whose index is the row's one value or, given a `bit_order`, its n bits.
+struct Basis {
+  std::optional<BitOrder> bit_order = std::nullopt;
+};
 /// Qubit k is (|0> + exp(i x[k]) |1>) / sqrt(2).
 struct Phase {};
 /// Phase, then a Hadamard gate on every qubit.
@@ -21,32 +35,80 @@ struct IqpZ {};
 /// IqpZ with pair phases: n linear terms, then weights for (0,1), (0,2), ..., (1,2), ...
 struct Iqp {};
 
+enum class Rotation : std::uint8_t { x, y, z };
+/// PennyLane's AngleEmbedding.
+struct PennyLaneAngle {
+  Rotation rotation = Rotation::x;
+};
+/// PennyLane's IQPEmbedding.
+struct PennyLaneIqp {
+  int reps = 1;
+  /// Unset: every pair.
+  std::optional<std::vector<std::pair<int, int>>> pairs = std::nullopt;
+};
+
+enum class Entanglement : std::uint8_t { full, linear, reverse_linear, pairwise, circular };
+/// A word acts, in order, on the tuples of its length. With none of length 1, a single letter acts
+/// on every qubit.
+using QubitTuples = std::vector<std::vector<int>>;
+
+/// Qiskit's z_feature_map.
+struct QiskitZ {
+  int reps = 2;
+  double alpha = 2;
+};
+/// Qiskit's zz_feature_map.
+struct QiskitZz {
+  int reps = 2;
+  std::variant<Entanglement, QubitTuples> entanglement = Entanglement::full;
+  double alpha = 2;
+};
+/// Qiskit's pauli_feature_map. A word's last letter acts on a tuple's first qubit.
+struct QiskitPauli {
+  std::vector<std::string> paulis = {"Z", "ZZ"};
+  int reps = 2;
+  std::variant<Entanglement, QubitTuples> entanglement = Entanglement::full;
+  double alpha = 2;
+};
+
 namespace detail {
 struct Internals;
-enum class EncodingKind : std::uint8_t { amplitude, angle, basis, phase, iqp_z, iqp };
+struct Recipe;
 }  // namespace detail
 
 /// Any of the encodings above, as a run-time value.
 class Encoding {
  public:
-  Encoding(Amplitude /*options*/) : state_{detail::EncodingKind::amplitude} {}
-  Encoding(Angle /*options*/) : state_{detail::EncodingKind::angle} {}
-  Encoding(Basis /*options*/) : state_{detail::EncodingKind::basis} {}
-  Encoding(Phase /*options*/) : state_{detail::EncodingKind::phase} {}
-  Encoding(IqpZ /*options*/) : state_{detail::EncodingKind::iqp_z} {}
-  Encoding(Iqp /*options*/) : state_{detail::EncodingKind::iqp} {}
+  /// Each throws InvalidArgument for an option that no number of qubits would suit.
+  Encoding(const Amplitude& options);
+  Encoding(const Angle& options);
+  Encoding(const Basis& options);
+  Encoding(const Phase& options);
+  Encoding(const IqpZ& options);
+  Encoding(const Iqp& options);
+  Encoding(const PennyLaneAngle& options);
+  Encoding(const PennyLaneIqp& options);
+  Encoding(const QiskitZ& options);
+  Encoding(const QiskitZz& options);
+  Encoding(const QiskitPauli& options);
 
-  /// Throws InvalidArgument, listing names(), for any other name.
-  [[nodiscard]] static Encoding named(std::string_view name);
+  Encoding(const Encoding&) = default;
+  Encoding& operator=(const Encoding&) = default;
+  ~Encoding() = default;
+
+  /// From text, such as named("qiskit-zz", {{"reps", "3"}, {"entanglement", "0-1,1-2"}}).
+  /// Throws InvalidArgument, listing the valid ones, for any other name, option or value.
+  [[nodiscard]] static Encoding named(std::string_view name,
+                                      const std::map<std::string, std::string>& options = {});
   [[nodiscard]] static std::vector<std::string_view> names();
 
   [[nodiscard]] std::string_view name() const;
 
  private:
   friend detail::Internals;
-  explicit Encoding(detail::EncodingKind kind) : state_{kind} {}
+  explicit Encoding(detail::Recipe recipe);
 
-  detail::EncodingKind state_;
+  std::shared_ptr<const detail::Recipe> state_;
 };
 
 }  // namespace qferry

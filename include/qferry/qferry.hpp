@@ -12,6 +12,7 @@
 #include "qferry/encoding.hpp"
 #include "qferry/error.hpp"
 #include "qferry/event.hpp"
+#include "qferry/gradient.hpp"
 #include "qferry/grid.hpp"
 #include "qferry/grid_info.hpp"
 #include "qferry/host_array.hpp"

@@ -37,6 +37,7 @@ class CheckerDevice final : public Device, PointerQuery {
   std::size_t free_bytes() override { return heap_.free_bytes(index_); }
   PointerQuery& pointers() override { return *this; }
   EncodeKernels& encode_kernels() override { return kernels_; }
+  GradientKernels& gradient_kernels() override { return kernels_; }
   GridKernels& grid_kernels() override { return kernels_; }
 
   StreamKind kind_of_handle(void* handle) override {

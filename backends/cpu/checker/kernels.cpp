@@ -26,6 +26,11 @@ Operation encoding(const EncodeArgs& args, std::function<void()> task) {
   return {"encode", {reading(args.samples), writing(args.states)}, std::move(task)};
 }
 
+Operation summing(const SlopeArgs& args, Use states, Use cotangents, std::function<void()> task) {
+  return {
+      "gradient", {reading(args.samples), states, cotangents, writing(args.sums)}, std::move(task)};
+}
+
 }  // namespace
 
 void CheckedKernels::run(Stream& stream, Operation kernel, const StatusWord* status) const {
@@ -39,16 +44,62 @@ void CheckedKernels::run(Stream& stream, Operation kernel, const StatusWord* sta
   submit(stream, std::move(kernel));
 }
 
-void CheckedKernels::normalise(Stream& stream, const EncodeArgs& args) {
-  run(stream, encoding(args, [=] { cpu::normalise(args); }), &args.status);
+void CheckedKernels::normalise(Stream& stream, const EncodeArgs& args, double pad_with) {
+  run(stream, encoding(args, [=] { cpu::normalise(args, pad_with); }), &args.status);
 }
 
 void CheckedKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {
   run(stream, encoding(args, [=] { cpu::product(args, map); }), &args.status);
 }
 
-void CheckedKernels::layered(Stream& stream, const EncodeArgs& args) {
-  run(stream, encoding(args, [=] { cpu::layered(args); }), &args.status);
+void CheckedKernels::iqp(Stream& stream, const EncodeArgs& args) {
+  run(stream, encoding(args, [=] { cpu::iqp(args); }), &args.status);
+}
+
+void CheckedKernels::layered(Stream& stream, const EncodeArgs& args, const Layers& layers) {
+  run(stream, encoding(args, [=] { cpu::layered(args, layers); }), &args.status);
+}
+
+void CheckedKernels::pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) {
+  run(stream, encoding(args, [=] { cpu::pauli(args, pass); }), &args.status);
+}
+
+void CheckedKernels::product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) {
+  run(stream,
+      {"gradient",
+       {reading(args.samples), reading(args.cotangents), writing(args.sums)},
+       [=] { cpu::product_slopes(args, map); }},
+      &args.status);
+}
+
+void CheckedKernels::phase_slopes(Stream& stream, const SlopeArgs& args,
+                                  const std::optional<Layers>& layers) {
+  run(stream, summing(args, reading(args.states), reading(args.cotangents),
+                      [=] { cpu::phase_slopes(args, layers); }));
+}
+
+void CheckedKernels::undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) {
+  run(stream,
+      summing(args, writing(args.states), writing(args.cotangents),
+              [=] { cpu::undo_pauli(args, pass); }),
+      &args.status);
+}
+
+void CheckedKernels::overlaps(Stream& stream, const SlopeArgs& args, double pad_with) {
+  run(stream, summing(args, reading(args.states), reading(args.cotangents),
+                      [=] { cpu::overlaps(args, pad_with); }));
+}
+
+void CheckedKernels::project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) {
+  run(stream,
+      {"gradient",
+       {reading(args.states), reading(args.cotangents), reading(args.sums), writing(gradients)},
+       [=] { cpu::project(args, gradients); }});
+}
+
+void CheckedKernels::add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) {
+  run(stream,
+      {"gradient", {reading(sums), writing(totals)}, [=] { cpu::add_tiles(sums, totals); }});
 }
 
 void CheckedKernels::gather(Stream& stream, const GatherArgs& args,

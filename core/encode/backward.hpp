@@ -1,0 +1,45 @@
+// The adjoint method: the states are made again, then they and their cotangents are taken back
+// through the circuit together. Nothing is kept from any repeat, so memory does not grow with them.
+#pragma once
+
+#include "core/encode/gradient_kernels.hpp"
+#include "core/encode/plan.hpp"
+#include "core/runtime/fence.hpp"
+
+namespace qferry::detail {
+
+/// Checked views that a stream's kernels can use.
+struct GradientOperands {
+  ViewState samples;
+  ViewState cotangents;
+  ViewState gradients;
+};
+
+/// The workspace for some of a batch's rows, and the kernels that work through all of them.
+class BackwardPass {
+ public:
+  /// Throws OutOfMemory.
+  BackwardPass(const Stream& stream, const EncodePlan& plan, GradientOperands operands);
+
+  void queue(Fence& fence, backend::StatusWord status) const;
+
+ private:
+  void queue_rows(std::int64_t first, std::int64_t rows, backend::StatusWord status) const;
+  /// Gives `args` new states, a copy of the cotangents that may be overwritten, and sums of zero.
+  void start_adjoint(backend::SlopeArgs& args, std::int64_t first) const;
+  void run_layers(const backend::SlopeArgs& args, const backend::Layers& layers) const;
+  void undo_layers(const backend::SlopeArgs& args, const backend::Layers& layers) const;
+
+  const Stream& stream_;
+  const EncodePlan& plan_;
+  backend::Device& device_;
+  GradientOperands operands_;
+  std::int64_t tiles_;
+  std::int64_t rows_at_once_;
+  ViewState sums_;
+  ViewState states_;
+  ViewState adjoints_;
+  ViewState overlaps_;
+};
+
+}  // namespace qferry::detail

@@ -1,0 +1,83 @@
+// What a kernel is told of an encoding. Kernels take these by value, so they are plain data.
+// Here qubit k is always bit k of the index, and its value is in column k.
+#pragma once
+
+#include <cstdint>
+
+namespace qferry::backend {
+
+/// Far past any memory, and low enough that every basis index is exact in float64.
+inline constexpr int most_qubits = 53;
+
+using QubitMask = std::uint64_t;
+
+/// Those after iqp_z need a whole ProductMap.
+enum class ProductKind : std::uint8_t {
+  angle,
+  basis,
+  phase,
+  iqp_z,
+  bit,
+  rotation_x,
+  rotation_y,
+  rotation_z,
+  phase_layers
+};
+
+struct ProductMap {
+  ProductKind kind;
+  /// The angle over the value.
+  double scale = 1;
+  int reps = 1;
+};
+
+/// A rotation about the Pauli word P is exp(i angle (1 - P) / 2), or if centred exp(-i angle P /
+/// 2). The angle is scale x value on one qubit, and on more, scale x the product of (origin -
+/// value).
+struct Angles {
+  double scale;
+  double origin;
+  bool is_centred;
+};
+
+/// Repeats of a Hadamard gate on every qubit, then rotations about Z and ZZ.
+struct Layers {
+  enum class Start : std::uint8_t { from_zero, from_states, from_states_at_rotations };
+
+  Angles angles;
+  int reps;
+  Start start;
+  /// Bit j of partners[k] is set for a rotation on qubits j and k, or on k alone if j is k.
+  QubitMask partners[most_qubits];
+};
+
+/// A Hadamard gate, or a rotation about any word.
+struct PauliStep {
+  /// The qubits whose values give the angle.
+  QubitMask sources;
+  /// Those with a Z or a Y.
+  QubitMask signs;
+  /// The same, and those with an X or a Y, in the coordinates of a tile.
+  std::uint16_t tile_signs;
+  std::uint16_t tile_flips;
+  std::uint8_t y_count;
+  bool is_hadamard;
+};
+
+inline constexpr int pauli_tile_qubits = 10;
+
+/// Steps that mix amplitudes only within tiles. Bit k of a coordinate in a tile flips the index
+/// bits directions[k], so a word of any length needs only one dimension of it.
+struct PauliPass {
+  static constexpr int most_steps = 128;  // keeps a launch's arguments under 4 KiB
+
+  Angles angles;
+  bool starts_from_zero;
+  int count;
+  /// The index bits that number the tiles.
+  QubitMask outside;
+  QubitMask directions[pauli_tile_qubits];
+  PauliStep steps[most_steps];
+};
+
+}  // namespace qferry::backend

@@ -1,0 +1,102 @@
+#include "core/encode/plan.hpp"
+
+#include <bit>
+#include <numbers>
+
+#include "core/encode/rotations.hpp"
+#include "core/memory/layout.hpp"
+
+namespace qferry::detail {
+namespace {
+
+using backend::ProductKind;
+using backend::ProductMap;
+
+/// Unset unless all the rotations are about Z and ZZ, and no two on the same qubits.
+std::optional<backend::Layers> as_layers(const std::vector<PauliRotation>& rotations,
+                                         backend::Angles angles, int reps) {
+  backend::Layers layers{angles, reps, backend::Layers::Start::from_zero, {}};
+  for (const auto& [sources, flips, signs] : rotations) {
+    if (flips != 0 || signs != sources || std::popcount(sources) > 2) return std::nullopt;
+    const int low = std::countr_zero(sources);
+    const int high = std::countr_zero(std::bit_floor(sources));
+    if ((layers.partners[low] >> high & 1) != 0) return std::nullopt;
+    layers.partners[low] |= backend::QubitMask{1} << high;
+    layers.partners[high] |= backend::QubitMask{1} << low;
+  }
+  return layers;
+}
+
+EncodePlan::Form circuit_form(const Recipe& recipe, int qubits) {
+  const bool is_pennylane = recipe.kind == EncodingKind::pennylane_iqp;
+  const backend::Angles angles{recipe.alpha, is_pennylane ? 0 : std::numbers::pi, is_pennylane};
+  const std::vector<PauliRotation> rotations = rotations_of(recipe, qubits);
+  if (const auto layers = as_layers(rotations, angles, recipe.reps)) return *layers;
+  return PauliCircuit{passes_of(rotations, angles, qubits), recipe.reps};
+}
+
+EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
+  constexpr std::array about_axis{ProductKind::rotation_x, ProductKind::rotation_y,
+                                  ProductKind::rotation_z};
+  switch (recipe.kind) {
+    case EncodingKind::amplitude: return Amplitude{recipe.pad_with};
+    case EncodingKind::angle: return ProductMap{ProductKind::angle};
+    case EncodingKind::basis:
+      return ProductMap{recipe.takes_index() ? ProductKind::basis : ProductKind::bit};
+    case EncodingKind::phase: return ProductMap{ProductKind::phase};
+    case EncodingKind::iqp_z: return ProductMap{ProductKind::iqp_z};
+    case EncodingKind::iqp: return Iqp{};
+    case EncodingKind::pennylane_angle:
+      return ProductMap{about_axis.at(static_cast<std::size_t>(recipe.rotation)), 0.5};
+    case EncodingKind::qiskit_z:
+      return ProductMap{ProductKind::phase_layers, recipe.alpha, recipe.reps};
+    default: return circuit_form(recipe, qubits);
+  }
+}
+
+}  // namespace
+
+backend::Matrix matrix_of(const ViewState& view, std::int64_t first_row, std::int64_t rows) {
+  const std::int64_t cols = view.shape.cols;
+  // The stride of an axis of one element is arbitrary; kernels get a harmless one.
+  return {region_of(view).at(first_row, 0), view.dtype, rows, cols, rows > 1 ? view.strides.row : 0,
+          cols > 1 ? view.strides.col : 1};
+}
+
+EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
+    : form_{form_of(recipe_of(encoding), qubits)},
+      qubits_{qubits},
+      first_qubit_is_top_{recipe_of(encoding).first_qubit_is_top()} {}
+
+backend::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
+                                   std::int64_t rows) const {
+  backend::Matrix matrix = matrix_of(view, first_row, rows);
+  if (first_qubit_is_top_) {
+    matrix.data = region_of(view).at(first_row, matrix.cols - 1);
+    matrix.col_stride = -matrix.col_stride;
+  }
+  return matrix;
+}
+
+void EncodePlan::launch(const Stream& stream, const backend::EncodeArgs& args) const {
+  backend::EncodeKernels& kernels = backend_of(stream.device()).encode_kernels();
+  backend::Stream& queue = backend_of(stream);
+  const auto run_circuit = [&](const PauliCircuit& circuit) {
+    bool is_first = true;
+    for (int rep = 0; rep < circuit.reps; ++rep) {
+      for (backend::PauliPass pass : circuit.passes) {
+        pass.starts_from_zero = std::exchange(is_first, false);
+        kernels.pauli(queue, args, pass);
+      }
+    }
+  };
+  std::visit(
+      Overloaded{[&](Amplitude amplitude) { kernels.normalise(queue, args, amplitude.pad_with); },
+                 [&](ProductMap map) { kernels.product(queue, args, map); },
+                 [&](Iqp) { kernels.iqp(queue, args); },
+                 [&](const backend::Layers& layers) { kernels.layered(queue, args, layers); },
+                 run_circuit},
+      form_);
+}
+
+}  // namespace qferry::detail

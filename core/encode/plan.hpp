@@ -1,0 +1,52 @@
+// Which kernels make an encoding's states on a given number of qubits.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "core/encode/kernels.hpp"
+#include "core/encode/recipe.hpp"
+#include "qferry/view.hpp"
+
+namespace qferry::detail {
+
+struct PauliCircuit {
+  std::vector<backend::PauliPass> passes;
+  int reps;
+};
+
+class EncodePlan {
+ public:
+  using Form = std::variant<Amplitude, backend::ProductMap, Iqp, backend::Layers, PauliCircuit>;
+
+  /// Takes qubits that resolve_qubits() gave. Throws InvalidArgument for too long a circuit.
+  EncodePlan(const Encoding& encoding, int qubits);
+
+  [[nodiscard]] const Form& form() const { return form_; }
+  [[nodiscard]] int qubits() const { return qubits_; }
+
+  /// Rows of samples or of their gradients, with column k for bit k of the index.
+  [[nodiscard]] backend::Matrix by_bit(const ViewState& view, std::int64_t first_row,
+                                       std::int64_t rows) const;
+
+  /// Queues the kernels, for samples that are by_bit().
+  void launch(const Stream& stream, const backend::EncodeArgs& args) const;
+
+ private:
+  Form form_;
+  int qubits_;
+  bool first_qubit_is_top_;
+};
+
+[[nodiscard]] backend::Matrix matrix_of(const ViewState& view, std::int64_t first_row,
+                                        std::int64_t rows);
+
+/// One callable from several, for std::visit.
+template <class... Cases>
+struct Overloaded : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+}  // namespace qferry::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "core/encode/circuits.hpp"
+#include "core/encode/recipe.hpp"
+
+namespace qferry::detail {
+
+/// A rotation about a Pauli word. A qubit with a Y is among both the flips and the signs.
+struct PauliRotation {
+  backend::QubitMask sources = 0;
+  backend::QubitMask flips = 0;
+  backend::QubitMask signs = 0;
+};
+
+/// Throws InvalidArgument if the recipe's tuples name a qubit that is not there.
+void check_tuples_fit(const Recipe& recipe, int qubits);
+
+/// One repeat's rotations in order, on the bits of the index.
+/// Throws InvalidArgument if they are too many to list.
+[[nodiscard]] std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits);
+
+/// One repeat, with its Hadamard gates, as passes over the state.
+[[nodiscard]] std::vector<backend::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
+                                                        backend::Angles angles, int qubits);
+
+}  // namespace qferry::detail

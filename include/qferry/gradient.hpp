@@ -1,0 +1,26 @@
+#pragma once
+
+#include "qferry/array.hpp"
+#include "qferry/completion.hpp"
+#include "qferry/encoding.hpp"
+#include "qferry/stream.hpp"
+#include "qferry/view.hpp"
+
+namespace qferry {
+
+/// Queues the vector-Jacobian product of encode(): a real loss's gradient in `samples`, given its
+/// gradient in their states. As in PyTorch, a complex gradient is dL/d(re) + i dL/d(im).
+/// `cotangents` has the shape and type of the states. The result has the shape of `samples`, and is
+/// complex if they are, and of double precision if they are. A bad row's gradient is NaN, and the
+/// array's wait() throws BadRow.
+/// Throws what encode() does, and InvalidArgument for basis or during a graph capture.
+[[nodiscard]] Array encode_vjp(const Stream& stream, const ConstView& samples,
+                               const ConstView& cotangents, const Encoding& encoding);
+
+/// The same, into `gradients`, of either precision.
+/// Also throws InvalidArgument if `gradients` overlaps itself or an input.
+[[nodiscard]] Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
+                                         const ConstView& cotangents, const View& gradients,
+                                         const Encoding& encoding);
+
+}  // namespace qferry
