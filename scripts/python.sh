@@ -21,7 +21,7 @@ install_wheel() {
   need_python_headers
   use_ccache
   need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
-    pyarrow pandas polars duckdb "${peers[@]}"
+    pyarrow pandas polars duckdb qiskit pennylane "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl
@@ -40,6 +40,11 @@ bench_python() {
   install_wheel
   build cuda qferry_probe
   "$python_home/bin/python" bench/python_calls.py --build build/cuda "$@"
+}
+
+bench_features() {
+  install_wheel
+  "$python_home/bin/python" bench/features.py "$@"
 }
 
 bench_files() {

@@ -8,7 +8,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from qferry import _core, _numpy, _tables
+from qferry import _core, _encodings, _numpy, _tables
 from qferry._array import Array
 from qferry._core import Device
 from qferry._producers import take_input, take_output, takers
@@ -31,14 +31,16 @@ def encode(
     nulls: Nulls = "error",
     header: bool | None = None,
     decimal: str | None = None,
+    **options: Any,
 ) -> Array:
     """Encode each row of `x` as a quantum state, giving `[rows, 2**qubits]` amplitudes.
 
     Args:
         x: A list, an array of any library, a data frame, or the path of a file or folder. One axis
             is one sample, and gives a state of one axis. Axes after the second are part of the row.
-        encoding: "amplitude", "angle", "basis", "phase", "iqp-z" or "iqp".
-        qubits: By default the fewest that hold a row. Basis needs it, or `out`.
+        encoding: "amplitude", "angle", "basis", "phase", "iqp-z", "iqp", "pennylane-angle",
+            "pennylane-iqp", "qiskit-z", "qiskit-zz" or "qiskit-pauli".
+        qubits: By default the fewest that hold a row. A basis index needs it, or `out`.
         dtype: complex64 or complex128, which is the default for double-precision input alone.
         device: By default that of `stream`, `x` or `out`, and the best one for a file.
         stream: A Stream, a handle, or another library's stream. By default the current stream of
@@ -49,15 +51,18 @@ def encode(
         columns, exclude: The columns to read, or to leave out, by name or position.
         nulls: A row that lacks a value is an "error", gets a "zero", or is left out by "drop".
         header, decimal: Whether CSV starts with names, and its decimal mark, where that is unclear.
+        options: The encoding's own: pad_with, bit_order, rotation, reps, pairs, alpha, paulis and
+            entanglement.
 
     Raises:
         BadRow: A row holds NaN or infinity, has no length, or is an impossible index.
-        ValueError: A wrong name, width, device, stream or file.
+        ValueError: A wrong name, option, width, device, stream or file.
         TypeError, BufferError: Something that is no array of numbers, or that cannot be shared.
         MemoryError: The states do not fit.
     """
-    if type(encoding) is not str:
-        encoding = checked_name(encoding)
+    how = None if options or type(encoding) is not str else _encodings.plain.get(encoding)
+    if how is None:
+        how = _encodings.encoding_of(encoding, options)
     count = None if qubits is None else checked_qubits(qubits)
     place = None if device is None else _core.open_device(device)
     target = None if out is None else take_output(out, stream)
@@ -74,23 +79,15 @@ def encode(
             queue = (
                 _core.own_stream(place or Device()) if stream is None else as_stream(stream, place)
             )
-            return Array(
-                _tables.told(source, *_core.encode_table(source, encoding, settings, queue))
-            )
+            return Array(_tables.told(source, *_core.encode_table(source, how, settings, queue)))
         samples = _tables.told(source, *_core.read_table(source, settings))
     else:
         samples = take_input(x, stream)
     if stream is not None:
         stream = as_stream(stream, place, samples.device, None if target is None else target.device)
     name = None if dtype is None else _numpy.dtype_name(dtype)
-    states = _core.encode(samples, encoding, count, name, place, stream, target, bool(wait))
+    states = _core.encode(samples, how, count, name, place, stream, target, bool(wait))
     return out if isinstance(out, Array) else Array(states)
-
-
-def checked_name(encoding: object) -> str:
-    if not isinstance(encoding, str):
-        raise TypeError(f"encoding is a name such as 'amplitude', not {encoding!r:.40}")
-    return encoding
 
 
 def checked_qubits(qubits: SupportsIndex) -> int:

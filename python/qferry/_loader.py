@@ -12,8 +12,9 @@ import numpy as np
 
 from qferry import _core, _numpy, _tables
 from qferry._array import Array
-from qferry._calls import checked_name, checked_qubits
+from qferry._calls import checked_qubits
 from qferry._core import Device
+from qferry._encodings import encoding_of
 from qferry._streams import DeviceLike
 from qferry._tables import Columns, Nulls, Settings, whole_number
 
@@ -78,7 +79,7 @@ class Loader:
     __module__ = "qferry"
 
     def __init__(
-        self, data: Any, encoding: str, device: Device, settings: Settings, labels: Any
+        self, data: Any, encoding: _core.Encoding, device: Device, settings: Settings, labels: Any
     ) -> None:
         """Not for users: call `qferry.load`."""
         self._data, self._labels = data, labels
@@ -177,6 +178,7 @@ def load(
     shard: tuple[SupportsIndex, SupportsIndex] = (0, 1),
     prefetch: SupportsIndex = 2,
     memory_budget: SupportsIndex | None = None,
+    **options: Any,
 ) -> Loader:
     """Read a table of any size as batches of states, of which only the last is short.
 
@@ -216,7 +218,7 @@ def load(
     )
     return Loader(
         data,
-        checked_name(encoding),
+        encoding_of(encoding, options),
         _core.open_device(device),
         settings,
         None if is_named else labels,

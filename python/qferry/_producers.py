@@ -160,7 +160,10 @@ def _from_torch(tensor: Any, stream: StreamLike | None, writes: bool) -> Operand
 
 def _plain_tensor(tensor: Any, writes: bool) -> Any:
     if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
-        raise BufferError("the tensor requires a gradient, which would be lost; pass its detach()")
+        raise BufferError(
+            "the tensor requires a gradient, which would be lost; pass its detach(), "
+            "or use qferry.torch.encode"
+        )
     if writes and (tensor.is_conj() or tensor.is_neg()):
         raise BufferError("a lazily conjugated or negated tensor cannot be an output")
     return tensor.detach().resolve_conj().resolve_neg()

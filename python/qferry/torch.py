@@ -1,15 +1,44 @@
 """qferry with PyTorch, which only this module imports."""
 
-import torch
+from typing import Any
 
-from qferry import _core
+import torch
+from torch.fx.experimental.symbolic_shapes import guard_scalar
+
+from qferry import _core, _encodings, _torch_operators
 from qferry._core import Stream
 from qferry._streams import DeviceLike
 
-__all__ = ["use_caching_allocator"]
+__all__ = ["encode", "use_caching_allocator"]
 
 # PyTorch keeps a freed block under its stream's handle, so that stream must never be destroyed.
 _streams_with_blocks: dict[int, Stream] = {}
+
+
+def encode(
+    x: torch.Tensor,
+    encoding: str = "amplitude",
+    qubits: int | None = None,
+    *,
+    dtype: torch.dtype | None = None,
+    wait: bool = True,
+    **options: Any,
+) -> torch.Tensor:
+    """`qferry.encode` as an operator: differentiable in `x`, and at home under `torch.compile`.
+
+    It runs on the current stream of `x`'s device, and PyTorch allocates the states. Only `x` is
+    kept for the backward pass. There is no gradient for "basis", and no second derivative.
+
+    Args:
+        wait: If false, neither block nor raise BadRow. A bad row's state and gradient are NaN.
+    """
+    if not isinstance(x, torch.Tensor):
+        raise TypeError(f"x is a tensor, not a {type(x).__name__}; qferry.encode takes the rest")
+    # Options become text, for which torch.compile must fix any float that it took for a variable.
+    for name, value in options.items():
+        options[name] = guard_scalar(value) if isinstance(value, float) else value
+    settings = "\n".join([name + "=" + text for name, text in _encodings.settings_of(options)])
+    return _torch_operators.encode(x, encoding, settings, qubits, dtype, wait)
 
 
 class _CachingAllocator:

@@ -1,4 +1,5 @@
 // Encoding and copying.
+#include "core/encode/qubits.hpp"
 #include "core/memory/buffer.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
@@ -34,10 +35,11 @@ void require_agreement(const Operand& out, const EncodeOptions& options) {
   }
 }
 
-Operand encode_operand(const Operand& samples, std::string_view name, std::optional<int> qubits,
-                       std::optional<std::string_view> dtype, std::optional<Device> device,
-                       std::optional<Stream> stream, const Operand* out, bool wait) {
-  const Encoding encoding = Encoding::named(name);
+Operand encode_operand(const Operand& samples, const NamedEncoding& named,
+                       std::optional<int> qubits, std::optional<std::string_view> dtype,
+                       std::optional<Device> device, std::optional<Stream> stream,
+                       const Operand* out, bool wait) {
+  const Encoding& encoding = named.encoding;
   const EncodeOptions options{qubits, dtype ? std::optional{dtype_named(*dtype)} : std::nullopt};
   if (out != nullptr) require_agreement(*out, options);
   Call call{{device, std::move(stream), wait}, &samples, out};
@@ -50,6 +52,25 @@ Operand encode_operand(const Operand& samples, std::string_view name, std::optio
   const std::array axes{states.shape().rows, states.shape().cols};
   return call.finish(
       operand_of(states, std::span{axes}.last(samples.tensor.axes.size() > 1 ? 2 : 1)));
+}
+
+void write_gradients(const Operand& samples, const Operand& cotangents, const NamedEncoding& named,
+                     const Operand& out) {
+  Call call{{}, &samples, &out, std::nullopt, &cotangents};
+  static_cast<void>(call.write_output([&](const View& gradients) {
+    return encode_vjp_into(call.stream(), call.input(), call.second_input(), gradients,
+                           named.encoding);
+  }));
+}
+
+/// The qubits and the type of the states, for a caller that allocates them.
+std::pair<int, std::string_view> plan_states(const NamedEncoding& named, std::string_view samples,
+                                             std::int64_t width, std::optional<int> qubits,
+                                             std::optional<std::string_view> dtype) {
+  const ConstView row{nullptr, dtype_named(samples), {1, width}, {}, std::nullopt};
+  return {detail::resolve_qubits(named.encoding, row, qubits),
+          name_of(detail::resolve_dtype(
+              row.dtype(), dtype ? std::optional{dtype_named(*dtype)} : std::nullopt))};
 }
 
 Operand copy_with(const Request& request, const Operand& source, const Operand& target) {
@@ -118,6 +139,15 @@ void bind_arrays(nb::module_& module) {
       .def(
           "wait", [](const Operand& self) { self.view().buffer->last_write()->wait(); },
           nb::call_guard<WithoutGil>{});
+  nb::class_<NamedEncoding>{module, "Encoding"}
+      .def(nb::init<std::string, NamedEncoding::Settings>(), "name"_a, "settings"_a)
+      .def("__reduce__", [](const NamedEncoding& self) {
+        return nb::make_tuple(nb::type<NamedEncoding>(),
+                              nb::make_tuple(self.encoding.name(), self.settings));
+      });
+  module.def("plan_states", plan_states, "encoding"_a, "samples"_a, "width"_a, "qubits"_a.none(),
+             "dtype"_a.none());
+  module.def("encode_vjp", write_gradients, "samples"_a, "cotangents"_a, "encoding"_a, "out"_a);
   module.def("encode", encode_operand, "samples"_a, "encoding"_a, "qubits"_a.none(),
              "dtype"_a.none(), "device"_a.none(), "stream"_a.none(), "out"_a.none(), "wait"_a);
   module.def("copy", copy_operand, "source"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);

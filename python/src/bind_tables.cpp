@@ -68,12 +68,12 @@ auto heeding_signals(std::atomic<bool>& stopping, const Work& work) {
   return result.get();
 }
 
-detail::Job open_job(Device device, const Source& source, const std::string& encoding,
+detail::Job open_job(Device device, const Source& source, const NamedEncoding& encoding,
                      const LoadOptions& options) {
   const detail::ReadRequest basics{.spelling = detail::Spelling::keywords};
   const auto open = [&] {
-    return detail::Job{
-        device, source, Encoding::named(encoding), options, detail::Destination::device, basics};
+    return detail::Job{device, source, encoding.encoding, options, detail::Destination::device,
+                       basics};
   };
   const bool is_pipe = !source.name.empty() && !source.can_reopen;
   return is_pipe ? heeding_signals(*basics.stopping, open) : open();
@@ -90,7 +90,7 @@ Operand operand_of_rows(const Array& rows, bool is_vector) {
   return operand_of(rows, std::span{axes}.last(is_vector ? 1 : 2));
 }
 
-nb::tuple encode_table(const Source& source, const std::string& encoding, nb::handle settings,
+nb::tuple encode_table(const Source& source, const NamedEncoding& encoding, nb::handle settings,
                        const Stream& stream) {
   const LoadOptions options = options_of(settings);
   std::optional<detail::EncodedTable> encoded;
@@ -123,7 +123,7 @@ nb::tuple read_table(const Source& source, nb::handle settings) {
 /// A pipeline that any thread may use or close. Its threads may need the GIL in order to end.
 class Pass {
  public:
-  Pass(const Source& source, const std::string& encoding, nb::handle settings, Device device) {
+  Pass(const Source& source, const NamedEncoding& encoding, nb::handle settings, Device device) {
     const LoadOptions options = options_of(settings);
     const WithoutGil without_gil;
     pipeline_ = std::make_unique<detail::Pipeline>(open_job(device, source, encoding, options));
@@ -215,7 +215,7 @@ void bind_tables(nb::module_& module) {
                   "label_texts"_a.none())
       .def_prop_ro("name", [](const Source& self) { return lenient_text(self.name); });
   nb::class_<Pass>{module, "Pass", nb::is_weak_referenceable{}}
-      .def(nb::init<const Source&, const std::string&, nb::handle, Device>(), "source"_a,
+      .def(nb::init<const Source&, const NamedEncoding&, nb::handle, Device>(), "source"_a,
            "encoding"_a, "settings"_a, "device"_a)
       .def_prop_ro("notes", [](const Pass& self) { return list_of(self.notes); })
       .def_prop_ro("estimate",

@@ -10,7 +10,20 @@
 
 #include "python/src/interpreter.hpp"
 
+#include "qferry/encoding.hpp"
+
 namespace qferry::python {
+
+/// With its settings, so that it can be pickled.
+struct NamedEncoding {
+  using Settings = std::vector<std::pair<std::string, std::string>>;
+  NamedEncoding(const std::string& name, Settings given)
+      : settings{std::move(given)},
+        encoding{Encoding::named(name, {settings.begin(), settings.end()})} {}
+
+  Settings settings;
+  Encoding encoding;
+};
 
 void bind_runtime(nb::module_& module);
 void bind_allocator(nb::module_& module);

@@ -12,7 +12,7 @@ namespace qferry::python {
 namespace {
 
 using detail::Internals;
-using Operands = std::array<const Operand*, 2>;
+using Operands = std::array<const Operand*, 3>;
 
 Device choose_device(const Operands& operands) {
   for (const Operand* operand : operands) {
@@ -51,8 +51,8 @@ std::optional<Stream> home_for_host(const Operand* output) {
 }  // namespace
 
 Call::Call(const Request& request, const Operand* input, const Operand* output,
-           const std::optional<Stream>& usual)
-    : operands_{input, output},
+           const std::optional<Stream>& usual, const Operand* second_input)
+    : operands_{input, output, second_input},
       stream_{choose_stream(request, operands_, usual)},
       host_home_{home_for_host(output)},
       waits_{request.wait},
@@ -85,6 +85,7 @@ View Call::view_of(const Operand& operand) const {
 }
 
 ConstView Call::input() const { return view_of(*operands_[0]); }
+ConstView Call::second_input() const { return view_of(*operands_[2]); }
 
 ConstView Call::source() const {
   const Operand& source = *operands_[0];

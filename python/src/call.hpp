@@ -24,11 +24,12 @@ class Call {
  public:
   /// The operands may be null, and outlive the call. `usual` serves if they suggest no stream.
   Call(const Request& request, const Operand* input, const Operand* output = nullptr,
-       const std::optional<Stream>& usual = std::nullopt);
+       const std::optional<Stream>& usual = std::nullopt, const Operand* second_input = nullptr);
 
   [[nodiscard]] const Stream& stream() const { return stream_; }
   /// The input, for a kernel on the stream.
   [[nodiscard]] ConstView input() const;
+  [[nodiscard]] ConstView second_input() const;
   /// The input, for a copy from whichever device it is on.
   [[nodiscard]] ConstView source() const;
 
@@ -40,7 +41,7 @@ class Call {
  private:
   [[nodiscard]] View view_of(const Operand& operand) const;
 
-  std::array<const Operand*, 2> operands_;
+  std::array<const Operand*, 3> operands_;
   Stream stream_;
   std::optional<Stream> host_home_;
   bool waits_;

@@ -1,0 +1,88 @@
+"""Encoding and its gradient as PyTorch operators, which torch.compile treats as opaque."""
+
+import functools
+import math
+from typing import Any
+
+import torch
+
+from qferry import _core, _numpy
+from qferry._producers import take_input, take_output
+
+
+@functools.lru_cache(maxsize=256)
+def _encoding(name: str, settings: str) -> _core.Encoding:
+    """An operator's arguments cannot be lists of text, so `settings` has a line for each."""
+    parts = (line.partition("=") for line in settings.splitlines())
+    return _core.Encoding(name, [(option, text) for option, _, text in parts])
+
+
+def _empty_states(
+    x: torch.Tensor,
+    name: str,
+    settings: str,
+    qubits: int | None,
+    dtype: torch.dtype | None,
+    wait: bool,
+) -> torch.Tensor:
+    if x.dim() == 0:
+        raise ValueError("a sample has at least one axis")
+    leading = 1 if x.dim() > 1 else 0
+    count, precision = _core.plan_states(
+        _encoding(name, settings),
+        _numpy.dtype_name(x.dtype),
+        math.prod(map(int, x.shape[leading:])),
+        qubits,
+        None if dtype is None else _numpy.dtype_name(dtype),
+    )
+    return x.new_empty((*x.shape[:leading], 1 << count), dtype=getattr(torch, precision))
+
+
+def _encode(
+    x: torch.Tensor,
+    name: str,
+    settings: str,
+    qubits: int | None,
+    dtype: torch.dtype | None,
+    wait: bool,
+) -> torch.Tensor:
+    states = _empty_states(x, name, settings, qubits, dtype, wait)
+    samples, out = take_input(x.detach(), None), take_output(states, None)
+    _core.encode(samples, _encoding(name, settings), None, None, None, None, out, wait)
+    return states
+
+
+def _empty_gradients(
+    x: torch.Tensor, cotangents: torch.Tensor, name: str, settings: str
+) -> torch.Tensor:
+    return x.new_empty(x.shape, dtype=torch.promote_types(x.dtype, torch.float32))
+
+
+def _encode_vjp(
+    x: torch.Tensor, cotangents: torch.Tensor, name: str, settings: str
+) -> torch.Tensor:
+    gradients = _empty_gradients(x, cotangents, name, settings)
+    inputs = take_input(x.detach(), None), take_input(cotangents.detach(), None)
+    _core.encode_vjp(*inputs, _encoding(name, settings), take_output(gradients, None))
+    return gradients
+
+
+# One may wait and the other takes a workspace, neither of which a CUDA graph can hold.
+_tags = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+encode = torch.library.custom_op("qferry::encode", _encode, mutates_args=(), **_tags)
+encode.register_fake(_empty_states)
+encode_vjp = torch.library.custom_op("qferry::encode_vjp", _encode_vjp, mutates_args=(), **_tags)
+encode_vjp.register_fake(_empty_gradients)
+
+
+def _keep_samples(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+    ctx.save_for_backward(inputs[0])
+    ctx.encoding = inputs[1:3]
+
+
+def _backward(ctx: Any, cotangents: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    (x,) = ctx.saved_tensors
+    return encode_vjp(x, cotangents, *ctx.encoding).to(x.dtype), None, None, None, None, None
+
+
+encode.register_autograd(_backward, setup_context=_keep_samples)
