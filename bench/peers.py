@@ -43,13 +43,26 @@ def _iqp_phases(x: Tensor, qubits: int) -> Tensor:
     return (across + of_bits(high)[:, :, None] + of_bits(low)[:, None, :]).flatten(1)
 
 
-def _iqp(x: Tensor, qubits: int) -> Tensor:
-    phases = _iqp_phases(x, qubits)
-    state = torch.polar(x.new_tensor(0.5**qubits), phases)
+def _unscaled_hadamards(state: Tensor, qubits: int) -> Tensor:
+    rows = len(state)
     for k in range(qubits):
         low, high = state.view(-1, 2, 1 << k).unbind(1)
         state = torch.stack([low + high, low - high], dim=1)
-    return state.view(len(x), -1)
+    return state.view(rows, -1)
+
+
+def _iqp(x: Tensor, qubits: int) -> Tensor:
+    state = torch.polar(x.new_tensor(0.5**qubits), _iqp_phases(x, qubits))
+    return _unscaled_hadamards(state, qubits)
+
+
+def _qiskit_zz(x: Tensor, qubits: int) -> Tensor:
+    first, second = torch.triu_indices(qubits, qubits, 1, device=x.device)
+    rest = math.pi - x
+    linear = x + rest * (rest.sum(1, keepdim=True) - rest)
+    weights = 2 * torch.cat([linear, -2 * rest[:, first] * rest[:, second]], dim=1)
+    layer = torch.polar(x.new_tensor(0.5 ** (qubits / 2)), _iqp_phases(weights, qubits))
+    return layer * _unscaled_hadamards(layer, qubits)
 
 
 def torch_encode(encoding: str, x: Tensor, qubits: int) -> Tensor:
@@ -63,6 +76,14 @@ def torch_encode(encoding: str, x: Tensor, qubits: int) -> Tensor:
         return states.scatter_(1, x.long(), 1)
     if encoding == "iqp":
         return _iqp(x, qubits)
+    if encoding == "qiskit-zz":
+        return _qiskit_zz(x, qubits)
+    if encoding == "pennylane-angle":
+        half = x.flip(1) / 2
+        return _product(half.cos().to(_complex_like(x)), -1j * half.sin())
+    if encoding == "qiskit-z":
+        turned = torch.polar(torch.ones_like(x), 2 * x)
+        return _product((1 + turned) / 2, turned * (1 - turned) / 2)
     turned = torch.polar(torch.ones_like(x), x)
     if encoding == "phase":
         return _product(torch.full_like(turned, math.sqrt(0.5)), turned * math.sqrt(0.5))

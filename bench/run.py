@@ -17,7 +17,8 @@ from peers import numpy_iqp, torch_encode
 from tables import against, print_head, print_row
 from transfers import time_transfers
 
-ENCODINGS = ["amplitude", "angle", "phase", "iqp-z", "basis", "iqp"]
+FEATURE_MAPS = ["pennylane-angle", "qiskit-z", "qiskit-zz"]
+ENCODINGS = ["amplitude", "angle", "phase", "iqp-z", "basis", "iqp", *FEATURE_MAPS]
 PRECISIONS = {"complex64": (torch.float32, 2e-5), "complex128": (torch.float64, 1e-12)}
 # Whether the samples and the states are column-major, and how many rows the batch lacks.
 LAYOUTS = {
@@ -45,9 +46,13 @@ def target_ratio(encoding: str, qubits: int, layout: str, is_gpu: bool) -> float
     if layout != "rows":
         return 1.5 if is_gpu and encoding in ("amplitude", "angle") and qubits in (8, 12) else None
     if not is_gpu:
-        return 2 if encoding != "iqp" and qubits >= 8 else None
+        return 2 if encoding not in ("iqp", *FEATURE_MAPS) and qubits >= 8 else None
     if qubits not in range(4, 25):
         return None
+    if encoding == "qiskit-zz":
+        return 3 if qubits <= 12 else 6
+    if encoding in FEATURE_MAPS:
+        return 1.15
     if encoding == "iqp":
         return 2 if qubits <= 12 else 4.5
     if encoding == "amplitude":
