@@ -58,9 +58,11 @@ def _iqp(x: Tensor, qubits: int) -> Tensor:
 
 def _qiskit_zz(x: Tensor, qubits: int) -> Tensor:
     first, second = torch.triu_indices(qubits, qubits, 1, device=x.device)
-    rest = math.pi - x
-    linear = x + rest * (rest.sum(1, keepdim=True) - rest)
-    weights = 2 * torch.cat([linear, -2 * rest[:, first] * rest[:, second]], dim=1)
+    # Reduced first, or their sums would lose more than the bound on the error.
+    angles = (2 * (math.pi - x[:, first]) * (math.pi - x[:, second])).remainder(2 * math.pi)
+    linear = (2 * x).index_add(1, first, angles).index_add(1, second, angles)
+    weights = torch.cat([linear, -2 * angles], dim=1)
+    weights = (weights + math.pi).remainder(2 * math.pi) - math.pi
     layer = torch.polar(x.new_tensor(0.5 ** (qubits / 2)), _iqp_phases(weights, qubits))
     return layer * _unscaled_hadamards(layer, qubits)
 

@@ -155,13 +155,15 @@ TEST_P(LargeStates, ProductsAndAmplitude) {
 
 TEST_P(LargeStates, IqpWithEveryPlanOfPasses) {
   for (int qubits = 18; qubits <= 26; ++qubits) {
+    if (!is_gpu(device) && qubits > 19 && qubits != 25)
+      continue;  // the CPU adds a pass at those two
     for (const DType dtype : precisions)
       check_iqp(stream, random, qubits < 24 ? 2 : 1, qubits, dtype);
   }
 }
 
 TEST_P(LargeStates, CircuitsWithEveryPlanOfPasses) {
-  // The CPU's last change of plan comes at 19 qubits.
+  // The CPU's passes beyond 19 qubits are those of iqp.
   for (int qubits = 18; qubits <= (is_gpu(device) ? 26 : 19); ++qubits) {
     for (const DType dtype : precisions) {
       check_circuit(stream, random, "ZZ", 3, qubits, dtype);

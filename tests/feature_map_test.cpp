@@ -45,6 +45,17 @@ TEST_P(FeatureMaps, EveryPairCoupledInALongState) {
   }
 }
 
+TEST_P(FeatureMaps, TwentyRepeatsOfEqualValuesWhoseRoundingsAllAgree) {
+  const auto repeated = [](const std::vector<oracle::Word>& words) {
+    return [=](Row row) { return oracle::qiskit_pauli(row, words, 20, 2); };
+  };
+  const Rows<double> samples{{1, 9}, std::vector(9, 2.5)};
+  expect_oracle(stream, {"layers", QiskitZz{20}, repeated({{"Z"}, {"ZZ"}})}, samples);
+  expect_oracle(
+      stream, {"4,200 rotations", QiskitPauli{{"ZZZ", "YYYY"}, 20}, repeated({{"ZZZ"}, {"YYYY"}})},
+      samples);
+}
+
 TEST_P(FeatureMaps, PatternsListTheirTuplesInQiskitsOrder) {
   const std::map<Entanglement, QubitTuples> listed{
       {Entanglement::linear, {{0, 1}, {1, 2}, {2, 3}, {0, 1, 2}, {1, 2, 3}}},
@@ -196,6 +207,9 @@ TEST(EncodingOptions, AMistakeIsNamedBesideWhatIsValid) {
       {"pennylane-iqp", "pairs", "0-1-2", "use pairs of qubits"},
       {"qiskit-zz", "entanglement", "sca", "full, linear, reverse_linear, pairwise, circular"},
       {"qiskit-zz", "entanglement", "", "entanglement cannot be ''"},
+      {"qiskit-zz", "entanglement", "[[(0, 1)], [(1, 2)]]", "entanglement cannot be"},
+      {"qiskit-zz", "entanglement", "[(0, 1)", "entanglement cannot be"},
+      {"qiskit-zz", "entanglement", "[0, 1]", "entanglement cannot be"},
       {"qiskit-zz", "entanglement", "0--1", "entanglement cannot be"},
       {"qiskit-zz", "entanglement", "0,1", "no tuple of 2 qubits for the word ZZ"},
       {"qiskit-zz", "entanglement", "1-1", "(1, 1) name one qubit twice"},

@@ -61,6 +61,10 @@ template <class Real>
 QFERRY_KERNEL_INLINE Complex<Real> narrowed(Complex<double> a) {
   return {static_cast<Real>(a.re), static_cast<Real>(a.im)};
 }
+template <class Real>
+QFERRY_KERNEL_INLINE Complex<double> widened(Complex<Real> a) {
+  return {a.re, a.im};
+}
 
 template <class Real>
 inline constexpr Real not_a_number = std::numeric_limits<Real>::quiet_NaN();

@@ -53,32 +53,32 @@ QFERRY_KERNEL_INLINE QubitMask tile_origin(QubitMask outside, std::int64_t tile)
 }
 
 /// A step gives an amplitude `kept` times itself, plus `moved` times its image under the word.
-template <class Real>
+/// In double for both precisions: equal values round alike, and thousands of steps would add that
+/// up.
 struct Gate {
-  Complex<Real> kept;
-  Complex<Real> moved;
+  Complex<double> kept;
+  Complex<double> moved;
 };
 
 /// A bad value goes to `report(Fault)` and gives NaN. Each qubit has a Hadamard step, which checks
 /// its value. `unit(angle)` gives exp(i angle).
-template <class Real, class Unit, class Report>
-QFERRY_KERNEL_INLINE Gate<Real> gate_of(const PauliStep& step, Angles angles, SampleRow values,
-                                        Unit&& unit, Report&& report) {
+template <class Unit, class Report>
+QFERRY_KERNEL_INLINE Gate gate_of(const PauliStep& step, Angles angles, SampleRow values,
+                                  Unit&& unit, Report&& report) {
   if (step.is_hadamard) angles.scale = 1;
   const double angle = angle_of(angles, step.sources, values);
   if (!std::isfinite(angle)) {
     report(step.is_hadamard ? fault_of(angle) : Fault::overflow);
-    constexpr Real nan = not_a_number<Real>;
+    constexpr double nan = not_a_number<double>;
     return {{nan, nan}, {nan, nan}};
   }
-  if (step.is_hadamard) return {{root_half<Real>, 0}, {root_half<Real>, 0}};
+  if (step.is_hadamard) return {{root_half<double>, 0}, {root_half<double>, 0}};
   const Complex<double> half = unit(angle / 2);
   const Complex<double> global = angles.is_centred ? Complex<double>{1, 0} : half;
-  return {narrowed<Real>(global * half.re), narrowed<Real>(global * Complex<double>{0, -half.im})};
+  return {global * half.re, global * Complex<double>{0, -half.im}};
 }
 
 /// A step as it acts within one tile.
-template <class Real>
 class TileStep {
  public:
   QFERRY_KERNEL_INLINE TileStep(const PauliStep& step, QubitMask origin)
@@ -86,38 +86,40 @@ class TileStep {
         is_hadamard_{step.is_hadamard},
         negates_{is_odd(step.signs & origin)} {
     // Each Y is -i Z X.
-    const Real sign = step.y_count % 4 < 2 ? 1 : -1;
-    phase_ = step.y_count % 2 == 0 ? Complex<Real>{sign, 0} : Complex<Real>{0, -sign};
+    const double sign = step.y_count % 4 < 2 ? 1 : -1;
+    phase_ = step.y_count % 2 == 0 ? Complex<double>{sign, 0} : Complex<double>{0, -sign};
   }
 
   /// The word's image at `index`, whose `partner` is the amplitude at index ^ tile_flips.
-  [[nodiscard]] QFERRY_KERNEL_INLINE Complex<Real> image(int index, Complex<Real> partner) const {
+  [[nodiscard]] QFERRY_KERNEL_INLINE Complex<double> image(int index,
+                                                           Complex<double> partner) const {
     return phase_ * partner * sign(index);
   }
 
-  [[nodiscard]] QFERRY_KERNEL_INLINE Complex<Real> applied(const Gate<Real>& gate, int index,
-                                                           Complex<Real> own,
-                                                           Complex<Real> partner) const {
+  [[nodiscard]] QFERRY_KERNEL_INLINE Complex<double> applied(const Gate& gate, int index,
+                                                             Complex<double> own,
+                                                             Complex<double> partner) const {
     if (is_hadamard_) return (own * sign(index) + partner) * gate.kept.re;
     return gate.kept * own + gate.moved * image(index, partner);
   }
 
   /// One amplitude's share of the loss's derivative in the angle.
-  [[nodiscard]] QFERRY_KERNEL_INLINE Real slope(Angles angles, int index, Complex<Real> cotangent,
-                                                Complex<Real> own, Complex<Real> partner) const {
-    const Complex<Real> still = angles.is_centred ? Complex<Real>{} : own;
+  [[nodiscard]] QFERRY_KERNEL_INLINE double slope(Angles angles, int index,
+                                                  Complex<double> cotangent, Complex<double> own,
+                                                  Complex<double> partner) const {
+    const Complex<double> still = angles.is_centred ? Complex<double>{} : own;
     return phase_slope(cotangent, still - image(index, partner)) / 2;
   }
 
  private:
-  [[nodiscard]] QFERRY_KERNEL_INLINE Real sign(int index) const {
+  [[nodiscard]] QFERRY_KERNEL_INLINE double sign(int index) const {
     return is_odd(signs_ & static_cast<unsigned>(index)) != negates_ ? -1 : 1;
   }
 
   unsigned signs_;
   bool is_hadamard_;
   bool negates_;
-  Complex<Real> phase_;
+  Complex<double> phase_;
 };
 
 }  // namespace qferry::backend

@@ -113,6 +113,10 @@ class States {
   }
 
   void read(std::int64_t row, std::int64_t col, Complex<Real>* values, std::int64_t count) const {
+    if (matrix_.col_stride == 1) {
+      std::memcpy(values, at(row, col), static_cast<std::size_t>(count * element_bytes));
+      return;
+    }
     for (std::int64_t i = 0; i < count; ++i)
       std::memcpy(values + i, at(row, col + i), element_bytes);
   }

@@ -148,6 +148,20 @@ void encode_iqp(const EncodeArgs& args) {
   transform_above_tiles<Real>(args);
 }
 
+/// In double, since every repeat would add the same errors again.
+template <class Real>
+void generate_layer(const EncodeArgs& args, const Layers& layers, std::int64_t row,
+                    std::int64_t first_col, Tile<Real>& factors) {
+  Quadratic phase;
+  read_layer(args, layers, row, phase);
+  Tile<double> wide;
+  generate_tile(phase, args.qubits, hadamard_scale<double>(args.qubits), first_col, wide);
+  for (int i = 0; i < 1 << std::min(args.qubits, tile_qubits); ++i) {
+    factors[i].re = static_cast<Real>(wide[i].re);
+    factors[i].im = static_cast<Real>(wide[i].im);
+  }
+}
+
 /// `reps` layers on each tile by itself. The rotations carry the scale of the Hadamard gates.
 template <class Real>
 void run_in_tiles(const EncodeArgs& args, const Layers& layers, Layers::Start start, int reps) {
@@ -155,10 +169,8 @@ void run_in_tiles(const EncodeArgs& args, const Layers& layers, Layers::Start st
   const States<Real> states{args.states, bits == args.qubits && start == Layers::Start::from_zero};
   const Real magnitude = hadamard_scale<Real>(args.qubits);
   for_each_segment(args.states.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
-    Quadratic phase;
-    read_layer(args, layers, row, phase);
     Tile<Real> factors;
-    generate_tile(phase, args.qubits, magnitude, col, factors);
+    generate_layer(args, layers, row, col, factors);
     Tile<Real> tile;
     if (start == Layers::Start::from_zero) {
       std::fill_n(tile.begin(), 1 << bits, Complex<Real>{1, 0});

@@ -21,30 +21,31 @@ class PauliTile {
       }
     }
     for (int i = 0; i < count_; ++i) {
-      if (pass.starts_from_zero) {
-        values[i] = {static_cast<Real>(cols_[i] == 0), 0};
-      } else {
-        vectors_.read(row, cols_[i], &values[i], 1);
-      }
+      Complex<Real> value{static_cast<Real>(cols_[i] == 0), 0};
+      if (!pass.starts_from_zero) vectors_.read(row, cols_[i], &value, 1);
+      values[i] = widened(value);
     }
   }
 
-  void apply(const TileStep<Real>& step, const Gate<Real>& gate, int flips) {
+  void apply(const TileStep& step, const Gate& gate, int flips) {
     for (int i = 0; i < count_; ++i) {
       const int j = i ^ flips;
       if (j < i) continue;
-      const Complex<Real> own = values[i];
-      const Complex<Real> partner = values[j];
+      const Complex<double> own = values[i];
+      const Complex<double> partner = values[j];
       values[i] = step.applied(gate, i, own, partner);
       if (j != i) values[j] = step.applied(gate, j, partner, own);
     }
   }
 
   void put_back() const {
-    for (int i = 0; i < count_; ++i) vectors_.write(row_, cols_[i], &values[i], 1);
+    for (int i = 0; i < count_; ++i) {
+      const Complex<Real> value = narrowed<Real>(values[i]);
+      vectors_.write(row_, cols_[i], &value, 1);
+    }
   }
 
-  std::array<Complex<Real>, 1 << pauli_tile_qubits> values;
+  std::array<Complex<double>, 1 << pauli_tile_qubits> values;
 
  private:
   States<Real> vectors_;
@@ -53,10 +54,9 @@ class PauliTile {
   std::array<std::int64_t, 1 << pauli_tile_qubits> cols_;
 };
 
-template <class Real>
-Gate<Real> gate_in_row(const PauliStep& step, Angles angles, SampleRow values, StatusWord status) {
-  return gate_of<Real>(step, angles, values, unit_at,
-                       [&](Fault fault) { report(status, values.row, fault); });
+Gate gate_in_row(const PauliStep& step, Angles angles, SampleRow values, StatusWord status) {
+  return gate_of(step, angles, values, unit_at,
+                 [&](Fault fault) { report(status, values.row, fault); });
 }
 
 template <class Real>
@@ -67,8 +67,7 @@ void run_pass(const EncodeArgs& args, const PauliPass& pass) {
     PauliTile<Real> state{args.states, pass, bits, row, origin};
     for (int s = 0; s < pass.count; ++s) {
       const PauliStep& step = pass.steps[s];
-      state.apply({step, origin},
-                  gate_in_row<Real>(step, pass.angles, {args.samples, row}, args.status),
+      state.apply({step, origin}, gate_in_row(step, pass.angles, {args.samples, row}, args.status),
                   step.tile_flips);
     }
     state.put_back();
@@ -87,7 +86,7 @@ void undo_pass(const SlopeArgs& args, const PauliPass& pass) {
     PauliTile<Real> cotangent{args.cotangents, pass, bits, row, origin};
     for (int s = pass.count - 1; s >= 0; --s) {
       const PauliStep& step = pass.steps[s];
-      const TileStep<Real> in_tile{step, origin};
+      const TileStep in_tile{step, origin};
       if (!step.is_hadamard) {
         double slope = 0;
         for (int i = 0; i < 1 << bits; ++i) {
@@ -98,7 +97,7 @@ void undo_pass(const SlopeArgs& args, const PauliPass& pass) {
           sums[qubit] += slope * angle_slope(pass.angles, step.sources, qubit, values);
         }
       }
-      const Gate<Real> gate = gate_in_row<Real>(step, inverse, values, args.status);
+      const Gate gate = gate_in_row(step, inverse, values, args.status);
       for (PauliTile<Real>* tile : {&state, &cotangent})
         tile->apply(in_tile, gate, step.tile_flips);
     }

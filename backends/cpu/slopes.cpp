@@ -32,6 +32,18 @@ const Complex<Real>* states_at(const SlopeArgs& args, std::int64_t row, std::int
   return static_cast<const Complex<Real>*>(args.states.data) + (row << args.qubits) + col;
 }
 
+template <class Real>
+Complex<Real> dot(const Complex<Real>* first, const Complex<Real>* second, int count) {
+  Real re = 0;
+  Real im = 0;
+#pragma omp simd reduction(+ : re, im)
+  for (int i = 0; i < count; ++i) {
+    re += first[i].re * second[i].re - first[i].im * second[i].im;
+    im += first[i].re * second[i].im + first[i].im * second[i].re;
+  }
+  return {re, im};
+}
+
 /// Contracts `tile` with the conjugates of its qubits, from the top one down, into tile[0]. Gives
 /// in with_slope[k] what comes instead if qubit k is replaced by its derivative.
 template <class Real>
@@ -47,13 +59,15 @@ void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
     }
   }
   for (int k = bits - 1; k >= 0; --k) {
-    with_slope[k] = {};
-    for (int i = 0; i < 1 << k; ++i) {
-      const Complex<Real> low = tile[i];
-      const Complex<Real> high = tile[i + (1 << k)];
-      with_slope[k] = with_slope[k] + overlap(qubits[k].slope, low, high) * below[(1 << k) + i];
-      tile[i] = overlap(qubits[k].state, low, high);
+    with_slope[k] = overlap(qubits[k].slope, dot(tile, &below[1 << k], 1 << k),
+                            dot(tile + (1 << k), &below[1 << k], 1 << k));
+    for (int bit = 0; bit < 2; ++bit) {
+      scale(tile + (bit << k), tile + (bit << k), 1 << k,
+            conjugate(qubits[k].state.amplitude[bit]));
     }
+    auto* parts = reinterpret_cast<Real*>(tile);
+    QFERRY_INDEPENDENT_ITERATIONS
+    for (int i = 0; i < 2 << k; ++i) parts[i] += parts[i + (2 << k)];
   }
 }
 

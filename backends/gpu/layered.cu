@@ -8,9 +8,9 @@ namespace {
 
 using Start = Layers::Start;
 
-/// One block fewer than resident_blocks, for the registers that the phase takes.
+/// The phase takes registers that a fourth block would need.
 template <class Real>
-constexpr int resident_layer_blocks = std::max(1, resident_blocks<Real> - 1);
+constexpr int resident_layer_blocks = std::min(3, resident_blocks<Real>);
 
 template <class Real>
 __device__ __forceinline__ void fill_with_ones(HadamardTile<Real>& tile) {

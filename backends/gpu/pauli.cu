@@ -10,7 +10,6 @@ constexpr int held_bits = pauli_tile_qubits - lane_block_bits;
 constexpr int most_held = 1 << held_bits;
 
 /// A thread's amplitudes of one vector.
-template <class Real>
 struct PauliValues {
   /// Calls `use(i, col)` for each that exists.
   template <class Use>
@@ -30,8 +29,8 @@ struct PauliValues {
 
   /// The whole block must call it.
   __device__ void meet_partners(const RowLanes& lanes, int flips) {
-    __shared__ Complex<Real> shared[lane_threads * most_held];
-    Complex<Real>* tile = shared + (lanes.tile_in_block() << lanes.bits);
+    __shared__ Complex<double> shared[lane_threads * most_held];
+    Complex<double>* tile = shared + (lanes.tile_in_block() << lanes.bits);
     if (flips != 0) {
       __syncthreads();
 #pragma unroll
@@ -46,23 +45,23 @@ struct PauliValues {
     }
   }
 
-  __device__ void apply(const RowLanes& lanes, const TileStep<Real>& step, const Gate<Real>& gate) {
+  __device__ void apply(const RowLanes& lanes, const TileStep& step, const Gate& gate) {
 #pragma unroll
     for (int i = 0; i < most_held; ++i)
       own[i] = step.applied(gate, lanes.index(i), own[i], partner[i]);
   }
 
-  Complex<Real> own[most_held] = {};
-  Complex<Real> partner[most_held];
+  Complex<double> own[most_held] = {};
+  Complex<double> partner[most_held];
 };
 
 /// Calls `use(step, gate)` for each step, in either direction. Each lane works out one gate at a
 /// time.
-template <class Real, class Use>
+template <class Use>
 __device__ __forceinline__ void for_each_gate(const Matrix& samples, StatusWord status,
                                               const RowLanes& lanes, const PauliPass& pass,
                                               bool undoes, Use use) {
-  __shared__ Gate<Real> gates[lane_threads];
+  __shared__ Gate gates[lane_threads];
   const Angles angles{undoes ? -pass.angles.scale : pass.angles.scale, pass.angles.origin,
                       pass.angles.is_centred};
   const auto step_at = [&](int turn) { return pass.steps[undoes ? pass.count - 1 - turn : turn]; };
@@ -73,9 +72,9 @@ __device__ __forceinline__ void for_each_gate(const Matrix& samples, StatusWord 
       __syncthreads();
       gates[thread_index()] =
           lanes.exists() && turn + lanes.lane() < pass.count
-              ? gate_of<Real>(step_at(turn + lanes.lane()), angles, {samples, lanes.row()},
-                              UnitAt{}, [&](Fault fault) { report(status, lanes.row(), fault); })
-              : Gate<Real>{};
+              ? gate_of(step_at(turn + lanes.lane()), angles, {samples, lanes.row()}, UnitAt{},
+                        [&](Fault fault) { report(status, lanes.row(), fault); })
+              : Gate{};
       __syncthreads();
     }
     use(step_at(turn), gates[thread_index() - lanes.lane() + lane]);
@@ -87,17 +86,17 @@ __global__ void __launch_bounds__(lane_threads)
     run_pass(Matrix samples, States<Real> states, StatusWord status, RowLanes lanes,
              PauliPass pass) {
   const QubitMask origin = tile_origin(pass.outside, lanes.tile_in_row());
-  PauliValues<Real> state;
-  PauliValues<Real>::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
-    state.own[i] = pass.starts_from_zero ? Complex<Real>{static_cast<Real>(col == 0), 0}
-                                         : states.load(states.offset(lanes.row(), col));
+  PauliValues state;
+  PauliValues::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
+    state.own[i] = pass.starts_from_zero ? Complex<double>{static_cast<double>(col == 0), 0}
+                                         : widened(states.load(states.offset(lanes.row(), col)));
   });
-  for_each_gate<Real>(samples, status, lanes, pass, false, [&](PauliStep step, Gate<Real> gate) {
+  for_each_gate(samples, status, lanes, pass, false, [&](PauliStep step, Gate gate) {
     state.meet_partners(lanes, step.tile_flips);
     state.apply(lanes, {step, origin}, gate);
   });
-  PauliValues<Real>::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
-    states.store(states.offset(lanes.row(), col), state.own[i]);
+  PauliValues::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
+    states.store(states.offset(lanes.row(), col), narrowed<Real>(state.own[i]));
   });
 }
 
@@ -106,17 +105,17 @@ __global__ void __launch_bounds__(lane_threads)
     undo_pass(Matrix samples, States<Real> states, States<Real> cotangents, Matrix sums,
               StatusWord status, RowLanes lanes, PauliPass pass) {
   const QubitMask origin = tile_origin(pass.outside, lanes.tile_in_row());
-  PauliValues<Real> state;
-  PauliValues<Real> cotangent;
-  PauliValues<Real>::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
-    state.own[i] = states.load(states.offset(lanes.row(), col));
-    cotangent.own[i] = cotangents.load(cotangents.offset(lanes.row(), col));
+  PauliValues state;
+  PauliValues cotangent;
+  PauliValues::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
+    state.own[i] = widened(states.load(states.offset(lanes.row(), col)));
+    cotangent.own[i] = widened(cotangents.load(cotangents.offset(lanes.row(), col)));
   });
-  for_each_gate<Real>(samples, status, lanes, pass, true, [&](PauliStep step, Gate<Real> gate) {
-    const TileStep<Real> in_tile{step, origin};
+  for_each_gate(samples, status, lanes, pass, true, [&](PauliStep step, Gate gate) {
+    const TileStep in_tile{step, origin};
     state.meet_partners(lanes, step.tile_flips);
     if (!step.is_hadamard) {
-      Real slope[1] = {};
+      double slope[1] = {};
 #pragma unroll
       for (int i = 0; i < most_held; ++i) {
         slope[0] += in_tile.slope(pass.angles, lanes.index(i), cotangent.own[i], state.own[i],
@@ -134,9 +133,9 @@ __global__ void __launch_bounds__(lane_threads)
     cotangent.meet_partners(lanes, step.tile_flips);
     cotangent.apply(lanes, in_tile, gate);
   });
-  PauliValues<Real>::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
-    states.store(states.offset(lanes.row(), col), state.own[i]);
-    cotangents.store(cotangents.offset(lanes.row(), col), cotangent.own[i]);
+  PauliValues::for_each(lanes, pass, origin, [&](int i, std::int64_t col) {
+    states.store(states.offset(lanes.row(), col), narrowed<Real>(state.own[i]));
+    cotangents.store(cotangents.offset(lanes.row(), col), narrowed<Real>(cotangent.own[i]));
   });
 }
 

@@ -22,9 +22,26 @@ std::vector<std::string> pieces_of(std::string_view text, std::string_view separ
   return pieces;
 }
 
-/// "0-1,1-2", or "[(0, 1), (1, 2)]" with either kind of bracket.
+/// Whether brackets of either kind make one list of lists, with all else inside the inner ones.
+bool is_list_of_lists(std::string_view text) {
+  int depth = 0;
+  int lists = 0;
+  for (const char letter : text) {
+    if (letter == '[' || letter == '(') {
+      if (++depth == 1) ++lists;
+    } else if (letter == ']' || letter == ')') {
+      --depth;
+    } else if (letter != ' ' && letter != ',' && depth != 2) {
+      return false;
+    }
+    if (depth < 0 || depth > 2) return false;
+  }
+  return depth == 0 && lists == 1;
+}
+
+/// "0-1,1-2", or "[(0, 1), (1, 2)]".
 std::optional<QubitTuples> parse_tuples(std::string_view text) {
-  const bool has_brackets = text.find_first_of("[(") != std::string_view::npos;
+  const bool has_brackets = is_list_of_lists(text);
   QubitTuples tuples;
   for (const std::string& piece : pieces_of(text, has_brackets ? "[]()" : ", ")) {
     if (!has_brackets && concat('-', piece, '-').find("--") != std::string::npos)
@@ -124,7 +141,7 @@ class OptionReader {
       throw InvalidArgument{
           concat(name, " cannot be '", *text, "'; use ", wanted, comma_separated(words))};
     }
-    target = *value;
+    target = *value;  // NOLINT(bugprone-optional-value-conversion): not every target is optional
   }
 
   const std::map<std::string, std::string>& given_;
@@ -132,7 +149,8 @@ class OptionReader {
 };
 
 template <class Options>
-Encoding read_encoding(std::string_view name, OptionReader reader) {
+Encoding read_encoding(std::string_view name, const std::map<std::string, std::string>& given) {
+  OptionReader reader{given};
   Options options;
   if constexpr (requires { options.pad_with; }) reader.number("pad_with", options.pad_with);
   if constexpr (requires { options.bit_order; }) {
@@ -166,8 +184,8 @@ Encoding Encoding::named(std::string_view name, const std::map<std::string, std:
     throw InvalidArgument{detail::concat("unknown encoding '", name,
                                          "'; use one of: ", detail::comma_separated(names()))};
   }
-  return detail::readers_in_order_of_names.at(found - detail::encoding_names.begin())(
-      name, detail::OptionReader{options});
+  return detail::readers_in_order_of_names.at(found - detail::encoding_names.begin())(name,
+                                                                                      options);
 }
 
 }  // namespace qferry

@@ -75,14 +75,47 @@ encode_vjp = torch.library.custom_op("qferry::encode_vjp", _encode_vjp, mutates_
 encode_vjp.register_fake(_empty_gradients)
 
 
-def _keep_samples(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-    ctx.save_for_backward(inputs[0])
-    ctx.encoding = inputs[1:3]
+class _Gradient(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(x: torch.Tensor, cotangents: torch.Tensor, name: str, settings: str) -> Any:
+        return encode_vjp(x, cotangents, name, settings).to(x.dtype)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        """There is nothing to keep."""
+
+    @staticmethod
+    def backward(ctx: Any, *cotangents: torch.Tensor) -> None:
+        raise NotImplementedError("qferry.torch.encode has no second derivative")
 
 
-def _backward(ctx: Any, cotangents: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-    (x,) = ctx.saved_tensors
-    return encode_vjp(x, cotangents, *ctx.encoding).to(x.dtype), None, None, None, None, None
+class Encode(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    """The bare operator would fail under torch.func.grad, and give forward mode zeros."""
+
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(
+        x: torch.Tensor,
+        name: str,
+        settings: str,
+        qubits: int | None,
+        dtype: torch.dtype | None,
+        wait: bool,
+    ) -> Any:
+        return encode(x, name, settings, qubits, dtype, wait)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
+        ctx.save_for_backward(inputs[0])
+        ctx.encoding = inputs[1:3]
+
+    @staticmethod
+    def backward(ctx: Any, cotangents: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        (x,) = ctx.saved_tensors
+        return _Gradient.apply(x, cotangents, *ctx.encoding), None, None, None, None, None
 
 
-encode.register_autograd(_backward, setup_context=_keep_samples)
+encode.register_autograd(Encode.backward, setup_context=Encode.setup_context)

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from qferry import _core, _encodings, _torch_operators
+from qferry import _core, _encodings, _numpy, _torch_operators
 from qferry._core import Stream
 from qferry._streams import DeviceLike
 
@@ -20,14 +20,15 @@ def encode(
     encoding: str = "amplitude",
     qubits: int | None = None,
     *,
-    dtype: torch.dtype | None = None,
+    dtype: Any = None,
     wait: bool = True,
     **options: Any,
 ) -> torch.Tensor:
     """`qferry.encode` as an operator: differentiable in `x`, and at home under `torch.compile`.
 
     It runs on the current stream of `x`'s device, and PyTorch allocates the states. Only `x` is
-    kept for the backward pass. There is no gradient for "basis", and no second derivative.
+    kept for the backward pass. There is no gradient for "basis", no second derivative and no forward
+    mode.
 
     Args:
         wait: If false, neither block nor raise BadRow. A bad row's state and gradient are NaN.
@@ -38,7 +39,9 @@ def encode(
     for name, value in options.items():
         options[name] = guard_scalar(value) if isinstance(value, float) else value
     settings = "\n".join([name + "=" + text for name, text in _encodings.settings_of(options)])
-    return _torch_operators.encode(x, encoding, settings, qubits, dtype, wait)
+    if dtype is not None and not isinstance(dtype, torch.dtype):
+        dtype = getattr(torch, _numpy.dtype_name(dtype))
+    return _torch_operators.Encode.apply(x, encoding, settings, qubits, dtype, wait)
 
 
 class _CachingAllocator:

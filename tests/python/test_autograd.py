@@ -89,10 +89,25 @@ def test_what_has_no_derivative_says_so(torch, encode, leaf):
         encode(bits, "basis", bit_order="big").real.sum().backward()
     x = leaf(2)
     (slope,) = torch.autograd.grad(encode(x).real.sum(), x, create_graph=True)
-    with pytest.raises(RuntimeError, match="no autograd formula"):
+    with pytest.raises(NotImplementedError, match="no second derivative"):
         slope.sum().backward()
+    with pytest.raises(NotImplementedError, match="jvp"):
+        torch.func.jvp(encode, (x,), (x,))
+    with pytest.raises(TypeError, match="alpha would get no gradient"):
+        encode(x, "qiskit-z", alpha=x[0])
     with pytest.raises(TypeError, match="x is a tensor"):
         encode([1.0])
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_torch_func_takes_a_gradient_for_each_sample(torch, encode, leaf):
+    def loss(x):
+        return encode(x, "qiskit-zz", dtype="complex128").imag.sum()
+
+    x = leaf(3, 2)
+    torch.testing.assert_close(
+        torch.vmap(torch.func.grad(loss))(x), *torch.autograd.grad(loss(x), x)
+    )
 
 
 def test_the_operator_keeps_pytorchs_rules(torch, encode, leaf):

@@ -10,7 +10,7 @@ import qferry
 from conftest import library
 
 PATTERNS = ["full", "linear", "reverse_linear", "pairwise", "circular"]
-LISTED = {1: [(2,), (0,)], 2: [(3, 0), (1, 2), (0, 3)]}
+LISTED = {1: [(2,), (0,)], 2: [(3, 0), (1, 2), (0, 3)], 3: [(0, 1, 2)]}
 
 
 def assert_same(device, x, expected, encoding, **options):
@@ -126,11 +126,15 @@ def test_options_reach_files_and_loaders(tmp_path, random, qiskit_state):
         ("qiskit", {}, ValueError, "pennylane-iqp, qiskit-z, qiskit-zz, qiskit-pauli"),
         ("pennylane-iqp", {"n_repeats": 2}, ValueError, "pennylane-iqp takes: reps, pairs"),
         ("qiskit-zz", {"reps": 1.5}, ValueError, "use a whole number"),
-        ("qiskit-zz", {"reps": True}, TypeError, "not a bool"),
-        ("qiskit-zz", {"entanglement": len}, TypeError, "entanglement takes"),
-        ("qiskit-zz", {"entanglement": {2: [(0, 1)]}}, ValueError, "under key 1"),
+        ("qiskit-zz", {"reps": True}, ValueError, "use a whole number"),
+        ("qiskit-zz", {"entanglement": len}, ValueError, "use tuples of qubits"),
+        ("qiskit-zz", {"entanglement": {2: [(0, 1)]}}, ValueError, "under the key 1"),
+        ("qiskit-zz", {"entanglement": {1: [0, 2], 2: [(0, 1)]}}, ValueError, "list of 1-tuples"),
+        ("qiskit-pauli", {"paulis": "XY"}, TypeError, "a list of words"),
+        ("amplitude", {"normalize": True}, ValueError, "unknown option 'normalize'"),
+        ("amplitude", {"qubit": None}, ValueError, "unknown option 'qubit'"),
         ("qiskit-zz", {"entanglement": [(0, 3)]}, ValueError, "names qubit 3"),
-        ("amplitude", {"pad_with": 1j}, TypeError, "not a complex"),
+        ("amplitude", {"pad_with": 1j}, ValueError, "use a real number"),
         ("basis", {}, ValueError, "bit_order"),
     ],
 )
