@@ -66,8 +66,9 @@ void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
             conjugate(qubits[k].state.amplitude[bit]));
     }
     auto* parts = reinterpret_cast<Real*>(tile);
+    const int count = 2 << k;
     QFERRY_INDEPENDENT_ITERATIONS
-    for (int i = 0; i < 2 << k; ++i) parts[i] += parts[i + (2 << k)];
+    for (int i = 0; i < count; ++i) parts[i] += parts[i + count];
   }
 }
 
