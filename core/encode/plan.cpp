@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "core/encode/rotations.hpp"
-#include "core/memory/layout.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -55,13 +54,6 @@ EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
 }
 
 }  // namespace
-
-backend::Matrix matrix_of(const ViewState& view, std::int64_t first_row, std::int64_t rows) {
-  const std::int64_t cols = view.shape.cols;
-  // The stride of an axis of one element is arbitrary; kernels get a harmless one.
-  return {region_of(view).at(first_row, 0), view.dtype, rows, cols, rows > 1 ? view.strides.row : 0,
-          cols > 1 ? view.strides.col : 1};
-}
 
 EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
     : form_{form_of(recipe_of(encoding), qubits)},

@@ -4,7 +4,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/encode/kernels.hpp"
+#include "core/encode/matrix.hpp"
 #include "core/encode/recipe.hpp"
 #include "qferry/view.hpp"
 
@@ -37,9 +37,6 @@ class EncodePlan {
   int qubits_;
   bool first_qubit_is_top_;
 };
-
-[[nodiscard]] backend::Matrix matrix_of(const ViewState& view, std::int64_t first_row,
-                                        std::int64_t rows);
 
 /// One callable from several, for std::visit.
 template <class... Cases>

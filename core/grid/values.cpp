@@ -1,6 +1,7 @@
 // Lookup, sampling and dense export.
 #include <algorithm>
 
+#include "core/encode/matrix.hpp"
 #include "core/grid/batch.hpp"
 #include "core/grid/kernels.hpp"
 #include "core/memory/dtype.hpp"
@@ -63,20 +64,11 @@ class Reading {
     if (places != nullptr && is_bare_host(*places)) fence.block_at_close();
     auto status = state_of(stream_.device()).statuses.take(fence, 0);
     if (rows > 0) {
-      launch(backend_of(stream_.device()).grid_kernels(), backend_of(stream_), matrix_of(values),
-             status->word());
+      launch(backend_of(stream_.device()).grid_kernels(), backend_of(stream_),
+             matrix_of(values, 0, rows), status->word());
     }
     values.buffer->set_last_write(conclude(fence, std::move(status)));
     return result;
-  }
-
-  static backend::Matrix matrix_of(const ViewState& view) {
-    return {view.data,
-            view.dtype,
-            view.shape.rows,
-            view.shape.cols,
-            view.shape.rows > 1 ? view.strides.row : 0,
-            view.strides.col};
   }
 
  private:
@@ -99,7 +91,7 @@ Array GridStorage::lookup(const Stream& stream, std::size_t index, const ConstVi
   }
   const detail::ViewState places = reading.take_places(voxels, "voxels");
   return reading.run(places.shape.rows, &places, [&](auto& kernels, auto& on, auto values, auto) {
-    kernels.lookup(on, {reading.ref(), Reading::matrix_of(places), values});
+    kernels.lookup(on, {reading.ref(), detail::matrix_of(places, 0, values.rows), values});
   });
 }
 
@@ -111,13 +103,13 @@ Array GridStorage::sample(const Stream& stream, std::size_t index, const ConstVi
     nvdb::refuse("grid ", index, " holds int32, which cannot be interpolated, only looked up");
   }
   const detail::ViewState places = reading.take_places(points, "points");
-  return reading.run(places.shape.rows, &places,
-                     [&](auto& kernels, auto& on, auto values, auto status) {
-                       kernels.sample(on, {{reading.ref(), Reading::matrix_of(places), values},
-                                           header.float_map,
-                                           header.double_map,
-                                           status});
-                     });
+  return reading.run(
+      places.shape.rows, &places, [&](auto& kernels, auto& on, auto values, auto status) {
+        kernels.sample(on, {{reading.ref(), detail::matrix_of(places, 0, values.rows), values},
+                            header.float_map,
+                            header.double_map,
+                            status});
+      });
 }
 
 Array GridStorage::to_dense(const Stream& stream, std::size_t index,

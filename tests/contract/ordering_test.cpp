@@ -35,6 +35,22 @@ TEST_P(Contract, Rule2TheArraysStreamWaitsForWorkOnAnother) {
   EXPECT_TRUE(matches_oracle(states, samples, "angle"));
 }
 
+TEST_P(Contract, Rule2AGradientIsFencedBothWaysWithItsInputs) {
+  const Array zeros{stream, Rows<double>{samples.shape}};
+  const Array ones{stream, Rows<Complex128>{{50, 64}, std::vector<Complex128>(3200, 1)}};
+  const HostArray expected = encode_vjp(other, on_device, ones, QiskitZz{}).to_host();
+  std::optional<Array> cotangents{std::in_place, stream, Rows<Complex128>{ones.shape()}};
+  Gate gate{stream};
+  queue_copy(stream, ones, *cotangents);
+  const Array gradients = encode_vjp(other, on_device, *cotangents, QiskitZz{});
+  cotangents.reset();
+  queue_copy(stream, zeros, on_device);
+  EXPECT_TRUE(is_held(other));
+  gate.open();
+  const HostArray actual = gradients.to_host();
+  EXPECT_THAT(actual.values<double>(), testing::ElementsAreArray(expected.values<double>()));
+}
+
 TEST_P(Contract, Rule2AccessWaitsForEarlierWork) {
   const DeviceBuffer<Word> buffer{stream, few};
   const Array words = words_on(stream, few, 100);
