@@ -27,8 +27,8 @@ def encode(
     """`qferry.encode` as an operator: differentiable in `x`, and at home under `torch.compile`.
 
     It runs on the current stream of `x`'s device, and PyTorch allocates the states. Only `x` is
-    kept for the backward pass. There is no gradient for "basis", no second derivative and no forward
-    mode.
+    kept for the backward pass. There is no gradient for "basis", no second derivative and no
+    forward mode.
 
     Args:
         wait: If false, neither block nor raise BadRow. A bad row's state and gradient are NaN.
