@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -148,12 +149,15 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("builds", nargs="*", type=Path, help="folders named after their presets")
     parser.add_argument("--broken", action="append", default=[], help="a preset that did not build")
+    parser.add_argument("--jobs", type=int, default=1, help="how many builds to test at once")
     options = parser.parse_intermixed_args()
 
     columns: dict[str, list[Result]] = {}
     for build in options.builds:
         print(f"Testing {build}; the output goes to {build / 'matrix.log'}", flush=True)
-        columns |= run_preset(build.resolve())
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for tested in pool.map(run_preset, [build.resolve() for build in options.builds]):
+            columns |= tested
     for preset in options.broken:
         columns[TITLES.get(preset, preset)] = [Result("to build", FAILED)]
     print_table(columns)

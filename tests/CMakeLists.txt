@@ -49,6 +49,10 @@ set_source_files_properties(omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")
 add_dependencies(qferry_tests qferry_contract_tests)
 
+# These differ between builds, and would keep ccache from serving the rest to all of them.
+set_source_files_properties(arrow_test.cpp hip_test.cpp contract/cuda_driver_test.cpp
+  contract/gpu_program_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 if(TARGET qferry_arrow)
   set_source_files_properties(arrow_test.cpp PROPERTIES COMPILE_DEFINITIONS QFERRY_HAS_ARROW)
   add_dependencies(qferry_tests qferry_arrow)
