@@ -69,8 +69,12 @@ tidy_commands() {
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
-    # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
-    [[ $file != @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]] || printf '%s ' '--checks=-*.NewDelete*'
+    if [ -n "${QFERRY_TEST_QUICK:-}" ]; then
+      printf '%s ' '--checks=-clang-analyzer-*'
+    elif [[ $file == @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]]; then
+      # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
+      printf '%s ' '--checks=-*.NewDelete*'
+    fi
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
       -Xclang -analyzer-config -Xclang max-nodes=40000 \

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -25,6 +26,7 @@ VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled on
 PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
 TIME_LIMIT = 600  # seconds, for one program's tests
 ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
+LONG_ON_CPU = re.compile(r"^On/(LargeStates|Layout|Copy|Stress)\..*/cpu$")
 ON_GPU = re.compile(r"^On/.*/(cuda|hip)\d+$")
 
 
@@ -121,7 +123,10 @@ def run_preset(build: Path) -> dict[str, list[Result]]:
 
     if any(ON_GPU.search(test.name) for test in tests):
         return {title: run(build, [test for test in rest if not test.name.endswith("/cpu")])}
-    results = run(build, rest)
+    left_out = [t for t in rest if "QFERRY_TEST_QUICK" in os.environ and LONG_ON_CPU.search(t.name)]
+    results = run(build, [test for test in rest if test not in left_out])
+    reason = "long, the same as in the CPU build, and QFERRY_TEST_QUICK is set"
+    results += [Result(test.name, SKIPPED, reason) for test in left_out]
     for result in results:
         result.verdict = WITHOUT_GPU if result.verdict == PASSED else result.verdict
     # Each test that runs on every device has a twin for the missing GPU.
