@@ -16,7 +16,7 @@ target_sources(qferry PRIVATE ${vendor_folder}/trace.cpp)
 qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp
   gpu/device.cpp gpu/errors.cpp gpu/host_tasks.cpp gpu/pointer_query.cpp gpu/stream.cpp
   gpu/grid_gather.cu gpu/grid_values.cu gpu/iqp.cu gpu/layered.cu gpu/normalise.cu gpu/pauli.cu
-  gpu/product.cu gpu/slopes.cu gpu/strided_copy.cu)
+  gpu/product.cu gpu/product_slopes.cu gpu/slopes.cu gpu/strided_copy.cu)
 target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_vendor>)
 if(qferry_hip_platform STREQUAL "nvidia")
   target_sources(qferry PRIVATE hip/nvidia_driver.cpp)

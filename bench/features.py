@@ -32,21 +32,24 @@ def there_and_back(
 
 def time_gradients(device: str, mib: int, repeats: int) -> None:
     title = f"Forward and backward, {mib:,} MiB of states on {device}"
-    print_head(title, "Type", "ms", "PyTorch ms", "Times as fast", "Target")
+    print_head(title, "Type", "wait", "ms", "PyTorch ms", "Times as fast", "Target")
     for encoding, width in [("angle", QUBITS), ("iqp", math.comb(QUBITS + 1, 2))]:
         for dtype, bound in [(torch.complex64, 1e-4), (torch.complex128, 1e-11)]:
             rows = (mib << 20) // dtype.itemsize >> QUBITS
             x = torch.rand(rows, width, device=device, dtype=dtype.to_real(), requires_grad=True)
             cotangents = torch.randn(rows, 1 << QUBITS, device=device, dtype=dtype)
-            ours = partial(there_and_back, qferry.torch.encode, encoding, x, cotangents)
             peer = partial(there_and_back, eager_encode, encoding, x, cotangents)
             expected = peer()
-            if not (ours() - expected).norm() <= bound * expected.norm():
-                raise SystemExit(f"{encoding}, {dtype}: wrong gradients")
-            ms, peer_ms = median_wall_ms(ours, repeats), median_wall_ms(peer, 3)
-            figures = f"{ms:.2f}", f"{peer_ms:.1f}", f"{peer_ms / ms:.1f}"
-            verdict = against(None if device == "cpu" else 5, peer_ms >= 5 * ms)
-            print_row(encoding, str(dtype).removeprefix("torch."), *figures, verdict)
+            peer_ms = median_wall_ms(peer, 3)
+            for wait in (True, False):
+                encode = partial(qferry.torch.encode, wait=wait)
+                ours = partial(there_and_back, encode, encoding, x, cotangents)
+                if not (ours() - expected).norm() <= bound * expected.norm():
+                    raise SystemExit(f"{encoding}, {dtype}: wrong gradients")
+                ms = median_wall_ms(ours, repeats)
+                figures = f"{ms:.2f}", f"{peer_ms:.1f}", f"{peer_ms / ms:.1f}"
+                verdict = against(None if device == "cpu" else 5, peer_ms >= 5 * ms)
+                print_row(encoding, str(dtype).removeprefix("torch."), wait, *figures, verdict)
 
 
 def time_qiskit(repeats: int) -> None:

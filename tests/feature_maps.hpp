@@ -74,7 +74,7 @@ inline std::vector<FeatureMap> feature_maps(int qubits) {
 }
 
 /// Both sides of each switch between kernels or between their shapes.
-inline constexpr std::array switch_qubits{1, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12, 13};
+inline constexpr std::array switch_qubits{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13};
 
 /// Values near enough to pi that a product of many (pi - x) stays an ordinary angle.
 inline Rows<double> feature_rows(std::mt19937_64& random, std::int64_t rows, int qubits) {

@@ -78,6 +78,35 @@ __device__ __forceinline__ void read_qubits(const Matrix& samples, StatusWord st
       });
 }
 
+/// Multiplies out each row's two tables, into the states from `origin` on.
+template <int Threads, class Real>
+__device__ __forceinline__ void store_tile(const States<Real>& states, std::int64_t origin,
+                                           int rows, const Tiling& tiling, const Complex<Real>* low,
+                                           const Complex<Real>* high) {
+  const int low_bits = tiling.low_bits;
+  const int tile_bits = low_bits + tiling.high_bits;
+  const auto for_each_pack = [&](auto store) {
+#pragma unroll 1
+    for (int i = thread_index() * Pack<Real>::size; i < rows << tile_bits;
+         i += Threads * Pack<Real>::size) {
+      Pack<Real> pack = *reinterpret_cast<const Pack<Real>*>(
+          low + (i >> tile_bits << low_bits | (i & ((1 << low_bits) - 1))));
+      const Complex<Real> factor = high[i >> low_bits];
+#pragma unroll
+      for (Complex<Real>& amplitude : pack.amplitude) amplitude = amplitude * factor;
+      store(i, pack);
+    }
+  };
+  if (states.dense) {
+    auto* tile = reinterpret_cast<Complex<Real>*>(states.data) + origin;
+    for_each_pack([=](int i, Pack<Real> pack) { *reinterpret_cast<Pack<Real>*>(tile + i) = pack; });
+  } else {
+    for_each_pack([&](int i, Pack<Real> pack) {
+      states.store(origin + states.offset(i >> tile_bits, i & ((1 << tile_bits) - 1)), pack);
+    });
+  }
+}
+
 template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
     write_products(Matrix samples, States<Real> states, StatusWord status, Map map, Tiling tiling) {
@@ -110,27 +139,61 @@ __global__ void __launch_bounds__(threads)
   }
   __syncthreads();
 
-  const auto for_each_pack = [&](auto store) {
-#pragma unroll 1
-    for (int i = thread_index() * Pack<Real>::size; i < rows << tile_bits;
-         i += threads * Pack<Real>::size) {
-      Pack<Real> pack = *reinterpret_cast<const Pack<Real>*>(
-          low + (i >> tile_bits << low_bits | (i & ((1 << low_bits) - 1))));
-      const Complex<Real> factor = high[i >> low_bits];
-#pragma unroll
-      for (Complex<Real>& amplitude : pack.amplitude) amplitude = amplitude * factor;
-      store(i, pack);
-    }
-  };
-  const std::int64_t origin = states.offset(first_row, fixed_bits << tile_bits);
-  if (states.dense) {
-    auto* tile = reinterpret_cast<Complex<Real>*>(states.data) + origin;
-    for_each_pack([=](int i, Pack<Real> pack) { *reinterpret_cast<Pack<Real>*>(tile + i) = pack; });
-  } else {
-    for_each_pack([&](int i, Pack<Real> pack) {
-      states.store(origin + states.offset(i >> tile_bits, i & ((1 << tile_bits) - 1)), pack);
+  store_tile<threads>(states, states.offset(first_row, fixed_bits << tile_bits), rows, tiling, low,
+                      high);
+}
+
+constexpr int short_qubits = 4;
+constexpr int short_threads = 128;
+
+/// A short state is too little work to share, so a thread makes both of a row's tables. Each is of
+/// one qubit or two.
+template <class Real, class Map>
+__global__ void __launch_bounds__(short_threads)
+    write_short_products(Matrix samples, States<Real> states, StatusWord status, Map map,
+                         Tiling tiling) {
+  __shared__ Qubit<Real> low[2 * short_threads];
+  __shared__ Qubit<Real> high[2 * short_threads];
+  const int qubits = tiling.qubits.divisor;
+  const std::int64_t first_row = block_index() * short_threads;
+  const int rows = states.rows_from(first_row, short_threads);
+  if (thread_index() < rows) {
+    const std::int64_t row = first_row + thread_index();
+    double values[short_qubits] = {};
+    visit_scalars(samples.dtype, samples.data, [&](const auto* data) {
+      data += row * samples.row_stride;
+      const auto read = [&](int k) {
+        return static_cast<double>(data[column_of_qubit(map, k) * samples.col_stride]);
+      };
+      values[0] = read(0);
+      values[1] = read(tiling.low_bits - 1);
+      values[2] = read(tiling.low_bits);
+      values[3] = read(qubits - 1);
     });
+    const auto fill = [&](Qubit<Real>* tables, int first, int count, double lower, double upper) {
+      const auto state_of = [&](int k, double value) {
+        return qubit_state<Real>(map, value, k, qubits, UnitAt{},
+                                 [&](Fault fault) { report(status, row, fault); });
+      };
+      const Qubit<Real> pair = state_of(first, lower);
+      if (count == 1) {
+        tables[thread_index()] = pair;
+        return;
+      }
+      const Qubit<Real> next = state_of(first + 1, upper);
+#pragma unroll
+      for (int i = 0; i < 2; ++i) {
+        tables[2 * thread_index() + i] = {
+            {pair.amplitude[0] * next.amplitude[i], pair.amplitude[1] * next.amplitude[i]}};
+      }
+    };
+    fill(low, 0, tiling.low_bits, values[0], values[1]);
+    fill(high, tiling.low_bits, tiling.high_bits, values[2], values[3]);
   }
+  __syncthreads();
+  store_tile<short_threads>(states, states.offset(first_row, 0), rows, tiling,
+                            reinterpret_cast<const Complex<Real>*>(low),
+                            reinterpret_cast<const Complex<Real>*>(high));
 }
 
 /// For column-major states. The low bits are those of any other layout, which keeps a row's bits.
@@ -211,6 +274,9 @@ void encode_products(Stream& stream, const EncodeArgs& args, Map map) {
     const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
     launch(write_product_strips<Real, Map>, stream, blocks(strips, tiling), threads, args.samples,
            states, args.status, map, tiling, static_cast<unsigned>(strips), halo);
+  } else if (args.qubits > 1 && args.qubits <= short_qubits) {
+    launch(write_short_products<Real, Map>, stream, divide_up(states.rows, short_threads),
+           short_threads, args.samples, states, args.status, map, choose_tiling<Real>(args.qubits));
   } else {
     const Tiling tiling = choose_tiling<Real>(args.qubits);
     launch(write_products<Real, Map>, stream, blocks(divide_up(states.rows, tiling.rows), tiling),

@@ -38,9 +38,14 @@ struct UnitCircle<double> {
   }
 
   [[nodiscard]] __device__ Complex<double> at(Turns<double> phase) const {
-    const Turns<double> nearest = (phase + (1ULL << (rest_bits - 1))) >> rest_bits;
-    const double x = static_cast<double>(static_cast<long long>(phase - (nearest << rest_bits))) *
-                     (std::numbers::pi * 0x1p-63);
+    const Turns<double> rounded = phase + (1ULL << (rest_bits - 1));
+    const Turns<double> nearest = rounded >> rest_bits;
+    // The rest becomes the mantissa of a number in [1, 2), which is quicker than converting it.
+    const Turns<double> rest = rounded >> (rest_bits - 52);
+    const double x = (__hiloint2double(static_cast<int>(rest >> 32 & 0xfffff) | 0x3ff00000,
+                                       static_cast<int>(rest)) -
+                      1.5) *
+                     (2 * std::numbers::pi / tile_threads);
     const double square = x * x;
     return table[nearest] *
            Complex<double>{1 + square * (-0.5 + square * (1.0 / 24 - square * (1.0 / 720))),

@@ -1,5 +1,4 @@
-// The gradients of products, phases and normalised rows. Each kernel reads its vectors once.
-#include "backends/common/product_maps.hpp"
+// The gradients of phases and normalised rows. Each kernel reads its vectors once.
 #include "backends/common/slopes.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
@@ -9,9 +8,7 @@ namespace {
 
 constexpr int held_bits = slope_tile_qubits - lane_block_bits;
 constexpr int most_held = 1 << held_bits;
-/// With four lanes a row or more, a block has the most qubits at 64 rows of 6.
 constexpr int least_lane_bits = 2;
-constexpr int most_block_qubits = 64 * 6;
 
 RowLanes slope_lanes(const SlopeArgs& args) {
   return {args.samples.rows, args.qubits, slope_tile_qubits, held_bits, least_lane_bits};
@@ -24,95 +21,6 @@ __device__ __forceinline__ Complex<Real> load_held(const States<Real>& vectors,
   if (i >= lanes.held() || !lanes.exists()) return {};
   return vectors.load(
       vectors.offset(lanes.row(), lanes.tile_in_row() << lanes.bits | lanes.index(i)));
-}
-
-/// Contracts `values` with the conjugates of `count` qubits, from the top one down, into values[0].
-/// Gives in with_slope[k][0] what comes instead if qubit k is replaced by its derivative.
-template <class Real>
-__device__ __forceinline__ void contract_held(
-    Complex<Real> (&values)[most_held], const MovingQubit<Real>* qubits, int count,
-    Complex<Real> (&with_slope)[held_bits][most_held / 2]) {
-#pragma unroll
-  for (int k = held_bits - 1; k >= 0; --k) {
-    const MovingQubit<Real> qubit =
-        k < count ? qubits[k] : MovingQubit<Real>{{{{1, 0}, {0, 0}}}, {}};
-#pragma unroll
-    for (int i = 0; i < most_held / 2; ++i) {
-      if (i >= 1 << k) break;
-#pragma unroll
-      for (int above = 0; above < held_bits; ++above) {
-        if (above <= k) continue;
-        with_slope[above][i] =
-            overlap(qubit.state, with_slope[above][i], with_slope[above][i + (1 << k)]);
-      }
-      with_slope[k][i] = overlap(qubit.slope, values[i], values[i + (1 << k)]);
-      values[i] = overlap(qubit.state, values[i], values[i + (1 << k)]);
-    }
-  }
-}
-
-template <class Real>
-__global__ void __launch_bounds__(lane_threads)
-    sum_product_slopes(Matrix samples, States<Real> cotangents, Matrix sums, StatusWord status,
-                       ProductMap map, RowLanes lanes) {
-  __shared__ MovingQubit<Real> shared[most_block_qubits];
-  Complex<Real> values[most_held];
-#pragma unroll
-  for (int i = 0; i < most_held; ++i) values[i] = load_held(cotangents, lanes, i);
-
-  MovingQubit<Real>* qubits = shared + lanes.tile_in_block() * lanes.qubits;
-#pragma unroll 1
-  for (int k = lanes.lane(); k < lanes.qubits; k += lanes.lanes()) {
-    qubits[k] =
-        moving_qubit<Real>(map, lanes.exists() ? value_at(samples, lanes.row(), k) : 0, UnitAt{},
-                           [&](Fault fault) { report(status, lanes.row(), fault); });
-  }
-  __syncthreads();
-
-  Complex<Real> with_slope[held_bits][most_held / 2];
-  contract_held(values, qubits + lanes.lane_bits, lanes.bits - lanes.lane_bits, with_slope);
-
-  // The slopes of the lanes' qubits and of the held ones, then the tile's overlap with its qubits.
-  Real totals[slope_tile_qubits + 2];
-  const std::int64_t first_col = lanes.tile_in_row() << lanes.bits;
-  const Complex<Real> fixed = fixed_factor(qubits, lanes.bits, lanes.qubits, first_col, -1);
-  const auto own = [&](const Qubit<Real>& qubit, int k) {
-    return qubit.amplitude[lanes.lane() >> k & 1];
-  };
-  Complex<Real> below[lane_block_bits + 1] = {{1, 0}};
-#pragma unroll
-  for (int k = 0; k < lane_block_bits; ++k) {
-    below[k + 1] = k < lanes.lane_bits ? below[k] * own(qubits[k].state, k) : below[k];
-  }
-  Complex<Real> rest = conjugate(fixed) * values[0];
-#pragma unroll
-  for (int k = lane_block_bits - 1; k >= 0; --k) {
-    totals[k] = 0;
-    if (k >= lanes.lane_bits) continue;
-    totals[k] = real_overlap(below[k] * own(qubits[k].slope, k), rest);
-    rest = conjugate(own(qubits[k].state, k)) * rest;
-  }
-#pragma unroll
-  for (int k = 0; k < held_bits; ++k) {
-    totals[lane_block_bits + k] = real_overlap(below[lane_block_bits] * fixed, with_slope[k][0]);
-  }
-  const Complex<Real> whole = conjugate(below[lane_block_bits]) * values[0];
-  totals[slope_tile_qubits] = whole.re;
-  totals[slope_tile_qubits + 1] = whole.im;
-  sum_over_lanes(totals, lanes.lanes());
-
-  if (!lanes.exists()) return;
-#pragma unroll 1
-  for (int k = lanes.lane(); k < lanes.qubits; k += lanes.lanes()) {
-    Real slope = real_overlap(fixed_factor(qubits, lanes.bits, lanes.qubits, first_col, k),
-                              {totals[slope_tile_qubits], totals[slope_tile_qubits + 1]});
-    const int place = k < lanes.lane_bits ? k : k - lanes.lane_bits + lane_block_bits;
-#pragma unroll
-    for (int i = 0; i < slope_tile_qubits; ++i) {
-      if (i == place) slope = totals[i];
-    }
-    sums_of(sums, lanes.tile())[k] = slope;
-  }
 }
 
 template <class Real>
@@ -197,14 +105,6 @@ __global__ void __launch_bounds__(lane_threads)
 }
 
 }  // namespace
-
-void GpuGradientKernels::product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) {
-  const RowLanes lanes = slope_lanes(args);
-  visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(sum_product_slopes<Real>, stream, lanes.blocks(), lane_threads, args.samples,
-           States<Real>{args.cotangents}, args.sums, args.status, map, lanes);
-  });
-}
 
 void GpuGradientKernels::phase_slopes(Stream& stream, const SlopeArgs& args,
                                       const std::optional<Layers>& layers) {

@@ -1,6 +1,7 @@
 """Encoding and its gradient as PyTorch operators, which torch.compile treats as opaque."""
 
 import functools
+import inspect
 import math
 from typing import Any
 
@@ -115,7 +116,11 @@ class Encode(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def backward(ctx: Any, cotangents: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
         (x,) = ctx.saved_tensors
-        return _Gradient.apply(x, cotangents, *ctx.encoding), None, None, None, None, None
+        # Only a backward pass that is itself recorded needs the refusal of a second derivative.
+        gradient = _Gradient.apply if torch.is_grad_enabled() else _Gradient.forward
+        return gradient(x, cotangents, *ctx.encoding), None, None, None, None, None
 
 
+# PyTorch asks for the signature in every call, and this spares it working that out.
+Encode.forward.__signature__ = inspect.signature(Encode.forward)  # type: ignore[attr-defined]
 encode.register_autograd(Encode.backward, setup_context=Encode.setup_context)
