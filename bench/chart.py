@@ -9,6 +9,8 @@ from matplotlib import pyplot
 LINES = [("ms", "qferry", "#0b6e4f"), ("torch_ms", "eager PyTorch", "#c8553d")]
 STYLES = {"complex64": "o-", "complex128": "s--"}
 SIZES = [4, 8, 12, 16, 20, 24]
+# The other product encodings look like angle.
+ENCODINGS = ["amplitude", "angle", "basis", "qiskit-z", "iqp", "qiskit-zz"]
 
 
 def main() -> None:
@@ -18,7 +20,7 @@ def main() -> None:
     options = parser.parse_args()
     run = json.loads(options.results.read_text())
     results = [r for r in run["results"] if r["qubits"] in SIZES and r["layout"] == "rows"]
-    encodings = list(dict.fromkeys(result["encoding"] for result in results))
+    encodings = [name for name in ENCODINGS if any(r["encoding"] == name for r in results)]
 
     figure, panels = pyplot.subplots(
         1, len(encodings), sharey=True, squeeze=False, figsize=(11, 3.8), layout="constrained"

@@ -79,6 +79,7 @@ void check_tuples_fit(const Recipe& recipe, int qubits) {
 
 std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits) {
   std::vector<PauliRotation> rotations;
+  rotations.reserve(qubits * (qubits + 1) / 2);  // for a layer of Z and ZZ, in one step
   for (const std::string& word : recipe.paulis) {
     for_each_tuple(recipe, qubits, word.size(), [&](std::span<const int> tuple) {
       if (rotations.size() == most_rotations) {

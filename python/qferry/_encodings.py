@@ -46,10 +46,11 @@ def _tuples_for(words: Any, by_length: Mapping[int, Any]) -> list[Any]:
 def _text_of(name: str, value: Any) -> str:
     if isinstance(value, str):
         return value.replace("\n", " ")
-    if getattr(value, "requires_grad", False):
-        raise TypeError(f"{name} would get no gradient, as only the samples do; pass its detach()")
-    if hasattr(value, "tolist"):
-        value = value.tolist()
+    if not isinstance(value, int | float):  # PyTorch 2.11 cannot ask these of a symbolic number
+        if getattr(value, "requires_grad", False):
+            raise TypeError(f"{name} would get no gradient, as only the samples do; pass its detach()")
+        if hasattr(value, "tolist"):
+            value = value.tolist()
     if isinstance(value, list | tuple | range):
         return "[" + ", ".join([_text_of(name, item) for item in value]) + "]"
     if isinstance(value, int | float) and not isinstance(value, bool):
