@@ -11,6 +11,7 @@ endif()
 set(qferry_kernel_language CUDA)
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
+set(qferry_vendor_libraries ${CUDAToolkit_LIBRARY_DIR})
 set(CMAKE_CUDA_STANDARD 20)
 # CMake before 3.25.2 does not know nvcc's flag for C++20.
 set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)

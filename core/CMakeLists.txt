@@ -5,6 +5,8 @@ target_sources(qferry PRIVATE
   arrow/metadata.cpp
   arrow/schema.cpp
   arrow/stream.cpp
+  c/arguments.cpp
+  c/calls.cpp
   csv/cutter.cpp
   csv/dialect.cpp
   csv/header.cpp
@@ -45,6 +47,10 @@ target_sources(qferry PRIVATE
   io/nvdb_reader.cpp
   io/nvdb_writer.cpp
   io/output_file.cpp
+  linalg/cholesky.cpp
+  linalg/fidelity.cpp
+  linalg/fidelity_plan.cpp
+  linalg/matrices.cpp
   memory/array.cpp
   memory/buffer.cpp
   memory/bus.cpp
@@ -70,6 +76,7 @@ target_sources(qferry PRIVATE
   runtime/pointer_query.cpp
   runtime/renewed_mutex.cpp
   runtime/retirement.cpp
+  runtime/shared_library.cpp
   runtime/status.cpp
   runtime/stream.cpp
   runtime/text.cpp

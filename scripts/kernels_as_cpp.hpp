@@ -41,5 +41,7 @@ T atomicAdd(T*, T);
 template <class T>
 T atomicMax(T*, T);
 template <class T>
+T atomicMin(T*, T);
+template <class T>
 T atomicOr(T*, T);
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

@@ -137,10 +137,10 @@ QFERRY_KERNEL_INLINE void visit_scalars(DType dtype, const void* data, Visit&& v
   }
 }
 
-/// Calls `visit` with a zero of the real type behind a complex `dtype`.
+/// Calls `visit` with a zero of the real type behind a `dtype` of float or double.
 template <class Visit>
 void visit_precision(DType dtype, Visit&& visit) {
-  if (dtype == DType::complex64) {
+  if (dtype == DType::complex64 || dtype == DType::float32) {
     visit(0.0F);
   } else {
     visit(0.0);

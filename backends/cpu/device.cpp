@@ -9,6 +9,7 @@
 #include <fstream>
 
 #include "backends/cpu/kernels.hpp"
+#include "backends/cpu/linalg.hpp"
 #include "backends/cpu/stream.hpp"
 #include "core/memory/host_copy.hpp"
 #include "core/memory/host_memory.hpp"
@@ -112,6 +113,9 @@ class CpuDevice final : public Device {
   EncodeKernels& encode_kernels() override { return kernels_; }
   GradientKernels& gradient_kernels() override { return gradient_kernels_; }
   GridKernels& grid_kernels() override { return grid_kernels_; }
+  FidelityKernels& fidelity_kernels() override { return linalg_; }
+  CholeskyKernels& cholesky_kernels() override { return linalg_; }
+  Blas& blas() override { return linalg_; }
 
   StreamKind kind_of_handle(void* /*handle*/) override {
     throw InvalidArgument{"the cpu device has no stream handles to borrow; make a Stream"};
@@ -176,6 +180,7 @@ class CpuDevice final : public Device {
   CpuEncodeKernels kernels_;
   CpuGradientKernels gradient_kernels_;
   CpuGridKernels grid_kernels_;
+  HostLinalg linalg_{[](Stream& stream, LinalgTask task) { enqueue(stream, std::move(task.run)); }};
 };
 
 }  // namespace

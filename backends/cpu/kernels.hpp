@@ -3,6 +3,7 @@
 
 #include "core/encode/gradient_kernels.hpp"
 #include "core/grid/kernels.hpp"
+#include "core/linalg/kernels.hpp"
 
 namespace qferry::backend::cpu {
 
@@ -18,6 +19,17 @@ void undo_pauli(const SlopeArgs& args, const PauliPass& pass);
 void overlaps(const SlopeArgs& args, double pad_with);
 void project(const SlopeArgs& args, const Matrix& gradients);
 void add_tiles(const Matrix& sums, const Matrix& totals);
+
+void bloch_vectors(const EncodeArgs& args, ProductMap map);
+void product_fidelities(const Matrix& left, const Matrix& right, const FidelityBlock& block);
+void unit_rows(const EncodeArgs& args, Padding padding);
+void square_overlaps(const Matrix& overlaps, const FidelityBlock& block);
+
+void factor_small(const FactorArgs& args);
+void solve_small(const Batch& factors, const Batch& right_sides);
+void check_pivots(const Batch& factors, std::int32_t* info);
+void clear_upper(const Batch& factors);
+void log_determinants(const Batch& factors, void* logs);
 
 void gather(const GatherArgs& args);
 void lookup(const LookupArgs& args);

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <limits>
 
+#include "backends/gpu/blas.hpp"
 #include "backends/gpu/host_tasks.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/pointer_query.hpp"
@@ -36,6 +37,9 @@ class GpuDevice final : public Device {
   EncodeKernels& encode_kernels() override { return kernels_; }
   GradientKernels& gradient_kernels() override { return gradient_kernels_; }
   GridKernels& grid_kernels() override { return grid_kernels_; }
+  FidelityKernels& fidelity_kernels() override { return fidelity_kernels_; }
+  CholeskyKernels& cholesky_kernels() override { return cholesky_kernels_; }
+  Blas& blas() override { return blas_; }
 
   std::size_t free_bytes() override {
     const vendor::DeviceScope scope{ordinal_};
@@ -197,6 +201,9 @@ class GpuDevice final : public Device {
   GpuEncodeKernels kernels_;
   GpuGradientKernels gradient_kernels_;
   GpuGridKernels grid_kernels_;
+  GpuFidelityKernels fidelity_kernels_;
+  GpuCholeskyKernels cholesky_kernels_;
+  GpuBlas blas_{*this};
   EventPool events_;
   HostTasks host_tasks_{*this};
   std::once_flag pool_made_;

@@ -19,6 +19,9 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;
 }
 
+/// For a kernel whose blocks loop over the work.
+inline constexpr std::int64_t most_looping_blocks = 1 << 20;
+
 /// Whether neighbouring rows lie closer than neighbouring columns, as in Fortran.
 inline bool is_column_major(const Matrix& matrix) {
   return matrix.rows > 1 && matrix.cols > 1 &&

@@ -2,6 +2,7 @@
 
 #include "core/encode/gradient_kernels.hpp"
 #include "core/grid/kernels.hpp"
+#include "core/linalg/kernels.hpp"
 
 namespace qferry::backend::gpu {
 
@@ -31,6 +32,24 @@ class GpuGridKernels final : public GridKernels {
   void lookup(Stream& stream, const LookupArgs& args) override;
   void sample(Stream& stream, const SampleArgs& args) override;
   void to_dense(Stream& stream, const DenseArgs& args) override;
+};
+
+class GpuFidelityKernels final : public FidelityKernels {
+ public:
+  void bloch_vectors(Stream& stream, const EncodeArgs& args, ProductMap map) override;
+  void product_fidelities(Stream& stream, const Matrix& left, const Matrix& right,
+                          const FidelityBlock& block) override;
+  void unit_rows(Stream& stream, const EncodeArgs& args, Padding padding) override;
+  void square_overlaps(Stream& stream, const Matrix& overlaps, const FidelityBlock& block) override;
+};
+
+class GpuCholeskyKernels final : public CholeskyKernels {
+ public:
+  void factor_small(Stream& stream, const FactorArgs& args) override;
+  void solve_small(Stream& stream, const Batch& factors, const Batch& right_sides) override;
+  void check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) override;
+  void clear_upper(Stream& stream, const Batch& factors) override;
+  void log_determinants(Stream& stream, const Batch& factors, void* logs) override;
 };
 
 void launch_strided_copy(Stream& stream, Region target, Region source);

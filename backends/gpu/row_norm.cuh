@@ -89,7 +89,10 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
 }
 
 struct Larger {
-  __device__ int operator()(int a, int b) const { return a > b ? a : b; }
+  template <class T>
+  __device__ T operator()(T a, T b) const {
+    return a > b ? a : b;
+  }
 };
 
 struct Sum {

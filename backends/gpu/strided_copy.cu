@@ -9,7 +9,6 @@ namespace qferry::backend::gpu {
 namespace {
 
 constexpr int threads = 256;
-constexpr std::int64_t most_blocks = 1 << 20;
 
 template <class Word>
 __global__ void __launch_bounds__(threads) copy_elements(Region target, Region source) {
@@ -47,7 +46,7 @@ void launch_strided_copy(Stream& stream, Region target, Region source) {
                       : offsets % 2 == 0 ? copy_elements<std::uint16_t>
                                          : copy_elements<std::uint8_t>;
   const std::int64_t blocks = divide_up(target.rows * target.cols, threads);
-  launch(kernel, stream, std::min(blocks, most_blocks), threads, target, source);
+  launch(kernel, stream, std::min(blocks, most_looping_blocks), threads, target, source);
 }
 
 }  // namespace qferry::backend::gpu

@@ -47,17 +47,11 @@ void check_gradients(const GradientOperands& operands, const Stream& stream) {
 
 std::shared_ptr<const Outcome> run_backward(const Stream& stream, const EncodePlan& plan,
                                             const GradientOperands& given) {
-  const auto is_out_of_reach = [&](const ViewState& view) {
-    return !view.device && !stream.device().is_cpu();
-  };
-  const auto stand_in = [&](const ViewState& view, bool is_input) {
-    if (!is_out_of_reach(view)) return view;
-    ViewState on_device = allocate_matrix(stream, view.shape, view.dtype);
-    if (is_input) copy_matrix(stream, on_device, view);
-    return on_device;
-  };
-  const GradientOperands operands{stand_in(given.samples, true), stand_in(given.cotangents, true),
-                                  stand_in(given.gradients, false)};
+  const bool is_staged = !is_in_reach(given.gradients, stream);
+  const GradientOperands operands{
+      brought_in_reach(stream, given.samples), brought_in_reach(stream, given.cotangents),
+      is_staged ? allocate_matrix(stream, given.gradients.shape, given.gradients.dtype)
+                : given.gradients};
   const BackwardPass backward{stream, plan, operands};
 
   Fence fence{stream};
@@ -69,8 +63,7 @@ std::shared_ptr<const Outcome> run_backward(const Stream& stream, const EncodePl
   backward.queue(fence, status->word());
   auto outcome = conclude(fence, std::move(status));
   if (operands.gradients.buffer) operands.gradients.buffer->set_last_write(outcome);
-  return is_out_of_reach(given.gradients) ? copy_matrix(stream, given.gradients, operands.gradients)
-                                          : outcome;
+  return is_staged ? copy_matrix(stream, given.gradients, operands.gradients) : outcome;
 }
 
 }  // namespace

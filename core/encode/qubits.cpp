@@ -11,18 +11,15 @@
 namespace qferry::detail {
 namespace {
 
-using backend::most_qubits;
-
 std::int64_t iqp_width(std::int64_t qubits) { return qubits * (qubits + 1) / 2; }
 
-/// Stops just past most_qubits, for a width that no state could hold.
-int fewest_qubits(EncodingKind kind, std::int64_t width) {
+/// Stops just past `most`, for a width that no state could hold.
+int fewest_qubits(EncodingKind kind, std::int64_t width, int most) {
   if (kind == EncodingKind::amplitude) {
     return std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(width - 1))));
   }
   int qubits = 1;
-  while (qubits <= most_qubits &&
-         (kind == EncodingKind::iqp ? iqp_width(qubits) : qubits) < width) {
+  while (qubits <= most && (kind == EncodingKind::iqp ? iqp_width(qubits) : qubits) < width) {
     ++qubits;
   }
   return qubits;
@@ -33,11 +30,11 @@ std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std
   const auto unless = [](bool fits, auto&& wanted) {
     return fits ? std::nullopt : std::optional<std::string>{wanted()};
   };
-  const std::int64_t amplitudes = std::int64_t{1} << qubits;
   if (recipe.takes_index()) return unless(width == 1, [] { return "one index"; });
   switch (recipe.kind) {
     case EncodingKind::amplitude:
-      return unless(width <= amplitudes, [&] { return concat("at most ", amplitudes, " values"); });
+      return unless(width <= std::int64_t{1} << qubits,
+                    [&] { return concat("at most ", std::int64_t{1} << qubits, " values"); });
     case EncodingKind::iqp:
       return unless(width == iqp_width(qubits), [&] {
         return concat(counted(iqp_width(qubits), "value"), " (one a qubit, then one a pair)");
@@ -48,8 +45,8 @@ std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std
 
 }  // namespace
 
-int resolve_qubits(const Encoding& encoding, const ConstView& samples,
-                   std::optional<int> requested) {
+int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::optional<int> requested,
+                   int most) {
   const Recipe& recipe = recipe_of(encoding);
   const EncodingKind kind = recipe.kind;
   const std::int64_t width = samples.shape().cols;
@@ -67,12 +64,12 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples,
         "option bit_order"};
   }
 
-  const int qubits = requested ? *requested : fewest_qubits(kind, width);
-  if (qubits > most_qubits) {
-    throw InvalidArgument{
-        concat(requested ? counted(qubits, "qubit")
-                         : concat(encoding.name(), " of rows with ", width, " values"),
-               " is too large: a state's size overflows past ", most_qubits, " qubits")};
+  const int qubits = requested ? *requested : fewest_qubits(kind, width, most);
+  if (qubits > most) {
+    throw InvalidArgument{concat(requested
+                                     ? counted(qubits, "qubit")
+                                     : concat(encoding.name(), " of rows with ", width, " values"),
+                                 " is too large: a state's size overflows past ", most, " qubits")};
   }
   if (const auto wanted = width_complaint(recipe, qubits, width)) {
     throw InvalidArgument{

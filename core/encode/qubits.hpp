@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "core/encode/circuits.hpp"
 #include "qferry/encoding.hpp"
 #include "qferry/view.hpp"
 
@@ -9,8 +10,9 @@ namespace qferry::detail {
 
 /// The qubits that rows of `samples` are encoded on: `requested`, or else the fewest that hold one.
 /// Throws InvalidArgument if the rows' width or type does not suit the encoding.
+/// Only a product whose states are never made may have more than the usual `most`.
 [[nodiscard]] int resolve_qubits(const Encoding& encoding, const ConstView& samples,
-                                 std::optional<int> requested);
+                                 std::optional<int> requested, int most = backend::most_qubits);
 
 /// The states' type: `requested`, or else that which keeps the samples' precision.
 /// Throws InvalidArgument if it is not complex.

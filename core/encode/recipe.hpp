@@ -40,6 +40,9 @@ struct Recipe {
   std::variant<Entanglement, QubitTuples> entanglement = Entanglement::full;
 
   [[nodiscard]] bool takes_index() const { return kind == EncodingKind::basis && !bit_order; }
+  [[nodiscard]] bool is_product() const {
+    return kind != EncodingKind::amplitude && kind != EncodingKind::iqp && paulis.empty();
+  }
   [[nodiscard]] bool first_qubit_is_top() const {
     return kind == EncodingKind::pennylane_angle || kind == EncodingKind::pennylane_iqp ||
            bit_order == BitOrder::big;

@@ -58,6 +58,11 @@ bool is_row_major(const ViewState& view) {
          (view.shape.rows <= 1 || view.strides.row == view.shape.cols);
 }
 
+bool is_column_major(const ViewState& view) {
+  return view.shape.rows > 1 && view.shape.cols > 1 &&
+         magnitude(view.strides.row) < magnitude(view.strides.col);
+}
+
 bool overlaps_itself(const ViewState& view) {
   const auto [rows, cols] = view.shape;
   if (is_empty(view.shape)) return false;
@@ -88,6 +93,12 @@ ViewState slice_rows(ViewState view, std::int64_t first, std::int64_t count) {
 ViewState slice_columns(ViewState view, std::int64_t first, std::int64_t count) {
   view.data = region_of(view).at(0, first);
   view.shape.cols = count;
+  return view;
+}
+
+ViewState transposed(ViewState view) {
+  view.shape = {view.shape.cols, view.shape.rows};
+  view.strides = {view.strides.col, view.strides.row};
   return view;
 }
 

@@ -23,6 +23,8 @@ struct Footprint {
 [[nodiscard]] Footprint footprint(const ViewState& view);
 
 [[nodiscard]] bool is_row_major(const ViewState& view);
+/// Whether neighbouring rows lie closer than neighbouring columns, with or without gaps.
+[[nodiscard]] bool is_column_major(const ViewState& view);
 /// Whether two elements may share an address.
 [[nodiscard]] bool overlaps_itself(const ViewState& view);
 [[nodiscard]] bool overlap(const ViewState& first, const ViewState& second);
@@ -30,6 +32,7 @@ struct Footprint {
 [[nodiscard]] ViewState row_major_view(void* data, DType dtype, Shape shape);
 [[nodiscard]] ViewState slice_rows(ViewState view, std::int64_t first, std::int64_t count);
 [[nodiscard]] ViewState slice_columns(ViewState view, std::int64_t first, std::int64_t count);
+[[nodiscard]] ViewState transposed(ViewState view);
 /// For a view whose footprint is known not to overflow.
 [[nodiscard]] backend::Region region_of(const ViewState& view);
 

@@ -96,6 +96,13 @@ std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState
   return outcome;
 }
 
+ViewState brought_in_reach(const Stream& stream, const ViewState& view) {
+  if (is_in_reach(view, stream)) return view;
+  ViewState copy = allocate_matrix(stream, view.shape, view.dtype);
+  copy_matrix(stream, copy, view);
+  return copy;
+}
+
 ViewState allocate_mirror(const Stream& stream, const ViewState& source) {
   const Footprint range = footprint(source);
   if (is_row_major(source) || range.bytes == 0 ||

@@ -27,6 +27,14 @@ void fill_mirror(Fence& fence, const ViewState& mirror, const ViewState& source,
 void download_in_pieces(const ViewState& array,
                         const std::function<void(std::span<const std::byte>)>& consume);
 
+/// Whether the stream's kernels can use a view that check_for_kernel() accepts.
+[[nodiscard]] inline bool is_in_reach(const ViewState& view, const Stream& stream) {
+  return view.device || stream.device().is_cpu();
+}
+
+/// The view itself if they can, and else a copy.
+[[nodiscard]] ViewState brought_in_reach(const Stream& stream, const ViewState& view);
+
 /// Whether a call must be done with the view when it returns.
 [[nodiscard]] inline bool is_bare_host(const ViewState& view) {
   return !view.device && !has_owner(view);

@@ -14,8 +14,11 @@
 
 namespace qferry::backend {
 
+class Blas;
+class CholeskyKernels;
 class Device;
 class EncodeKernels;
+class FidelityKernels;
 class GradientKernels;
 class GridKernels;
 
@@ -95,6 +98,9 @@ class Device : public Interface {
   [[nodiscard]] virtual EncodeKernels& encode_kernels() = 0;
   [[nodiscard]] virtual GradientKernels& gradient_kernels() = 0;
   [[nodiscard]] virtual GridKernels& grid_kernels() = 0;
+  [[nodiscard]] virtual FidelityKernels& fidelity_kernels() = 0;
+  [[nodiscard]] virtual CholeskyKernels& cholesky_kernels() = 0;
+  [[nodiscard]] virtual Blas& blas() = 0;
 
   /// What a foreign handle is: a default stream's sentinel, or a stream to borrow.
   /// Throws InvalidArgument for one that this device cannot use.

@@ -41,7 +41,11 @@ void Status::check() const {
   if (worst == 0) return;  // raised by an earlier replay of a graph
   const unsigned long long code = ~worst;
   const auto fault = static_cast<Fault>(code & ((1U << backend::fault_bits) - 1));
-  throw BadRow{static_cast<std::int64_t>(code >> backend::fault_bits), describe(fault, qubits_)};
+  const auto number = static_cast<std::int64_t>(code >> backend::fault_bits);
+  if (!rows_of_x_) throw BadRow{number, describe(fault, qubits_)};
+  const bool is_of_y = number >= *rows_of_x_;
+  const std::int64_t row = is_of_y ? number - *rows_of_x_ : number;
+  throw BadRow{row, describe(fault, qubits_), concat("row ", row, is_of_y ? " of y" : " of x")};
 }
 
 backend::StatusWord StatusPool::pop() {
@@ -60,10 +64,12 @@ backend::StatusWord StatusPool::pop() {
   return word;
 }
 
-std::shared_ptr<const Status> StatusPool::take(Fence& fence, int qubits) {
+std::shared_ptr<const Status> StatusPool::take(Fence& fence, int qubits,
+                                               std::optional<std::int64_t> rows_of_x) {
   const backend::StatusWord word = pop();
   // A graph may replay at any time, so its word is never reused, and each replay clears it.
-  auto status = std::make_shared<const Status>(*this, word, qubits, !fence.is_captured());
+  auto status =
+      std::make_shared<const Status>(*this, word, qubits, rows_of_x, !fence.is_captured());
   fence.hold_small(status);
   if (*word.raised != 0 || fence.is_captured()) {
     device_.zero(backend_of(fence.stream()), word.worst, sizeof *word.worst);

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,9 @@ class StatusPool;
 /// One call's status word, which returns to its pool when the last reader and the work are gone.
 class Status {
  public:
-  Status(StatusPool& pool, backend::StatusWord word, int qubits, bool recycled)
-      : pool_{pool}, word_{word}, qubits_{qubits}, recycled_{recycled} {}
+  Status(StatusPool& pool, backend::StatusWord word, int qubits,
+         std::optional<std::int64_t> rows_of_x, bool recycled)
+      : pool_{pool}, word_{word}, qubits_{qubits}, rows_of_x_{rows_of_x}, recycled_{recycled} {}
   Status(const Status&) = delete;
   Status& operator=(const Status&) = delete;
   ~Status();
@@ -33,6 +35,7 @@ class Status {
   StatusPool& pool_;
   backend::StatusWord word_;
   int qubits_;
+  std::optional<std::int64_t> rows_of_x_;
   bool recycled_;
 };
 
@@ -40,8 +43,10 @@ class StatusPool {
  public:
   explicit StatusPool(backend::Device& device) : device_{device} {}
 
-  /// A word that is clean for the work queued next in `fence`.
-  [[nodiscard]] std::shared_ptr<const Status> take(Fence& fence, int qubits);
+  /// A word that is clean for the work queued next in `fence`. A call on two sets of samples
+  /// gives `rows_of_x`, and numbers the rows of y after those.
+  [[nodiscard]] std::shared_ptr<const Status> take(
+      Fence& fence, int qubits, std::optional<std::int64_t> rows_of_x = std::nullopt);
 
  private:
   friend Status;

@@ -48,7 +48,9 @@ def _text_of(name: str, value: Any) -> str:
         return value.replace("\n", " ")
     if not isinstance(value, int | float):  # PyTorch 2.11 cannot ask these of a symbolic number
         if getattr(value, "requires_grad", False):
-            raise TypeError(f"{name} would get no gradient, as only the samples do; pass its detach()")
+            raise TypeError(
+                f"{name} would get no gradient, as only the samples do; pass its detach()"
+            )
         if hasattr(value, "tolist"):
             value = value.tolist()
     if isinstance(value, list | tuple | range):

@@ -39,6 +39,9 @@ class CheckerDevice final : public Device, PointerQuery {
   EncodeKernels& encode_kernels() override { return kernels_; }
   GradientKernels& gradient_kernels() override { return kernels_; }
   GridKernels& grid_kernels() override { return kernels_; }
+  FidelityKernels& fidelity_kernels() override { return linalg_; }
+  CholeskyKernels& cholesky_kernels() override { return linalg_; }
+  Blas& blas() override { return linalg_; }
 
   StreamKind kind_of_handle(void* handle) override {
     return CheckerStream::kind_of_handle(index_, handle);
@@ -131,6 +134,9 @@ class CheckerDevice final : public Device, PointerQuery {
   int index_;
   DeviceFacts facts_;
   CheckedKernels kernels_{facts_.name, [this](const void* pointer) { return is_own(pointer); }};
+  cpu::HostLinalg linalg_{[this](Stream& stream, cpu::LinalgTask task) {
+    kernels_.run_linalg(stream, std::move(task));
+  }};
 };
 
 }  // namespace

@@ -22,6 +22,24 @@ Use reading(const Matrix& matrix) { return {region_of(matrix), false}; }
 Use reading(const GridRef& grid) { return {Region::of_bytes(grid.data, grid.bytes), false}; }
 Use writing(const Matrix& matrix) { return {region_of(matrix), true}; }
 
+/// Matrices that lie one below another count as one, or the history would grow with their square.
+void add_batch(std::vector<Use>& uses, const Batch& batch, bool writes) {
+  Matrix matrix = batch.first;
+  if (batch.stride == matrix.cols * matrix.col_stride) {
+    matrix.cols *= batch.count;
+  } else if (batch.stride == matrix.rows * matrix.row_stride) {
+    matrix.rows *= batch.count;
+  } else {
+    Region region = region_of(matrix);
+    for (std::int64_t i = 0; i < (batch.stride == 0 ? 1 : batch.count); ++i) {
+      region.data = static_cast<std::byte*>(matrix.data) + i * batch.stride * region.element_bytes;
+      uses.push_back({region, writes});
+    }
+    return;
+  }
+  uses.push_back({region_of(matrix), writes});
+}
+
 Operation encoding(const EncodeArgs& args, std::function<void()> task) {
   return {"encode", {reading(args.samples), writing(args.states)}, std::move(task)};
 }
@@ -42,6 +60,13 @@ void CheckedKernels::run(Stream& stream, Operation kernel, const StatusWord* sta
     kernel.uses.push_back({Region::of_bytes(status->worst, sizeof *status->worst), true});
   }
   submit(stream, std::move(kernel));
+}
+
+void CheckedKernels::run_linalg(Stream& stream, cpu::LinalgTask task) const {
+  Operation kernel{task.name, {}, std::move(task.run)};
+  for (const Batch& batch : task.read) add_batch(kernel.uses, batch, false);
+  for (const Batch& batch : task.written) add_batch(kernel.uses, batch, true);
+  run(stream, std::move(kernel), task.status);
 }
 
 void CheckedKernels::normalise(Stream& stream, const EncodeArgs& args, double pad_with) {

@@ -1,0 +1,227 @@
+// Kernels know only lower triangles: an upper one is the lower of the transposed view.
+#include "core/linalg/cholesky.hpp"
+
+#include "core/memory/layout.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/memory/validate.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
+#include "core/runtime/trace.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry {
+namespace detail {
+namespace {
+
+void check_square(const MatricesState& matrices, const Stream& stream, std::string_view role) {
+  refuse_capture(stream, "working with Cholesky factors");
+  const Shape shape = matrices.first.shape;
+  if (shape.rows != shape.cols) {
+    throw InvalidArgument{
+        concat("the ", role, " must be square, not ", shape.rows, " x ", shape.cols)};
+  }
+  check_matrices(matrices, stream, role);
+}
+
+bool is_small(const MatricesState& matrices) {
+  return matrices.first.shape.rows <= backend::most_small_order;
+}
+
+/// Whether the kernels, or for large matrices the libraries, can work on them where they are.
+bool is_usable(const MatricesState& matrices, const Stream& stream) {
+  return is_empty(matrices) ||
+         (is_in_reach(matrices.first, stream) && (is_small(matrices) || for_blas(matrices.first)));
+}
+
+MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices) {
+  MatricesState copy = allocate_like(stream, matrices);
+  copy_matrices(stream, copy, matrices);
+  return copy;
+}
+
+/// Runs `queue` in a fence around the views, of which those in `written` keep any verdict.
+template <class Queue>
+std::shared_ptr<const Outcome> run_fenced(const Stream& stream, const ViewState& read,
+                                          std::initializer_list<ViewState> written, Queue queue) {
+  Fence fence{stream};
+  const auto enter = [&](const ViewState& view) {
+    use(fence, view);
+    if (is_bare_host(view)) fence.block_at_close();
+  };
+  enter(read);
+  for (const ViewState& view : written) enter(view);
+  queue(backend_of(stream.device()), backend_of(stream));
+  auto outcome = conclude(fence, read.buffer ? read.buffer->verdict() : nullptr);
+  for (const ViewState& view : written) {
+    if (view.buffer) view.buffer->set_last_write(outcome);
+  }
+  return outcome;
+}
+
+Triangle triangle_for_blas(const BlasMatrix& factor) {
+  return factor.is_transposed ? Triangle::upper : Triangle::lower;
+}
+
+std::shared_ptr<const Outcome> factor_large(const Stream& stream, const MatricesState& matrices,
+                                            bool clears_upper, const ViewState& info) {
+  backend::Blas& blas = backend_of(stream.device()).blas();
+  const BlasMatrix first = for_blas(matrices.first).value();
+  const Triangle triangle = triangle_for_blas(first);
+  const int length = blas.potrf_workspace(backend_of(stream), first.panel, triangle);
+  const ViewState workspace = allocate_matrix(stream, {length, 1}, first.panel.dtype);
+  return run_fenced(stream, matrices.first, {matrices.first, workspace, info},
+                    [&](backend::Device& device, backend::Stream& queue) {
+                      auto* numbers = static_cast<std::int32_t*>(info.data);
+                      backend::Panel panel = first.panel;
+                      for (std::int64_t i = 0; i < matrices.count; ++i) {
+                        panel.data = matrix_at(matrices, i).data;
+                        blas.potrf(queue, panel, triangle,
+                                   {workspace.data, panel.dtype, length, 1, length}, numbers + i);
+                      }
+                      device.cholesky_kernels().check_pivots(queue, batch_of(matrices), numbers);
+                      if (clears_upper)
+                        device.cholesky_kernels().clear_upper(queue, batch_of(matrices));
+                    });
+}
+
+/// Solves with L and then with L^T. BLAS sees a row-major B transposed, and so solves on the right.
+void solve_large(backend::Blas& blas, backend::Stream& queue, const ViewState& factor,
+                 const ViewState& right_side) {
+  const BlasMatrix a = for_blas(factor).value();
+  const BlasMatrix b = for_blas(right_side).value();
+  for (const bool is_second : {false, true}) {
+    const bool is_transposed = is_second != (a.is_transposed != b.is_transposed);
+    blas.trsm(queue, {a.panel, triangle_for_blas(a), is_transposed, b.is_transposed, b.panel});
+  }
+}
+
+void check_system(const MatricesState& factors, const MatricesState& right_sides,
+                  const Stream& stream) {
+  check_square(factors, stream, "factors");
+  check_matrices(right_sides, stream, "right sides");
+  const ViewState& factor = factors.first;
+  const ViewState& side = right_sides.first;
+  if (side.shape.rows != factor.shape.rows || side.dtype != factor.dtype) {
+    throw InvalidArgument{concat("a factor of ", describe(factor.shape, factor.dtype),
+                                 " takes right sides of that type with ",
+                                 counted(factor.shape.rows, "row"), ", not ",
+                                 describe(side.shape, side.dtype))};
+  }
+  if (factors.count != 1 && factors.count != right_sides.count) {
+    throw InvalidArgument{concat("there are ", factors.count, " factors for ", right_sides.count,
+                                 " right sides; give one for each, or one for all")};
+  }
+  require_distinct(right_sides, "right sides");
+  if (may_share_elements(right_sides, factors)) {
+    throw InvalidArgument{"the right sides overlap the factors; use separate memory"};
+  }
+}
+
+}  // namespace
+
+Array new_info(const Stream& stream, const MatricesState& matrices) {
+  check_square(matrices, stream, "matrices");
+  return {stream, {matrices.count, 1}, DType::int32};
+}
+
+std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const ViewState& info) {
+  const Trace trace{"qferry::cholesky"};
+  check_square(job.source, stream, "matrices");
+  require_distinct(job.target, "matrices");
+  if (is_empty(job.source)) {
+    return run_fenced(stream, job.source.first, {job.target.first, info},
+                      [&](backend::Device& device, backend::Stream& queue) {
+                        if (job.source.count > 0)
+                          device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
+                      });
+  }
+  if (!is_small(job.source)) backend_of(stream.device()).blas().load(true);
+  if (job.triangle == Triangle::upper) {
+    job.source = transposed(job.source);
+    job.target = transposed(job.target);
+  }
+
+  const bool is_staged = !is_usable(job.target, stream);
+  const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
+  MatricesState input = job.source;
+  if (input.first.data != work.first.data && !(is_small(input) && is_usable(input, stream))) {
+    copy_matrices(stream, work, input);
+    input = work;
+  }
+  const auto factor_small = [&](backend::Device& device, backend::Stream& queue) {
+    device.cholesky_kernels().factor_small(
+        queue,
+        {batch_of(input), batch_of(work), job.clears_other, static_cast<std::int32_t*>(info.data)});
+  };
+  auto outcome = is_small(work) ? run_fenced(stream, input.first, {work.first, info}, factor_small)
+                                : factor_large(stream, work, job.clears_other, info);
+  if (!is_staged) return outcome;
+  // Whoever has waited for `info` may go on to read the factors.
+  outcome = copy_matrices(stream, job.target, work);
+  if (info.buffer) info.buffer->set_last_write(outcome);
+  return outcome;
+}
+
+std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
+                                     const MatricesState& right_sides, Triangle triangle) {
+  const Trace trace{"qferry::cholesky_solve"};
+  check_system(factors, right_sides, stream);
+  const bool has_work = !is_empty(right_sides);
+  if (has_work && !is_small(factors)) backend_of(stream.device()).blas().load(false);
+  if (triangle == Triangle::upper) factors = transposed(factors);
+  if (factors.stride == 0) factors.count = std::min<std::int64_t>(factors.count, 1);
+  if (has_work && !is_usable(factors, stream)) factors = copy_on_device(stream, factors);
+  if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
+  const bool is_staged = !is_usable(right_sides, stream);
+  const MatricesState work = is_staged ? copy_on_device(stream, right_sides) : right_sides;
+
+  const auto outcome = run_fenced(
+      stream, factors.first, {work.first}, [&](backend::Device& device, backend::Stream& queue) {
+        if (!has_work) return;
+        if (is_small(factors))
+          return device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
+        for (std::int64_t i = 0; i < work.count; ++i)
+          solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
+      });
+  return is_staged ? copy_matrices(stream, right_sides, work) : outcome;
+}
+
+Array log_determinants(const Stream& stream, const MatricesState& factors) {
+  const Trace trace{"qferry::cholesky_logdet"};
+  check_square(factors, stream, "factors");
+  const bool is_staged = !is_empty(factors) && !is_in_reach(factors.first, stream);
+  const MatricesState work = is_staged ? copy_on_device(stream, factors) : factors;
+  Array logs{stream, {work.count, 1}, work.first.dtype};
+  const ViewState& column = Internals::state(logs);
+  run_fenced(stream, work.first, {column}, [&](backend::Device& device, backend::Stream& queue) {
+    if (!is_empty(work)) {
+      device.cholesky_kernels().log_determinants(queue, batch_of(work), column.data);
+    } else if (work.count > 0) {
+      device.zero(queue, column.data, dense_bytes(column.shape, column.dtype));
+    }
+  });
+  return logs;
+}
+
+}  // namespace detail
+
+using detail::Internals;
+
+Array cholesky(const Stream& stream, const Matrices& matrices, Triangle triangle) {
+  const detail::MatricesState& state = Internals::state(matrices);
+  Array info = detail::new_info(stream, state);
+  detail::factor(stream, {state, state, triangle, false}, Internals::state(info));
+  return info;
+}
+
+Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
+                          const Matrices& right_sides, Triangle triangle) {
+  return Internals::make<Completion>(
+      detail::solve(stream, Internals::state(factors), Internals::state(right_sides), triangle));
+}
+
+Array cholesky_logdet(const Stream& stream, const ConstMatrices& factors) {
+  return detail::log_determinants(stream, Internals::state(factors));
+}
+
+}  // namespace qferry

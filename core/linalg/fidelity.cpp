@@ -1,0 +1,106 @@
+#include "qferry/fidelity.hpp"
+
+#include "core/linalg/blas.hpp"
+#include "core/linalg/fidelity_plan.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/memory/validate.hpp"
+#include "core/runtime/text.hpp"
+#include "core/runtime/trace.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry {
+namespace detail {
+namespace {
+
+void check_fidelity_operands(const Stream& stream, const FidelityPlan& plan,
+                             const FidelityOperands& operands) {
+  const auto& [x, y, kernel] = operands;
+  if (kernel.shape != plan.shape() || kernel.dtype != plan.dtype()) {
+    throw InvalidArgument{concat("the fidelities are ", describe(plan.shape(), plan.dtype()),
+                                 ", not ", describe(kernel.shape, kernel.dtype))};
+  }
+  check_for_kernel(x, stream, "samples x");
+  if (y) check_for_kernel(*y, stream, "samples y");
+  check_for_kernel(kernel, stream, "fidelities");
+  require_apart(kernel, "fidelities", x, "samples x");
+  if (y) require_apart(kernel, "fidelities", *y, "samples y");
+}
+
+Array new_fidelities(const Stream& stream, const ViewState& x, const std::optional<ViewState>& y,
+                     const Encoding& encoding, const FidelityOptions& options) {
+  refuse_capture(stream, "working out fidelities");
+  const FidelityPlan plan{stream.device(), x, y, encoding, options};
+  Array kernel{stream, plan.shape(), plan.dtype()};
+  Internals::state(kernel).buffer->keep_verdicts();
+  run_fidelity(stream, plan, {x, y, Internals::state(kernel)});
+  return kernel;
+}
+
+Completion write_fidelities(const Stream& stream, const FidelityOperands& operands,
+                            const Encoding& encoding, FidelityOptions options) {
+  refuse_capture(stream, "working out fidelities");
+  options.dtype = options.dtype.value_or(operands.kernel.dtype);
+  return Internals::make<Completion>(
+      run_fidelity(stream, {stream.device(), operands.x, operands.y, encoding, options}, operands));
+}
+
+}  // namespace
+
+std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const FidelityPlan& plan,
+                                            const FidelityOperands& given,
+                                            const TileListener& listener) {
+  const Trace trace{"qferry::fidelity_kernel"};
+  check_fidelity_operands(stream, plan, given);
+  if (plan.needs_blas()) backend_of(stream.device()).blas().load(false);
+  FidelityOperands operands{brought_in_reach(stream, given.x), std::nullopt, given.kernel};
+  if (given.y) operands.y = brought_in_reach(stream, *given.y);
+  const bool is_staged = !is_in_reach(given.kernel, stream);
+  if (is_staged) {
+    operands.kernel = allocate_matrix(stream, plan.shape(), plan.dtype());
+    operands.kernel.buffer->keep_verdicts();
+  }
+
+  Fence fence{stream};
+  for (const ViewState& view : {operands.x, operands.y.value_or(operands.x), operands.kernel}) {
+    use(fence, view);
+    if (is_bare_host(view)) fence.block_at_close();
+  }
+  auto status = state_of(stream.device())
+                    .statuses.take(fence, plan.qubits(),
+                                   given.y ? std::optional{plan.shape().rows} : std::nullopt);
+  plan.queue(fence, operands, status->word(), listener);
+  auto outcome = conclude(fence, std::move(status));
+  if (operands.kernel.buffer) operands.kernel.buffer->set_last_write(outcome);
+  return is_staged ? copy_matrix(stream, given.kernel, operands.kernel) : outcome;
+}
+
+}  // namespace detail
+
+using detail::Internals;
+
+Array fidelity_kernel(const Stream& stream, const ConstView& x, const ConstView& y,
+                      const Encoding& encoding, const FidelityOptions& options) {
+  return detail::new_fidelities(stream, Internals::state(x), Internals::state(y), encoding,
+                                options);
+}
+
+Array fidelity_kernel(const Stream& stream, const ConstView& x, const Encoding& encoding,
+                      const FidelityOptions& options) {
+  return detail::new_fidelities(stream, Internals::state(x), std::nullopt, encoding, options);
+}
+
+Completion fidelity_kernel_into(const Stream& stream, const ConstView& x, const ConstView& y,
+                                const View& kernel, const Encoding& encoding,
+                                const FidelityOptions& options) {
+  return detail::write_fidelities(
+      stream, {Internals::state(x), Internals::state(y), Internals::state(kernel)}, encoding,
+      options);
+}
+
+Completion fidelity_kernel_into(const Stream& stream, const ConstView& x, const View& kernel,
+                                const Encoding& encoding, const FidelityOptions& options) {
+  return detail::write_fidelities(
+      stream, {Internals::state(x), std::nullopt, Internals::state(kernel)}, encoding, options);
+}
+
+}  // namespace qferry

@@ -1,0 +1,236 @@
+#include "core/linalg/fidelity_plan.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/encode/qubits.hpp"
+#include "core/linalg/matrices.hpp"
+#include "core/memory/buffer.hpp"
+#include "core/memory/dtype.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::detail {
+namespace {
+
+constexpr std::int64_t most_blas_length = std::numeric_limits<int>::max();
+/// Past this a larger tile is no faster, and its launches stay within every vendor's limit.
+constexpr std::int64_t most_tile_rows = 1 << 15;
+
+int qubits_for_fidelity(const Encoding& encoding, const ViewState& x,
+                        const std::optional<ViewState>& y, std::optional<int> requested) {
+  if (y && y->shape.cols != x.shape.cols) {
+    throw InvalidArgument{concat("wrong width: a row of x has ", counted(x.shape.cols, "value"),
+                                 ", but a row of y has ", y->shape.cols)};
+  }
+  const Recipe& recipe = recipe_of(encoding);
+  if (recipe.takes_index()) requested = requested.value_or(backend::most_qubits);
+  constexpr int most_product_qubits = 1 << 24;
+  const int most =
+      recipe.is_product() && !recipe.takes_index() ? most_product_qubits : backend::most_qubits;
+  const auto qubits_of = [&](const ViewState& samples) {
+    return resolve_qubits(encoding, Internals::make<ConstView>(samples), requested, most);
+  };
+  if (y) static_cast<void>(qubits_of(*y));
+  return qubits_of(x);
+}
+
+DType dtype_for_fidelity(const ViewState& x, const ViewState& y, std::optional<DType> requested) {
+  const bool is_double =
+      scalar_type(x.dtype) == DType::float64 || scalar_type(y.dtype) == DType::float64;
+  const DType dtype = scalar_type(requested.value_or(is_double ? DType::float64 : DType::float32));
+  if (dtype != DType::float32 && dtype != DType::float64) {
+    throw InvalidArgument{concat("fidelities are float32 or float64, not ", name_of(dtype))};
+  }
+  return dtype;
+}
+
+/// BLAS is fastest on rows that start at whole vectors.
+std::int64_t padded_width(std::int64_t width) { return (width + 3) / 4 * 4; }
+
+}  // namespace
+
+FidelityPlan::FidelityPlan(Device device, const ViewState& x, const std::optional<ViewState>& y,
+                           const Encoding& encoding, const FidelityOptions& options)
+    : encoding_{encoding, qubits_for_fidelity(encoding, x, y, options.qubits)},
+      shape_{x.shape.rows, y.value_or(x).shape.rows},
+      is_symmetric_{!y},
+      dtype_{dtype_for_fidelity(x, y.value_or(x), options.dtype)},
+      panel_dtype_{dtype_ == DType::float32 ? DType::complex64 : DType::complex128} {
+  static_cast<void>(dense_bytes(shape_, dtype_));
+  if (!needs_blas()) {
+    panel_dtype_ = dtype_;
+    panel_width_ = std::int64_t{3} * qubits();
+  } else if (const auto* amplitude = std::get_if<Amplitude>(&encoding_.form())) {
+    if (!is_complex(x.dtype) && !is_complex(y.value_or(x).dtype)) panel_dtype_ = dtype_;
+    const std::int64_t missing = (std::int64_t{1} << qubits()) - x.shape.cols;
+    if (missing > 0 && amplitude->pad_with != 0)
+      padding_ = {amplitude->pad_with, static_cast<double>(missing)};
+    panel_width_ = x.shape.cols + (padding_.count > 0 ? 1 : 0);
+  } else {
+    panel_width_ = std::int64_t{1} << qubits();
+  }
+  tile_rows_ = choose_tile_rows(device, options.memory_budget);
+}
+
+bool FidelityPlan::needs_blas() const {
+  return !std::holds_alternative<backend::ProductMap>(encoding_.form());
+}
+
+std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
+  const Shape tile{std::min(tile_rows, shape_.rows), std::min(tile_rows, shape_.cols)};
+  const bool has_one_panel = is_symmetric_ && tile_rows >= shape_.rows;
+  const double elements = static_cast<double>(tile.rows + (has_one_panel ? 0 : tile.cols)) *
+                              static_cast<double>(padded_width(panel_width_)) +
+                          (needs_blas() ? static_cast<double>(tile.rows * tile.cols) : 0);
+  return static_cast<std::size_t>(
+      std::min(elements * static_cast<double>(size_of(panel_dtype_)), 0x1p62));
+}
+
+std::int64_t FidelityPlan::choose_tile_rows(Device device,
+                                            std::optional<std::size_t> budget) const {
+  if (budget && *budget < bytes_for(1)) {
+    throw InvalidArgument{concat("the memory budget of ", readable_bytes(*budget),
+                                 " is too small: one pair of rows on ", counted(qubits(), "qubit"),
+                                 " needs ", readable_bytes(bytes_for(1)))};
+  }
+  // BLAS could not step from one such row to the next.
+  if (padded_width(panel_width_) > most_blas_length) return 1;
+  const std::size_t allowed = budget.value_or(device.memory_bytes() / 8);
+  const std::int64_t longest = std::max({shape_.rows, shape_.cols, std::int64_t{1}});
+  std::int64_t rows = std::min(longest, most_tile_rows);
+  while (rows > 1 && bytes_for(rows) > allowed) rows -= std::max<std::int64_t>(1, rows / 16);
+  const std::int64_t tiles = (longest + rows - 1) / rows;
+  return (longest + tiles - 1) / tiles;
+}
+
+/// The workspace of one call, and the steps on it.
+class FidelityPlan::Tiles {
+ public:
+  /// Some of the rows of x or of y.
+  struct Rows {
+    const ViewState& samples;
+    std::int64_t first;
+    std::int64_t count;
+    backend::StatusWord status;
+  };
+
+  Tiles(const FidelityPlan& plan, Fence& fence)
+      : plan_{plan},
+        fence_{fence},
+        device_{backend_of(fence.stream().device())},
+        queue_{backend_of(fence.stream())} {}
+
+  [[nodiscard]] ViewState allocate(Shape shape) const {
+    ViewState memory = allocate_matrix(fence_.stream(), shape, plan_.panel_dtype_);
+    use(fence_, memory);
+    return memory;
+  }
+
+  /// Gives the part of `memory` that it has filled.
+  [[nodiscard]] ViewState fill_panel(ViewState memory, const Rows& rows) const {
+    memory.shape = {rows.count, plan_.panel_width_};
+    const EncodePlan& encoding = plan_.encoding_;
+    if (!plan_.needs_blas()) {
+      memory.shape = {plan_.panel_width_, rows.count};
+      memory.strides = {rows.count, 1};
+    }
+    backend::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count),
+                             matrix_of(memory, 0, memory.shape.rows), encoding.qubits(),
+                             rows.status};
+    args.status.first_row += rows.first;
+    if (const auto* map = std::get_if<backend::ProductMap>(&encoding.form())) {
+      device_.fidelity_kernels().bloch_vectors(queue_, args, *map);
+    } else if (std::holds_alternative<Amplitude>(encoding.form())) {
+      device_.fidelity_kernels().unit_rows(queue_, args, plan_.padding_);
+    } else {
+      encoding.launch(fence_.stream(), args);
+    }
+    return memory;
+  }
+
+  void fill_block(const ViewState& left, const ViewState& right, ViewState overlaps,
+                  const backend::FidelityBlock& block) const {
+    const auto whole = [](const ViewState& view) { return matrix_of(view, 0, view.shape.rows); };
+    if (!plan_.needs_blas())
+      return device_.fidelity_kernels().product_fidelities(queue_, whole(left), whole(right),
+                                                           block);
+    overlaps.shape = {left.shape.rows, right.shape.rows};
+    overlaps.strides = {right.shape.rows, 1};
+    multiply(left, right, overlaps, block.is_diagonal);
+    device_.fidelity_kernels().square_overlaps(queue_, whole(overlaps), block);
+  }
+
+ private:
+  /// In pieces: one long sum in float32 would round its later terms away.
+  void multiply(const ViewState& left, const ViewState& right, const ViewState& overlaps,
+                bool is_diagonal) const {
+    const std::int64_t piece = std::int64_t{1} << (plan_.dtype_ == DType::float32 ? 13 : 30);
+    const auto columns = [](const ViewState& rows) {
+      return for_blas(transposed(rows)).value().panel;
+    };
+    for (std::int64_t done = 0; done < plan_.panel_width_; done += piece) {
+      const std::int64_t count = std::min(piece, plan_.panel_width_ - done);
+      const backend::Panel part = columns(slice_columns(left, done, count));
+      if (is_diagonal) {
+        device_.blas().herk(queue_, part, columns(overlaps), done > 0);
+      } else {
+        device_.blas().gemm(queue_, columns(slice_columns(right, done, count)), part,
+                            columns(overlaps), done > 0);
+      }
+    }
+  }
+
+  const FidelityPlan& plan_;
+  Fence& fence_;
+  backend::Device& device_;
+  backend::Stream& queue_;
+};
+
+void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, backend::StatusWord status,
+                         const TileListener& listener) const {
+  if (is_empty(shape_)) return;
+  std::array samples{&operands.x, operands.y ? &*operands.y : &operands.x};
+  std::array statuses{status, status};
+  if (!is_symmetric_) statuses[1].first_row = shape_.rows;
+  ViewState kernel = operands.kernel;
+  if (is_column_major(kernel)) {  // kernels write along rows
+    kernel = transposed(kernel);
+    std::swap(samples[0], samples[1]);
+    std::swap(statuses[0], statuses[1]);
+  }
+
+  const auto [rows, cols] = kernel.shape;
+  const Shape tile{std::min(tile_rows_, rows), std::min(tile_rows_, cols)};
+  const Tiles tiles{*this, fence};
+  const std::int64_t width = padded_width(panel_width_);
+  const ViewState left_memory = tiles.allocate({tile.rows, width});
+  const ViewState right_memory =
+      tiles.allocate({is_symmetric_ && tile.rows == rows ? 0 : tile.cols, width});
+  const ViewState overlaps = tiles.allocate(needs_blas() ? tile : Shape{});
+
+  const auto part = [&](std::int64_t row, std::int64_t col, Shape shape) {
+    return matrix_of(slice_columns(kernel, col, shape.cols), row, shape.rows);
+  };
+  double done = 0;
+  for (std::int64_t row = 0; row < rows; row += tile.rows) {
+    const std::int64_t height = std::min(tile.rows, rows - row);
+    const ViewState left = tiles.fill_panel(left_memory, {*samples[0], row, height, statuses[0]});
+    for (std::int64_t col = 0; col < (is_symmetric_ ? row + 1 : cols); col += tile.cols) {
+      const std::int64_t length = std::min(tile.cols, cols - col);
+      const bool is_diagonal = is_symmetric_ && col == row;
+      const ViewState right =
+          is_diagonal ? left
+                      : tiles.fill_panel(right_memory, {*samples[1], col, length, statuses[1]});
+      tiles.fill_block(
+          left, right, overlaps,
+          {part(row, col, {height, length}),
+           is_symmetric_ ? part(col, row, {length, height}) : backend::Matrix{}, is_diagonal});
+      done += static_cast<double>(height * length * (is_symmetric_ && !is_diagonal ? 2 : 1));
+      if (listener) listener(done / static_cast<double>(rows * cols));
+    }
+  }
+}
+
+}  // namespace qferry::detail

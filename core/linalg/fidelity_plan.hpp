@@ -1,0 +1,63 @@
+// How a matrix of fidelities is worked out: in tiles, each from a panel of x's rows and one of y's.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "core/encode/plan.hpp"
+#include "core/linalg/kernels.hpp"
+#include "core/runtime/fence.hpp"
+#include "qferry/fidelity.hpp"
+
+namespace qferry::detail {
+
+struct FidelityOperands {
+  ViewState x;
+  /// Unset for x with itself.
+  std::optional<ViewState> y;
+  ViewState kernel;
+};
+
+/// Is told the share of the work that has been queued.
+using TileListener = std::function<void(double)>;
+
+class FidelityPlan {
+ public:
+  /// Looks only at the samples' shapes and types. Throws InvalidArgument.
+  FidelityPlan(Device device, const ViewState& x, const std::optional<ViewState>& y,
+               const Encoding& encoding, const FidelityOptions& options);
+
+  [[nodiscard]] int qubits() const { return encoding_.qubits(); }
+  [[nodiscard]] Shape shape() const { return shape_; }
+  [[nodiscard]] DType dtype() const { return dtype_; }
+  [[nodiscard]] std::size_t workspace_bytes() const { return bytes_for(tile_rows_); }
+  [[nodiscard]] bool needs_blas() const;
+
+  /// For operands that the stream's kernels can use. Reports y's rows after x's.
+  void queue(Fence& fence, const FidelityOperands& operands, backend::StatusWord status,
+             const TileListener& listener) const;
+
+ private:
+  class Tiles;
+
+  [[nodiscard]] std::size_t bytes_for(std::int64_t tile_rows) const;
+  [[nodiscard]] std::int64_t choose_tile_rows(Device device,
+                                              std::optional<std::size_t> budget) const;
+
+  EncodePlan encoding_;
+  Shape shape_;
+  bool is_symmetric_;
+  DType dtype_;
+  /// What a panel holds of each sample: Bloch vectors, the row at length 1, or its state.
+  DType panel_dtype_;
+  std::int64_t panel_width_;
+  backend::Padding padding_{};
+  std::int64_t tile_rows_;
+};
+
+/// Checks the operands, and brings those in host memory to a GPU and back.
+std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const FidelityPlan& plan,
+                                            const FidelityOperands& operands,
+                                            const TileListener& listener = {});
+
+}  // namespace qferry::detail

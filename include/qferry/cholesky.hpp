@@ -1,0 +1,33 @@
+// For symmetric positive definite matrices of float32 or float64, in any layout. LAPACK's `n` and
+// `lda` are the view's Shape{n, n} and Strides{1, lda}.
+// Each call throws InvalidArgument for a wrong shape, type, pointer or device; OutOfMemory; and
+// DeviceError, also if matrices of more than 64 rows need a solver library and none is found.
+#pragma once
+
+#include <cstdint>
+
+#include "qferry/array.hpp"
+#include "qferry/completion.hpp"
+#include "qferry/matrices.hpp"
+#include "qferry/stream.hpp"
+
+namespace qferry {
+
+/// LAPACK's `uplo`, by the view's own rows and columns: A = L L^T, or A = U^T U.
+enum class Triangle : std::uint8_t { lower, upper };
+
+/// Queues the replacing of each matrix's `triangle` by its factor, and leaves the other as it is.
+/// Gives LAPACK's `info` as a column of int32, with a row for each matrix: 0, or the order of the
+/// first leading minor that is not positive definite or not finite. That pivot becomes NaN.
+[[nodiscard]] Array cholesky(const Stream& stream, const Matrices& matrices,
+                             Triangle triangle = Triangle::lower);
+
+/// Queues the replacing of each B, of n rows, by the X of A X = B. A single factor serves them all.
+[[nodiscard]] Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
+                                        const Matrices& right_sides,
+                                        Triangle triangle = Triangle::lower);
+
+/// Queues log(det A) into a column of the factors' type, with a row for each.
+[[nodiscard]] Array cholesky_logdet(const Stream& stream, const ConstMatrices& factors);
+
+}  // namespace qferry

@@ -1,0 +1,63 @@
+/* qferry for C, Fortran and ctypes, on memory and streams that the caller owns.
+ *
+ * `device` is a name such as "cuda:0", "hip:1" or "cpu", and every matrix is in its memory.
+ * `stream` is the vendor's handle, or NULL for the legacy default stream. On a GPU a call only
+ * queues its work, unless it says otherwise. On "cpu" the stream is NULL, and the work has ended on
+ * return. Sizes and strides count elements. */
+#ifndef QFERRY_QFERRY_H
+#define QFERRY_QFERRY_H
+
+/* NOLINTBEGIN(modernize-*, readability-identifier-naming, performance-enum-size) */
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* What each call returns. Later releases may add failures. */
+enum {
+  QFERRY_OK = 0,
+  QFERRY_INVALID_ARGUMENT = 1,
+  QFERRY_BAD_ROW = 2,
+  QFERRY_OUT_OF_MEMORY = 3,
+  QFERRY_DEVICE_ERROR = 4,
+  QFERRY_INTERNAL_ERROR = 5
+};
+
+enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMPLEX128 = 4 };
+
+/* The cause of this thread's latest failure, or "". Good until its next failure. */
+const char* qferry_last_error(void);
+
+/* Blocks until the work queued on the stream has ended. */
+int qferry_sync(const char* device, void* stream);
+
+/* Encodes `rows` samples of `cols` values as states of 2^qubits amplitudes.
+ * `encoding` is a name and its options, between spaces: "qiskit-zz reps=3 entanglement=linear".
+ * With `order` 'C' the leading dimensions are the steps between rows, and with 'F' between columns.
+ * A bad row's state is NaN. Unless `wait` is 0, the call blocks and reports the first. */
+int qferry_encode(const char* device, void* stream, const char* encoding, char order, int64_t rows,
+                  int64_t cols, int samples_type, const void* samples, int64_t ld_samples,
+                  int qubits, int states_type, void* states, int64_t ld_states, int wait);
+
+/* LAPACK's potrf on `count` column-major matrices that lie `stride_a` apart.
+ * `info` has a number for each, and may be in the host's memory, in which case the call blocks.
+ * A matrix that is not positive definite sets its `info`, and is no failure of the call. */
+int qferry_cholesky(const char* device, void* stream, int type, char uplo, int64_t n, void* a,
+                    int64_t lda, int64_t stride_a, int64_t count, int32_t* info);
+
+/* LAPACK's potrs on `count` factors and right sides. A `stride_a` of 0 uses one factor for all. */
+int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo, int64_t n,
+                          int64_t nrhs, const void* a, int64_t lda, int64_t stride_a, void* b,
+                          int64_t ldb, int64_t stride_b, int64_t count);
+
+/* log(det A) from each of `count` factors. `logdet` has their type, and is placed like `info`. */
+int qferry_cholesky_logdet(const char* device, void* stream, int type, int64_t n, const void* a,
+                           int64_t lda, int64_t stride_a, int64_t count, void* logdet);
+
+#ifdef __cplusplus
+}
+#endif
+/* NOLINTEND(modernize-*, readability-identifier-naming, performance-enum-size) */
+
+#endif
