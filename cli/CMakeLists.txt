@@ -31,7 +31,7 @@ else()
     INSTALL_RPATH "$ORIGIN/${library_from_command}")
 endif()
 target_sources(qferry_cli PRIVATE arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp preview.cpp progress.cpp run.cpp)
+  grid_slice.cpp heat_map.cpp kernel_command.cpp preview.cpp progress.cpp run.cpp)
 # Optimising CLI11 takes longer than all the parsing that it will ever do.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
 target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG)

@@ -8,6 +8,7 @@
 
 #include "cli/encode_command.hpp"
 #include "cli/grid_command.hpp"
+#include "cli/kernel_command.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/qferry.hpp"
 
@@ -60,10 +61,15 @@ std::size_t byte_count(const std::string& option, const std::string& text) {
   return static_cast<std::size_t>(bytes);
 }
 
-CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
-  return command.add_option("-o,--output", output, help)->check([](const std::string& name) {
+CLI::Option* add_file_option(CLI::App& command, const std::string& option, std::string& file,
+                             const std::string& help) {
+  return command.add_option(option, file, help)->check([](const std::string& name) {
     return name.empty() ? "the file name is empty" : "";
   });
+}
+
+CLI::Option* add_output_option(CLI::App& command, std::string& output, const std::string& help) {
+  return add_file_option(command, "-o,--output", output, help);
 }
 
 void add_device_option(CLI::App& command, std::string& device) {
@@ -119,14 +125,10 @@ void check_encoding(const EncodeRequest& request) {
   } catch (const InvalidArgument& error) {
     throw CLI::ValidationError{"--set", error.what()};
   }
-  if (request.encoding == "basis" && !request.qubits && !request.settings.contains("bit_order")) {
-    throw CLI::RequiresError{"--encoding basis",
-                             "--qubits, or --set bit_order=little|big for rows of bits"};
-  }
 }
 
-void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
-  CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
+/// Those of every command that encodes a table.
+void add_sample_options(CLI::App* command, EncodeRequest& request) {
   const auto names = Encoding::names();
   command
       ->add_option("INPUT", request.input,
@@ -153,11 +155,6 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
           },
           "By default the fewest that hold a row; a basis index needs it")
       ->type_name("N");
-  add_choice(*command, "--dtype", {"complex64", "complex128"}, "The precision of the states",
-             [&](std::size_t chosen) {
-               request.dtype = chosen == 0 ? DType::complex64 : DType::complex128;
-             })
-      ->default_str("complex64");
   add_device_option(*command, request.device);
   add_table_options(*command, request.table);
   command
@@ -168,10 +165,46 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
       ->type_name("SIZE");
   command->add_flag("--estimate", request.only_estimates,
                     "Print the memory that it would take, and stop");
+}
+
+void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
+  CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
+  add_sample_options(command, request);
+  add_choice(*command, "--dtype", {"complex64", "complex128"}, "The precision of the states",
+             [&](std::size_t chosen) {
+               request.dtype = chosen == 0 ? DType::complex64 : DType::complex128;
+             })
+      ->default_str("complex64");
   command->callback([&] {
     check_encoding(request);
+    if (request.encoding == "basis" && !request.qubits && !request.settings.contains("bit_order")) {
+      throw CLI::RequiresError{"--encoding basis",
+                               "--qubits, or --set bit_order=little|big for rows of bits"};
+    }
     request.device = checked_device(request.device);
     job = [request] { run_encode(request); };
+  });
+}
+
+void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
+  CLI::App* command =
+      app.add_subcommand("kernel", "Work out the fidelity of each pair of rows' states");
+  add_sample_options(command, request.samples);
+  add_choice(*command, "--dtype", {"float32", "float64", "complex64", "complex128"},
+             "The precision of the matrix, or of the states behind it",
+             [&](std::size_t chosen) {
+               request.samples.dtype = chosen % 2 == 0 ? DType::float32 : DType::float64;
+             })
+      ->default_str("float32");
+  add_file_option(*command, "--against", request.against,
+                  "The table for the matrix's columns, read like INPUT; by default INPUT itself");
+  add_file_option(*command, "--plot", request.plot, "A .png file to draw the matrix in");
+  command->callback([&] {
+    check_encoding(request.samples);
+    if (!request.plot.empty() && request.plot == request.samples.output)
+      throw CLI::ValidationError{"--plot", "it names the same file as --output"};
+    request.samples.device = checked_device(request.samples.device);
+    job = [request] { run_kernel(request); };
   });
 }
 
@@ -262,6 +295,8 @@ std::variant<Job, int> parse_arguments(int argc, char** argv, const Job& list_de
   });
   EncodeRequest encode;
   add_encode_command(app, encode, job);
+  KernelRequest kernel;
+  add_kernel_command(app, kernel, job);
   GridRequest grid;
   add_grid_commands(app, grid, job);
   try {

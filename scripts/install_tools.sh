@@ -69,6 +69,7 @@ need_build_tools() {
   has_header png.h || missing+=(libpng-dev)
   has_header blosc.h || missing+=(libblosc-dev)
   has_header gmock/gmock.h || missing+=(libgtest-dev libgmock-dev)
+  [[ -n ${QFERRY_LAPACK:-} || $(PATH=$PATH:/sbin ldconfig -p) == *libopenblas.so.0* ]] || missing+=(libopenblas0)
   install_packages "${missing[@]}"
 }
 

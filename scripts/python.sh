@@ -21,7 +21,7 @@ install_wheel() {
   need_python_headers
   use_ccache
   need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
-    pyarrow pandas polars duckdb qiskit pennylane "${peers[@]}"
+    pyarrow pandas polars duckdb qiskit pennylane scikit-learn matplotlib "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl
@@ -42,12 +42,7 @@ bench_python() {
   "$python_home/bin/python" bench/python_calls.py --build build/cuda "$@"
 }
 
-bench_features() {
+bench_with_wheel() {
   install_wheel
-  "$python_home/bin/python" bench/features.py "$@"
-}
-
-bench_files() {
-  install_wheel
-  "$python_home/bin/python" bench/files.py "$@"
+  "$python_home/bin/python" "bench/$1.py" "${@:2}"
 }

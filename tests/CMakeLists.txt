@@ -41,9 +41,10 @@ add_suite(qferry_contract_tests contract
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
 add_suite(qferry_tests features
-  arrow_test.cpp checker_test.cpp copy_test.cpp csv_test.cpp device_test.cpp encode_accuracy_test.cpp
-  encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp feature_map_test.cpp
-  gradient_test.cpp loader_test.cpp memory_test.cpp npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
+  arrow_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp csv_test.cpp device_test.cpp
+  encode_accuracy_test.cpp encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp
+  feature_map_test.cpp fidelity_test.cpp gradient_test.cpp loader_test.cpp memory_test.cpp
+  npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
 set_source_files_properties(omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")
@@ -83,6 +84,10 @@ if(has_exchange_table)
 else()
   add_skipped_test(Dlpack features "needs dlpack.h 1.3; set QFERRY_DLPACK_INCLUDE_DIR")
 endif()
+
+add_test(NAME CInterface.IsPlainC COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c89 -pedantic-errors
+  -Wstrict-prototypes -Werror -fsyntax-only ${PROJECT_SOURCE_DIR}/include/qferry/qferry.h)
+set_tests_properties(CInterface.IsPlainC PROPERTIES LABELS features)
 
 add_subdirectory(grid)
 

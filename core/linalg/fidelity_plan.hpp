@@ -31,6 +31,7 @@ class FidelityPlan {
   [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] std::size_t workspace_bytes() const { return bytes_for(tile_rows_); }
+  [[nodiscard]] std::size_t least_workspace_bytes() const { return bytes_for(1); }
   [[nodiscard]] bool needs_blas() const;
 
   /// For operands that the stream's kernels can use. Reports y's rows after x's.

@@ -1,4 +1,5 @@
-// Kokkos Views as samples and states, in place and with no fence of yours. Link qferry::kokkos.
+// Kokkos Views as samples, states and matrices, in place and with no fence of yours. Link
+// qferry::kokkos.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -91,32 +92,68 @@ Stream stream_behind(const Space& space) {
   return Stream::per_thread_default(Device::cpu());
 }
 
-/// Puts the stream's work before the instance's next.
-template <class Space>
-void hand_back(const Stream& stream) {
-  if constexpr (runs_on_host<Space>) stream.sync();
+/// The matrix of a View's last two axes, or the column of its only one.
+template <class Result, class Space, class Matrix>
+Result first_matrix(const Stream& stream, const Matrix& matrix) {
+  using Memory = typename Matrix::memory_space;
+  static_assert(Kokkos::SpaceAccessibility<Space, Memory>::accessible,
+                "qferry: the execution space cannot access the View's memory space");
+  const auto number = [](auto count) { return static_cast<std::int64_t>(count); };
+  constexpr unsigned down = Matrix::rank == 3 ? 1 : 0;
+  constexpr unsigned across = Matrix::rank == 1 ? 0 : down + 1;
+  const bool on_host = runs_on_host<Space> || is_host_memory<Memory>;
+  const Result view{
+      const_cast<typename Matrix::non_const_value_type*>(matrix.data()),
+      dtype_of<Standard<typename Matrix::value_type>>,
+      {number(matrix.extent(down)), Matrix::rank == 1 ? 1 : number(matrix.extent(across))},
+      {number(matrix.stride(down)), number(matrix.stride(across))},
+      on_host ? std::nullopt : std::optional{stream.device()}};
+  return runs_on_host<Space> ? view : view.owned_by(std::make_shared<Matrix>(matrix));
 }
 
 template <class Result, class Space, class Matrix>
 Result view_of(const Stream& stream, const Matrix& matrix) {
   if constexpr (Kokkos::is_view<Matrix>::value) {
-    using Memory = typename Matrix::memory_space;
     static_assert(Matrix::rank == 2, "qferry: a View must have rank 2, with a row for each sample");
-    static_assert(Kokkos::SpaceAccessibility<Space, Memory>::accessible,
-                  "qferry: the execution space cannot access the View's memory space");
-    const auto number = [](auto count) { return static_cast<std::int64_t>(count); };
-    const bool on_host = runs_on_host<Space> || is_host_memory<Memory>;
-    const Result view{const_cast<typename Matrix::non_const_value_type*>(matrix.data()),
-                      dtype_of<Standard<typename Matrix::value_type>>,
-                      {number(matrix.extent(0)), number(matrix.extent(1))},
-                      {number(matrix.stride(0)), number(matrix.stride(1))},
-                      on_host ? std::nullopt : std::optional{stream.device()}};
-    return runs_on_host<Space> ? view : view.owned_by(std::make_shared<Matrix>(matrix));
+    return first_matrix<Result, Space>(stream, matrix);
   } else {
     static_assert(std::is_convertible_v<const Matrix&, Result>,
                   "qferry: pass a Kokkos::View, or one of qferry's arrays or views");
     return matrix;
   }
+}
+
+template <class Matrix>
+constexpr bool is_writable() {
+  if constexpr (Kokkos::is_view<Matrix>::value) {
+    return !std::is_const_v<typename Matrix::value_type>;
+  } else {
+    return true;
+  }
+}
+
+template <class Void, class Space, class Batch>
+BasicMatrices<Void> matrices_of(const Stream& stream, const Batch& batch) {
+  if constexpr (Kokkos::is_view<Batch>::value) {
+    static_assert(Batch::rank >= 1 && Batch::rank <= 3,
+                  "qferry: a View is a vector, a matrix, or of rank 3 with a batch's index first");
+    static_assert(std::is_const_v<Void> || is_writable<Batch>(),
+                  "qferry: matrices that are worked on in place cannot be const");
+    return {first_matrix<BasicView<Void>, Space>(stream, batch),
+            Batch::rank == 3 ? static_cast<std::int64_t>(batch.extent(0)) : 1,
+            static_cast<std::int64_t>(batch.stride(0))};
+  } else {
+    return batch;
+  }
+}
+
+/// Gives what `call(stream)` does, with its work in the order of the instance's.
+template <class Space, class Call>
+auto in_order(const Space& space, const Call& call) {
+  const Stream stream = stream_behind(space);
+  auto result = call(stream);
+  if constexpr (runs_on_host<Space>) stream.sync();
+  return result;
 }
 
 template <class States>
@@ -144,11 +181,10 @@ template <class Space, class Samples, class States,
                                 const Encoding& encoding) {
   static_assert(detail::can_hold_states<States>(),
                 "qferry: states are Kokkos::complex of float or double, and not const");
-  const Stream stream = detail::stream_behind(space);
-  const Completion done = encode_into(stream, detail::view_of<ConstView, Space>(stream, samples),
-                                      detail::view_of<View, Space>(stream, states), encoding);
-  detail::hand_back<Space>(stream);
-  return done;
+  return detail::in_order(space, [&](const Stream& stream) {
+    return encode_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                       detail::view_of<View, Space>(stream, states), encoding);
+  });
 }
 
 /// The same into a new array, as qferry::encode. The array keeps `space`, and so, like a View, must
@@ -156,11 +192,66 @@ template <class Space, class Samples, class States,
 template <class Space, class Samples>
 [[nodiscard]] Array encode(const Space& space, const Samples& samples, const Encoding& encoding,
                            const EncodeOptions& options = {}) {
-  const Stream stream = detail::stream_behind(space);
-  const Array states =
-      qferry::encode(stream, detail::view_of<ConstView, Space>(stream, samples), encoding, options);
-  detail::hand_back<Space>(stream);
-  return states;
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::encode(stream, detail::view_of<ConstView, Space>(stream, samples), encoding,
+                          options);
+  });
+}
+
+/// As qferry::fidelity_kernel_into, and ordered as encode is.
+template <class Space, class X, class Y, class Kernel,
+          class = std::enable_if_t<!std::is_convertible_v<Kernel, Encoding>>>
+[[nodiscard]] Completion fidelity_kernel(const Space& space, const X& x, const Y& y,
+                                         const Kernel& kernel, const Encoding& encoding,
+                                         const FidelityOptions& options = {}) {
+  static_assert(detail::is_writable<Kernel>(),
+                "qferry: the View for the fidelities cannot be const");
+  return detail::in_order(space, [&](const Stream& stream) {
+    return fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
+                                detail::view_of<ConstView, Space>(stream, y),
+                                detail::view_of<View, Space>(stream, kernel), encoding, options);
+  });
+}
+
+/// Of `x` with itself.
+template <class Space, class X, class Kernel>
+[[nodiscard]] Completion fidelity_kernel(const Space& space, const X& x, const Kernel& kernel,
+                                         const Encoding& encoding,
+                                         const FidelityOptions& options = {}) {
+  static_assert(detail::is_writable<Kernel>(),
+                "qferry: the View for the fidelities cannot be const");
+  return detail::in_order(space, [&](const Stream& stream) {
+    return fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
+                                detail::view_of<View, Space>(stream, kernel), encoding, options);
+  });
+}
+
+/// As qferry::cholesky, and ordered as encode is. A View of rank 3 is a batch, with its index
+/// first. The array of `info` keeps `space`.
+template <class Space, class Squares>
+[[nodiscard]] Array cholesky(const Space& space, const Squares& matrices,
+                             Triangle triangle = Triangle::lower) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::cholesky(stream, detail::matrices_of<void, Space>(stream, matrices), triangle);
+  });
+}
+
+/// Likewise. A View of rank 1 is a single right side.
+template <class Space, class Factors, class Sides>
+[[nodiscard]] Completion cholesky_solve(const Space& space, const Factors& factors,
+                                        const Sides& right_sides,
+                                        Triangle triangle = Triangle::lower) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::cholesky_solve(stream, detail::matrices_of<const void, Space>(stream, factors),
+                                  detail::matrices_of<void, Space>(stream, right_sides), triangle);
+  });
+}
+
+template <class Space, class Factors>
+[[nodiscard]] Array cholesky_logdet(const Space& space, const Factors& factors) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::cholesky_logdet(stream, detail::matrices_of<const void, Space>(stream, factors));
+  });
 }
 
 /// An array as an unmanaged View, good for kernels given to one instance while this object lives.

@@ -10,8 +10,10 @@ Arrays of NumPy, PyTorch, CuPy, JAX and Numba go in without a copy, and results 
 from qferry import _core
 from qferry._array import Array
 from qferry._calls import array, encode, pinned_empty
+from qferry._cholesky import cholesky, cholesky_logdet, cholesky_solve
 from qferry._core import Device, Event, Stream, devices
 from qferry._errors import BadRow, DeviceError, FileError
+from qferry._fidelity import fidelity_kernel
 from qferry._grids import GridInfo, Grids
 from qferry._loader import Batch, Estimate, Loader, load
 
@@ -36,8 +38,12 @@ __all__ = [
     "Loader",
     "Stream",
     "array",
+    "cholesky",
+    "cholesky_logdet",
+    "cholesky_solve",
     "devices",
     "encode",
+    "fidelity_kernel",
     "load",
     "pinned_empty",
     "qdp",

@@ -6,7 +6,7 @@ import signal
 import sys
 from pathlib import Path
 
-from qferry import _core
+from qferry import _core, _libraries
 
 
 def main() -> None:
@@ -21,6 +21,7 @@ def main() -> None:
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _libraries.prefer_installed()
     words = [b"qferry", *map(os.fsencode, sys.argv[1:])]
     arguments = (ctypes.c_char_p * (len(words) + 1))(*words)
     sys.exit(ctypes.CDLL(str(library)).qferry_run_command(len(words), arguments))

@@ -152,8 +152,28 @@ class Array:
     def __getitem__(self, index: object) -> NoReturn:
         raise TypeError("a qferry.Array is not indexed; index its numpy(), or a from_dlpack of it")
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a qferry.Array is neither true nor false; ask its numpy()")
+    def _number(self) -> Any:
+        if self._operand.shape:
+            raise TypeError("a qferry.Array with axes is not one number or truth; ask its numpy()")
+        return self.numpy().item()
+
+    def __bool__(self) -> bool:
+        return bool(self._number())
+
+    def __int__(self) -> int:
+        return int(self._number())
+
+    def __float__(self) -> float:
+        return float(self._number())
+
+    def __eq__(self, other: object) -> Any:
+        """Or `info == 0` would be false, whatever it held."""
+        return self.numpy() == other if isinstance(other, int | float) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        return self.numpy() != other if isinstance(other, int | float) else NotImplemented
+
+    __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore, (self.numpy(), self.device)

@@ -92,6 +92,7 @@ class Operand:
 class Encoding:
     def __init__(self, name: str, settings: Sequence[tuple[str, str]]) -> None: ...
 
+def encoding_names() -> list[str]: ...
 def plan_states(
     encoding: Encoding, samples: str, width: int, qubits: int | None, dtype: str | None
 ) -> tuple[int, str]: ...
@@ -128,6 +129,40 @@ def holder_of(address: int) -> Device: ...
 def export_capsule(
     array: Operand, consumer: Stream | None, is_versioned: bool, is_copy: bool
 ) -> Any: ...
+def prefer_library_folder(folder: str) -> None: ...
+def fidelity_kernel(
+    x: Operand,
+    y: Operand | None,
+    encoding: Encoding,
+    qubits: int | None,
+    dtype: str | None,
+    memory_budget: int | None,
+    device: Device | None,
+    stream: Stream | None,
+    out: Operand | None,
+    wait: bool,
+) -> Operand: ...
+def cholesky(
+    a: Operand,
+    is_upper: bool,
+    overwrites: bool,
+    device: Device | None,
+    stream: Stream | None,
+    wait: bool,
+) -> tuple[Operand, Operand]: ...
+def cholesky_solve(
+    factors: Operand,
+    b: Operand,
+    has_vectors: bool,
+    is_upper: bool,
+    overwrites: bool,
+    device: Device | None,
+    stream: Stream | None,
+    wait: bool,
+) -> Operand: ...
+def cholesky_logdet(
+    factors: Operand, device: Device | None, stream: Stream | None, wait: bool
+) -> Operand: ...
 
 class Source:
     @staticmethod

@@ -145,6 +145,7 @@ void bind_arrays(nb::module_& module) {
         return nb::make_tuple(nb::type<NamedEncoding>(),
                               nb::make_tuple(self.encoding.name(), self.settings));
       });
+  module.def("encoding_names", Encoding::names);
   module.def("plan_states", plan_states, "encoding"_a, "samples"_a, "width"_a, "qubits"_a.none(),
              "dtype"_a.none());
   module.def("encode_vjp", write_gradients, "samples"_a, "cotangents"_a, "encoding"_a, "out"_a);

@@ -31,6 +31,7 @@ void bind_arrays(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);
+void bind_linalg(nb::module_& module);
 
 /// For text that a file or its name gave us, and that may not be UTF-8.
 [[nodiscard]] nb::str lenient_text(std::string_view text);

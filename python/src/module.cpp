@@ -49,4 +49,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_exchange(module);
   bind_tables(module);
   bind_grids(module);
+  bind_linalg(module);
 }

@@ -1,0 +1,120 @@
+"""Cholesky factors, and what follows from them."""
+
+from typing import Any
+
+import numpy as np
+
+from qferry import _core, _libraries
+from qferry._array import Array
+from qferry._core import Device, Operand, Stream
+from qferry._producers import take_input, take_output
+from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
+
+
+def cholesky(
+    a: Any,
+    *,
+    upper: bool = False,
+    overwrite: bool = False,
+    device: DeviceLike | None = None,
+    stream: StreamLike | None = None,
+    wait: bool = True,
+) -> tuple[Array, Array]:
+    """Factor symmetric positive definite matrices as `L @ L.T`, giving `(L, info)`.
+
+    As in NumPy, only the lower triangle is read, and the factor has zeros in the other.
+    `info` has LAPACK's number for each matrix: 0, or the order of the first leading minor that is
+    not positive definite or not finite. Such a matrix raises nothing, and its factor holds NaN.
+
+    Args:
+        a: An array of any library, of float32 or float64, with the shape `[..., n, n]`.
+        upper: Read the upper triangle, and give the `U` of `U.T @ U`.
+        overwrite: Put the factor in the memory of `a`, and not in a copy.
+        device, stream, wait: As in `encode`.
+
+    Raises:
+        ValueError: A wrong shape, type, device or stream.
+        DeviceError: Matrices of more than 64 rows need a solver library, and none is found.
+    """
+    matrices = _squares(take_output(a, stream) if overwrite else _take_real(a, stream))
+    place, queue = _place_and_stream(device, stream, matrices)
+    factors, info = _core.cholesky(matrices, bool(upper), bool(overwrite), place, queue, bool(wait))
+    return a if overwrite and isinstance(a, Array) else Array(factors), Array(info)
+
+
+def cholesky_solve(
+    factor: Any,
+    b: Any,
+    *,
+    upper: bool = False,
+    overwrite: bool = False,
+    device: DeviceLike | None = None,
+    stream: StreamLike | None = None,
+    wait: bool = True,
+) -> Array:
+    """Solve `A @ x = b`, given the factor of `A` from `cholesky`.
+
+    Args:
+        factor: Of the shape `[..., n, n]`. A single one serves a whole batch `[..., n, k]`.
+        b: `[..., n]` or `[..., n, k]`. A list or a NumPy array is converted to the factor's type.
+        upper: Whether the factor is `U`.
+        overwrite: Put `x` in the memory of `b`, and not in a copy.
+        device, stream, wait: As in `encode`.
+    """
+    factors = _squares(_take_real(factor, stream))
+    sides = take_output(b, stream) if overwrite else _take_real(b, stream, factors.dtype)
+    *batch, _, order = factors.shape
+    has_vectors = sides.shape == [*batch, order]
+    is_shared = not batch and sides.shape[-2:-1] == [order]
+    if not (has_vectors or is_shared or sides.shape[:-1] == [*batch, order]):
+        lengths = ", ".join(map(str, [*batch, order]))
+        raise ValueError(
+            f"a factor of the shape {tuple(factors.shape)} takes b of the shape [{lengths}]"
+            f" or [{lengths}, k], not {tuple(sides.shape)}"
+        )
+    place, queue = _place_and_stream(device, stream, factors, sides)
+    solved = _core.cholesky_solve(
+        factors, sides, has_vectors, bool(upper), bool(overwrite), place, queue, bool(wait)
+    )
+    return b if overwrite and isinstance(b, Array) else Array(solved)
+
+
+def cholesky_logdet(
+    factor: Any,
+    *,
+    device: DeviceLike | None = None,
+    stream: StreamLike | None = None,
+    wait: bool = True,
+) -> Array:
+    """Give `log(det(A))` for each factor from `cholesky`. The rest is as in `encode`."""
+    factors = _squares(_take_real(factor, stream))
+    place, queue = _place_and_stream(device, stream, factors)
+    return Array(_core.cholesky_logdet(factors, place, queue, bool(wait)))
+
+
+def _take_real(data: Any, stream: StreamLike | None, dtype: str | None = None) -> Operand:
+    """As NumPy's solvers do, this takes whole numbers on the host for float64."""
+    operand = take_input(data, stream)
+    is_whole = operand.dtype.startswith(("int", "uint", "bool"))
+    wanted = dtype or ("float64" if is_whole else operand.dtype)
+    is_convertible = is_whole or operand.dtype.startswith("float")
+    if wanted != operand.dtype and is_convertible and isinstance(data, np.ndarray | list | tuple):
+        return take_input(np.asarray(data, wanted), stream)
+    return operand
+
+
+def _squares(operand: Operand) -> Operand:
+    shape = tuple(operand.shape)
+    if len(shape) < 2 or shape[-1] != shape[-2]:
+        raise ValueError(f"matrices are square, of the shape [..., n, n], not {shape}")
+    return operand
+
+
+def _place_and_stream(
+    device: DeviceLike | None, stream: StreamLike | None, *operands: Operand
+) -> tuple[Device | None, Stream | None]:
+    _libraries.prefer_installed()
+    place = as_device(device)
+    if stream is None:
+        return place, None
+    return place, as_stream(stream, place, *(operand.device for operand in operands))
