@@ -18,8 +18,8 @@ qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp
   gpu/blas.cpp gpu/device.cpp gpu/errors.cpp gpu/handle_pool.cpp gpu/host_tasks.cpp
   gpu/pointer_query.cpp gpu/stream.cpp
   gpu/factors.cu gpu/fidelity.cu gpu/grid_gather.cu gpu/grid_values.cu gpu/iqp.cu gpu/layered.cu
-  gpu/normalise.cu gpu/pauli.cu gpu/product.cu gpu/product_slopes.cu gpu/slopes.cu
-  gpu/small_cholesky.cu gpu/strided_copy.cu)
+  gpu/normalise.cu gpu/pauli.cu gpu/product.cu gpu/product_slopes.cu gpu/row_cholesky.cu
+  gpu/slopes.cu gpu/small_cholesky.cu gpu/strided_copy.cu)
 # Where the vendor's BLAS and solver are looked for last.
 set_source_files_properties(gpu/blas.cpp TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_DEFINITIONS QFERRY_VENDOR_LIBRARIES="${qferry_vendor_libraries}")

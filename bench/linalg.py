@@ -168,7 +168,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--only", choices=["fidelities", "batches", "large"], help="by default all")
-    add("--orders", nargs="+", type=int, default=[4, 8, 16, 24, 32, 48, 64, 128, 256])
+    add("--orders", nargs="+", type=int, default=[4, 8, 16, 24, 32, 48, 64, 128, 256, 512])
     add("--large", type=int, default=16384, help="the order of the large matrix")
     add("--repeats", type=int, default=7)
     options = parser.parse_args()

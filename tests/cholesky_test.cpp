@@ -67,59 +67,6 @@ testing::AssertionResult is_near(const Laid& actual, const Laid& expected, DType
   return testing::AssertionSuccess();
 }
 
-Steps row_major(std::int64_t order) { return layouts_of({order, order}, 1)[0]; }
-
-TEST_P(Cholesky, OnBothSidesOfEveryKernelSwitch) {
-  for (const std::int64_t order : {1, 2, 4, 5, 8, 9, 16, 17, 31, 32, 33, 47, 64, 65, 130}) {
-    const std::int64_t count = 128 / order + 2;
-    for (const DType dtype : real_types) {
-      Problem problem{random, order, count, row_major(order), Triangle::lower};
-      EXPECT_EQ(problem.factor(stream, dtype), std::vector(count, 0.0));
-      EXPECT_TRUE(is_near(problem.matrices, problem.factored().matrices, dtype)) << order;
-    }
-  }
-}
-
-TEST_P(Cholesky, InAnyLayoutTouchesOnlyItsTriangle) {
-  for (const std::int64_t order : {7, 40, 66}) {
-    for (const Steps& steps : layouts_of({order, order}, 2)) {
-      for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
-        const Problem given{random, order, 2, steps, triangle};
-        for (const bool on_host : {false, true}) {
-          Problem problem = given;
-          EXPECT_THAT(problem.factor(stream, DType::float32, on_host), ElementsAre(0, 0));
-          EXPECT_TRUE(is_near(problem.matrices, given.factored().matrices, DType::float32))
-              << order << ", " << steps.name << ", on the host: " << on_host;
-        }
-      }
-    }
-  }
-}
-
-TEST_P(Cholesky, AFailedMatrixSetsItsOwnInfoAndSparesTheRest) {
-  for (const std::int64_t order : {4, 20, 64, 70}) {
-    for (const DType dtype : real_types) {
-      Problem problem{random, order, 7, row_major(order), Triangle::upper};
-      problem.at(1, 2, 2) = -1;
-      problem.at(2, order - 1, 1) = NAN;
-      problem.at(3, 0, 0) = 0;
-      problem.at(4, 1, 1) = INFINITY;
-      problem.at(5, 0, 0) = NAN;
-      EXPECT_THAT(problem.factor(stream, dtype), ElementsAre(0, 3, order, 1, 2, 1, 0));
-      problem.matrices.lend(stream, dtype, false, [&](const Matrices& factors) {
-        const auto logs = read_reals(cholesky_logdet(stream, factors)).values;
-        for (int index = 0; index < 7; ++index) EXPECT_EQ(std::isnan(logs[index]), index % 6 != 0);
-      });
-      Problem expected = problem.factored();
-      for (std::int64_t i = order * order; i < 6 * order * order; ++i) {
-        double& value = expected.matrices.memory.values[i];
-        if (value != Laid::marker) value = problem.matrices.memory.values[i] = 0;
-      }
-      EXPECT_TRUE(is_near(problem.matrices, expected.matrices, dtype)) << order;
-    }
-  }
-}
-
 /// Solves for known small whole numbers.
 void expect_solution(const Stream& stream, Problem problem, Laid sides, DType dtype, bool on_host) {
   Laid expected = sides;
@@ -149,6 +96,76 @@ void expect_solution(const Stream& stream, Problem problem, Laid sides, DType dt
   EXPECT_TRUE(is_near(sides, expected, dtype)) << sides.shape;
 }
 
+Steps row_major(std::int64_t order) { return layouts_of({order, order}, 1)[0]; }
+
+TEST_P(Cholesky, OnBothSidesOfEveryKernelSwitch) {
+  for (const std::int64_t order : {1, 2, 4, 5, 8, 9, 16, 17, 31, 32, 33, 47, 64, 65, 130}) {
+    const std::int64_t count = 128 / order + 2;
+    for (const DType dtype : real_types) {
+      Problem problem{random, order, count, row_major(order), Triangle::lower};
+      EXPECT_EQ(problem.factor(stream, dtype), std::vector(count, 0.0));
+      EXPECT_TRUE(is_near(problem.matrices, problem.factored().matrices, dtype)) << order;
+    }
+  }
+}
+
+TEST_P(Cholesky, BatchesOfHundredsOfRows) {
+  if (!is_gpu(device)) GTEST_SKIP() << "only a GPU has kernels of its own for these";
+  for (const auto& [order, count] :
+       {std::pair{65, 1}, {128, 2}, {257, 4}, {257, 5}, {512, 8}, {513, 9}}) {
+    const Problem given{random, order, count, layouts_of({order, order}, count)[count % 2],
+                        Triangle::lower};
+    for (const DType dtype : real_types) {
+      Problem problem = given;
+      EXPECT_EQ(problem.factor(stream, dtype), std::vector(count, 0.0));
+      EXPECT_TRUE(is_near(problem.matrices, given.factored().matrices, dtype)) << order;
+    }
+    if (order < 513)
+      expect_solution(stream, given, {{order, 5}, count, layouts_of({order, 5}, count)[0]},
+                      DType::float64, false);
+  }
+}
+
+TEST_P(Cholesky, InAnyLayoutTouchesOnlyItsTriangle) {
+  for (const std::int64_t order : {7, 40, 66, 129}) {
+    for (const Steps& steps : layouts_of({order, order}, 2)) {
+      for (const Triangle triangle : {Triangle::lower, Triangle::upper}) {
+        const Problem given{random, order, 2, steps, triangle};
+        for (const bool on_host : {false, true}) {
+          Problem problem = given;
+          EXPECT_THAT(problem.factor(stream, DType::float32, on_host), ElementsAre(0, 0));
+          EXPECT_TRUE(is_near(problem.matrices, given.factored().matrices, DType::float32))
+              << order << ", " << steps.name << ", on the host: " << on_host;
+        }
+      }
+    }
+  }
+}
+
+TEST_P(Cholesky, AFailedMatrixSetsItsOwnInfoAndSparesTheRest) {
+  for (const std::int64_t order : {4, 20, 64, 70, is_gpu(device) ? 449 : 65}) {
+    for (const DType dtype : real_types) {
+      Problem problem{random, order, 7, row_major(order), Triangle::upper};
+      problem.at(1, 2, 2) = -1;
+      problem.at(2, order - 1, 1) = NAN;
+      problem.at(3, 0, 0) = 0;
+      problem.at(4, 1, 1) = INFINITY;
+      problem.at(5, 0, 0) = NAN;
+      EXPECT_THAT(problem.factor(stream, dtype), ElementsAre(0, 3, order, 1, 2, 1, 0));
+      problem.matrices.lend(stream, dtype, false, [&](const Matrices& factors) {
+        const auto logs = read_reals(cholesky_logdet(stream, factors)).values;
+        for (int index = 0; index < 7; ++index) EXPECT_EQ(std::isnan(logs[index]), index % 6 != 0);
+      });
+      Problem expected = problem.factored();
+      for (std::int64_t i = order * order; i < 6 * order * order; ++i) {
+        double& value = expected.matrices.memory.values[i];
+        if (value != Laid::marker) value = problem.matrices.memory.values[i] = 0;
+      }
+      EXPECT_TRUE(is_near(problem.matrices, expected.matrices, dtype)) << order;
+    }
+  }
+}
+
 TEST_P(Cholesky, SolvesWithAFactorForEachOrOneForAll) {
   for (const std::int64_t order : {1, 3, 8, 13, 32, 33, 64, 65}) {
     for (const std::int64_t cols : {1, 11}) {
@@ -164,7 +181,7 @@ TEST_P(Cholesky, SolvesWithAFactorForEachOrOneForAll) {
 
 TEST_P(Cholesky, SolvesInAnyPairOfLayouts) {
   int turn = 0;
-  for (const std::int64_t order : {6, 65}) {
+  for (const std::int64_t order : {6, is_gpu(device) ? 129 : 65}) {
     for (const Steps& of_factors : layouts_of({order, order}, 2)) {
       for (const Steps& of_sides : layouts_of({order, 3}, 2)) {
         SCOPED_TRACE(testing::Message{} << of_factors.name << ", " << of_sides.name);
@@ -193,7 +210,7 @@ TEST_P(Cholesky, LogDeterminantsDoNotOverflow) {
 }
 
 TEST_P(Cholesky, ArraysAreOrderedAcrossStreamsAndMayBeDropped) {
-  for (const std::int64_t order : {3, 70}) {
+  for (const std::int64_t order : {3, 130}) {
     Rows<double> twice{{2 * order, order}};
     for (std::int64_t row = 0; row < 2 * order; ++row) twice.at(row, row % order) = 4;
     const Array source{stream, twice};

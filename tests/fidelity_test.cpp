@@ -105,7 +105,12 @@ TEST_P(Fidelity, OfStatesLongerThanOnePieceOfASum) {
   level.at(1, width - 1) = 0;
   const double share = 1 - 1.0 / width;
   const auto actual = read_reals(fidelity_kernel(stream, level, level, Amplitude{})).values;
-  EXPECT_THAT(actual, testing::Pointwise(testing::DoubleNear(2e-4), {1.0, share, share, 1.0}));
+  EXPECT_THAT(actual, testing::Pointwise(testing::DoubleNear(5e-5), {1.0, share, share, 1.0}));
+
+  // After the first term, a float32 sum would round away each of the rest.
+  Rows<float> peaked{{2, 4096}, std::vector(8192, 0x1p-12F * 0.99F)};
+  peaked.at(0, 0) = peaked.at(1, 0) = 1;
+  EXPECT_NEAR(read_reals(fidelity_kernel(stream, peaked, Amplitude{})).values[1], 1, 4e-5);
 }
 
 TEST_P(Fidelity, ProductsTakeHundredsOfFeatures) {

@@ -33,4 +33,9 @@ QFERRY_KERNEL_INLINE bool is_good_pivot(Real pivot) {
   return pivot > 0 && std::isfinite(pivot);
 }
 
+template <class Real>
+QFERRY_KERNEL_INLINE Real root_of_pivot(Real pivot) {
+  return is_good_pivot(pivot) ? std::sqrt(pivot) : not_a_number<Real>;
+}
+
 }  // namespace qferry::backend

@@ -1,5 +1,6 @@
 // Each thread takes whole small matrices, and works on a dense copy of a triangle's columns.
 #include <array>
+#include <utility>
 
 #include "backends/common/batches.hpp"
 #include "backends/cpu/kernel_support.hpp"
@@ -125,6 +126,21 @@ void check_pivots(const Batch& factors, std::int32_t* info) {
 void clear_upper(const Batch& factors) {
   for_each_member(factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
     clear_above_diagonal<Real>({factors, index}, factors.first.rows);
+  });
+}
+
+void flip_to_upper(const Batch& matrices) {
+  constexpr std::int64_t band = 16;  // rows at a time, whose mirror images share cache lines
+  const std::int64_t order = matrices.first.rows;
+  for_each_member(matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    const BatchMember<Real> matrix{matrices, index};
+    for (std::int64_t first = 0; first < order; first += band) {
+      const std::int64_t end = std::min(first + band, order);
+      for (std::int64_t col = 0; col < end; ++col) {
+        for (std::int64_t row = std::max(first, col + 1); row < end; ++row)
+          matrix(col, row) = std::exchange(matrix(row, col), 0);
+      }
+    }
   });
 }
 

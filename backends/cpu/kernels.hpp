@@ -29,6 +29,7 @@ void factor_small(const FactorArgs& args);
 void solve_small(const Batch& factors, const Batch& right_sides);
 void check_pivots(const Batch& factors, std::int32_t* info);
 void clear_upper(const Batch& factors);
+void flip_to_upper(const Batch& matrices);
 void log_determinants(const Batch& factors, void* logs);
 
 void gather(const GatherArgs& args);

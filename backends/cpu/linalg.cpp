@@ -64,6 +64,11 @@ void HostLinalg::clear_upper(Stream& stream, const Batch& factors) {
   submit_(stream, {"Cholesky", {}, {factors}, run});
 }
 
+void HostLinalg::flip_to_upper(Stream& stream, const Batch& matrices) {
+  const auto run = [=] { cpu::flip_to_upper(matrices); };
+  submit_(stream, {"Cholesky", {}, {matrices}, run});
+}
+
 void HostLinalg::log_determinants(Stream& stream, const Batch& factors, void* logs) {
   const auto run = [=] { cpu::log_determinants(factors, logs); };
   submit_(stream,

@@ -30,10 +30,14 @@ class HostLinalg final : public FidelityKernels, public CholeskyKernels, public 
   void unit_rows(Stream& stream, const EncodeArgs& args, Padding padding) override;
   void square_overlaps(Stream& stream, const Matrix& overlaps, const FidelityBlock& block) override;
 
+  [[nodiscard]] bool is_small(std::int64_t order, std::int64_t /*count*/) const override {
+    return order <= most_small_order;
+  }
   void factor_small(Stream& stream, const FactorArgs& args) override;
   void solve_small(Stream& stream, const Batch& factors, const Batch& right_sides) override;
   void check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) override;
   void clear_upper(Stream& stream, const Batch& factors) override;
+  void flip_to_upper(Stream& stream, const Batch& matrices) override;
   void log_determinants(Stream& stream, const Batch& factors, void* logs) override;
 
   void load(bool with_potrf) override;

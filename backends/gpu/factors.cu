@@ -1,4 +1,4 @@
-// Passes over finished Cholesky factors of any size.
+// Passes over the triangles and diagonals of matrices of any size.
 #include "backends/common/batches.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
@@ -7,6 +7,7 @@ namespace qferry::backend::gpu {
 namespace {
 
 constexpr int threads = 256;
+constexpr int side = 64;
 
 /// A block a matrix.
 template <class Real>
@@ -23,20 +24,47 @@ __global__ void __launch_bounds__(threads) find_failed_pivots(Batch factors, std
   info[block_index()] = good + 1;
 }
 
-/// A block a row, or a column if those lie closer.
+/// A block takes a square below the diagonal and its mirror image, each along its closer elements.
+/// It clears the upper one or, to flip, fills that from the lower one and clears the lower.
 template <class Real>
-__global__ void __launch_bounds__(threads) clear_upper_lines(Batch factors) {
-  const std::int64_t order = factors.first.rows;
-  for (std::int64_t at = block_index(); at < factors.count * order; at += gridDim.x) {
-    const BatchMember<Real> factor{factors, at / order};
-    const std::int64_t line = at % order;
-    if (factor.runs_along_rows()) {
-      for (std::int64_t col = line + 1 + thread_index(); col < order; col += threads)
-        factor(line, col) = 0;
-    } else {
-      for (std::int64_t row = thread_index(); row < line; row += threads) factor(row, line) = 0;
+__global__ void __launch_bounds__(threads) clear_triangle(Batch matrices, int squares, bool flips) {
+  __shared__ Real moved[side][side + 1];
+  const std::int64_t order = matrices.first.rows;
+  const std::int64_t per_matrix = std::int64_t{squares} * squares;
+  for (std::int64_t at = block_index(); at < matrices.count * per_matrix; at += gridDim.x) {
+    const BatchMember<Real> matrix{matrices, at / per_matrix};
+    const std::int64_t first_row = at % per_matrix / squares * side;
+    const std::int64_t first_col = at % squares * side;
+    if (first_col > first_row) continue;
+    const auto for_each_below = [&](bool along_rows, auto use) {
+#pragma unroll
+      for (int done = 0; done < side; done += threads / side) {
+        const int line = done + thread_index() / side;
+        const int i = along_rows ? line : thread_index() % side;
+        const int j = along_rows ? thread_index() % side : line;
+        if (first_row + i < order && first_col + j < first_row + i)
+          use(first_row + i, first_col + j, moved[i][j]);
+      }
+    };
+    const bool along_rows = matrix.runs_along_rows();
+    if (flips) {
+      __syncthreads();
+      for_each_below(along_rows, [&](auto row, auto col, Real& kept) { kept = matrix(row, col); });
+      for_each_below(along_rows, [&](auto row, auto col, Real& /*kept*/) { matrix(row, col) = 0; });
+      __syncthreads();
     }
+    for_each_below(!along_rows,
+                   [&](auto row, auto col, Real& kept) { matrix(col, row) = flips ? kept : 0; });
   }
+}
+
+void launch_clearing(Stream& stream, const Batch& matrices, bool flips) {
+  const std::int64_t squares = divide_up(matrices.first.rows, side);
+  visit_precision(matrices.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(clear_triangle<Real>, stream,
+           std::min(matrices.count * squares * squares, most_looping_blocks), threads, matrices,
+           static_cast<int>(squares), flips);
+  });
 }
 
 template <class Real>
@@ -61,10 +89,11 @@ void GpuCholeskyKernels::check_pivots(Stream& stream, const Batch& factors, std:
 }
 
 void GpuCholeskyKernels::clear_upper(Stream& stream, const Batch& factors) {
-  visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(clear_upper_lines<Real>, stream,
-           std::min(factors.count * factors.first.rows, most_looping_blocks), threads, factors);
-  });
+  launch_clearing(stream, factors, false);
+}
+
+void GpuCholeskyKernels::flip_to_upper(Stream& stream, const Batch& matrices) {
+  launch_clearing(stream, matrices, true);
 }
 
 void GpuCholeskyKernels::log_determinants(Stream& stream, const Batch& factors, void* logs) {

@@ -45,11 +45,16 @@ class GpuFidelityKernels final : public FidelityKernels {
 
 class GpuCholeskyKernels final : public CholeskyKernels {
  public:
+  [[nodiscard]] bool is_small(std::int64_t order, std::int64_t count) const override;
   void factor_small(Stream& stream, const FactorArgs& args) override;
   void solve_small(Stream& stream, const Batch& factors, const Batch& right_sides) override;
   void check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) override;
   void clear_upper(Stream& stream, const Batch& factors) override;
+  void flip_to_upper(Stream& stream, const Batch& matrices) override;
   void log_determinants(Stream& stream, const Batch& factors, void* logs) override;
+
+ private:
+  void factor_by_rows(Stream& stream, const FactorArgs& args);
 };
 
 void launch_strided_copy(Stream& stream, Region target, Region source);

@@ -1,5 +1,6 @@
-// A team of threads takes one small matrix, with a row each. Its triangle passes through shared
-// memory, so that any layout is read and written along its lines.
+// A team of lanes factors one small matrix in registers. Each lane holds a row of either half, so
+// that a value read from shared memory, which is the limit, serves two rows. The triangle passes
+// through there too, so that any layout is read and written along its lines.
 #include "backends/common/batches.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
@@ -7,227 +8,173 @@
 namespace qferry::backend::gpu {
 namespace {
 
-#ifndef V_THREADS
-#define V_THREADS 128
-#endif
-#ifndef V_STAGES
-#define V_STAGES 4
-#endif
-#ifndef V_LOADS
-#define V_LOADS 16
-#endif
-/// A team that may be wider than a wave has its block's barrier to itself.
-template <int Size>
-constexpr int threads = Size > 32 ? Size : V_THREADS;
-/// A solve reads its factor once for this many columns.
-constexpr int columns_a_team = 8;
+constexpr int threads = 64;
 
-/// `Size` is the matrices' order or more.
+/// A team's shared memory. `Size` is the matrix's order or more.
 template <class Real, int Size>
-class Team {
- public:
-  static constexpr int per_block = threads<Size> / Size;
+struct alignas(16) Workbench {
+  static constexpr int lanes = Size / 2;
 
-  __device__ explicit Team(std::int64_t rows) : order{static_cast<int>(rows)} {
-    // Triangular numbers differ in their low bits, so neither a row nor a column has bank
-    // conflicts.
-    __shared__ Real triangles[per_block][Size * (Size + 1) / 2];
-    triangle_ = triangles[in_block()];
-  }
+  __device__ static int lane() { return thread_index() % lanes; }
+  /// Triangular numbers differ in their low bits, which spreads a column over the banks.
+  __device__ Real& at(int row, int col) { return triangle[row * (row + 1) / 2 + col]; }
 
-  __device__ static int lane() { return thread_index() % Size; }
-  __device__ static int in_block() { return thread_index() / Size; }
-  __device__ static std::int64_t number() { return block_index() * per_block + in_block(); }
-
-  __device__ static void sync() {
-    if constexpr (Size <= vendor::wave_size) {
-      vendor::sync_wave();
-    } else {
-      __syncthreads();
-    }
-  }
-
-  [[nodiscard]] __device__ Real& at(int row, int col) const {
-    return triangle_[row * (row + 1) / 2 + col];
-  }
-
-  /// Past the order, or without a matrix, it makes the identity.
-  __device__ void load(const BatchMember<Real>& matrix, bool has_matrix) const {
-    constexpr int batch = Size < V_LOADS ? Size : V_LOADS;
-    const Lines lines{matrix};
-    const bool has_lane = has_matrix && lane() < order;
-#pragma unroll 1
-    for (int first = 0; first < Size; first += batch) {
-      Real values[batch];
-      const Real* next = lines.start + first * lines.step;
-#pragma unroll
-      for (int i = 0; i < batch; ++i, next += lines.step) {
-        const bool exists = lines.is_lower(first + i) && first + i < order && has_lane;
-        values[i] = exists ? *next : static_cast<Real>(first + i == lane());
-      }
-#pragma unroll
-      for (int i = 0; i < batch; ++i) {
-        if (lines.is_lower(first + i)) triangle_[lines.place(first + i)] = values[i];
-      }
-    }
-    sync();
-  }
-
-  __device__ void store(const BatchMember<Real>& matrix, bool clears_upper) const {
-    if (lane() >= order) return;
-    const Lines lines{matrix};
-    Real* next = lines.start;
-#pragma unroll 4
-    for (int line = 0; line < order; ++line, next += lines.step) {
-      const bool is_lower = lines.is_lower(line);
-      const Real value = is_lower ? triangle_[lines.place(line)] : 0;
-      if (is_lower || clears_upper) *next = value;
-    }
-  }
-
-  int order;
-
- private:
-  /// A lane's element of each row, or of each column, whichever makes the lanes neighbours.
-  struct Lines {
-    __device__ explicit Lines(const BatchMember<Real>& matrix)
-        : are_rows{matrix.runs_along_rows()},
-          start{are_rows ? &matrix(0, lane()) : &matrix(lane(), 0)},
-          step{are_rows ? matrix.row_stride : matrix.col_stride} {}
-
-    [[nodiscard]] __device__ bool is_lower(int line) const {
-      return are_rows ? lane() <= line : lane() >= line;
-    }
-    [[nodiscard]] __device__ int place(int line) const {
-      return are_rows ? line * (line + 1) / 2 + lane() : lane() * (lane() + 1) / 2 + line;
-    }
-
-    bool are_rows;
-    Real* start;
-    std::int64_t step;
-  };
-
-  Real* triangle_;
+  Real columns[2][Size];  // two, so that one barrier a step is enough
+  Real triangle[Size * (Size + 1) / 2];
+  int good_pivots;
 };
 
-/// Eliminates the last `Width` columns. A thread's row moves up by one register in each step, so
-/// that the loop's code need not know the step. It narrows in stages as the columns run out.
+/// A matrix's rows, or its columns if that makes neighbours of the places along one.
+template <class Real>
+struct Lines {
+  __device__ Lines(const Batch& batch, std::int64_t index)
+      : Lines{BatchMember<Real>{batch, index}} {}
+  __device__ explicit Lines(const BatchMember<Real>& matrix)
+      : are_rows{matrix.runs_along_rows()},
+        data{matrix.data},
+        across{are_rows ? matrix.row_stride : matrix.col_stride},
+        along{are_rows ? matrix.col_stride : matrix.row_stride} {}
+
+  [[nodiscard]] __device__ bool is_lower(int line, int place) const {
+    return are_rows ? place <= line : place >= line;
+  }
+  template <int Size>
+  __device__ Real& on(Workbench<Real, Size>& bench, int line, int place) const {
+    return are_rows ? bench.at(line, place) : bench.at(place, line);
+  }
+
+  bool are_rows;
+  Real* data;
+  std::int64_t across;
+  std::int64_t along;
+};
+
+/// Past `order` it makes the identity.
+template <class Real, int Size>
+__device__ __forceinline__ void load(Workbench<Real, Size>& bench, const Lines<Real>& lines,
+                                     int order) {
+  constexpr int batch = Size < 32 ? Size : 32;
+  const int places[2] = {bench.lane(), bench.lane() + bench.lanes};
+  const Real* next[2] = {lines.data + places[0] * lines.along,
+                         lines.data + places[1] * lines.along};
+#pragma unroll 1
+  for (int first = 0; first < Size; first += batch) {
+    Real values[batch][2];
+#pragma unroll
+    for (int i = 0; i < 2 * batch; ++i) {
+      const int line = first + i / 2;
+      const int place = places[i % 2];
+      const bool exists = lines.is_lower(line, place) && line < order && place < order;
+      values[i / 2][i % 2] = exists ? *next[i % 2] : static_cast<Real>(line == place);
+      next[i % 2] += lines.across;
+    }
+#pragma unroll
+    for (int i = 0; i < 2 * batch; ++i) {
+      if (lines.is_lower(first + i / 2, places[i % 2]))
+        lines.on(bench, first + i / 2, places[i % 2]) = values[i / 2][i % 2];
+    }
+  }
+}
+
+template <class Real, int Size>
+__device__ __forceinline__ void store(Workbench<Real, Size>& bench, const Lines<Real>& lines,
+                                      int order, bool clears_upper) {
+  const int places[2] = {bench.lane(), bench.lane() + bench.lanes};
+  Real* next[2] = {lines.data + places[0] * lines.along, lines.data + places[1] * lines.along};
+#pragma unroll 4
+  for (int line = 0; line < order; ++line) {
+#pragma unroll
+    for (int half = 0; half < 2; ++half) {
+      const bool is_lower = lines.is_lower(line, places[half]);
+      const Real value = is_lower ? lines.on(bench, line, places[half]) : 0;
+      if (places[half] < order && (is_lower || clears_upper)) *next[half] = value;
+      next[half] += lines.across;
+    }
+  }
+}
+
+/// Eliminates the last `Width` columns, and leaves each pivot on the diagonal. A row moves up by
+/// one register in each step, so that the loop's code need not know the step. It narrows in stages.
 template <int Width, class Real, int Size>
-__device__ __forceinline__ void eliminate(const Team<Real, Size>& team, Real (&row)[Size],
-                                          Real (&columns)[2][Size]) {
-  constexpr int steps = Size < 16 ? Size : Size / V_STAGES;
-  const int lane = team.lane();
-  const int end = Size - Width + steps < team.order ? Size - Width + steps : team.order;
-#pragma unroll 2
+__device__ __forceinline__ void eliminate(Workbench<Real, Size>& bench, int order,
+                                          Real (&top)[Size / 2], Real (&bottom)[Size]) {
+  constexpr int steps = Size / (Size < 16 ? 2 : 4);
+  constexpr int top_width = Width - Size / 2;
+  const int top_row = bench.lane();
+  const int bottom_row = top_row + bench.lanes;
+  const int end = Size - Width + steps < order ? Size - Width + steps : order;
+#pragma unroll 1
   for (int k = Size - Width; k < end; ++k) {
-    Real* column = columns[k % 2];  // two, so that one barrier a step is enough
-    column[(lane - k) & (Size - 1)] = row[0];
-    team.sync();
+    Real* column = bench.columns[k % 2];
+    if constexpr (top_width > 0) column[(top_row - k) & (Size - 1)] = top[0];
+    column[(bottom_row - k) & (Size - 1)] = bottom[0];
+    vendor::sync_wave();
     const Real inverse = rsqrt(column[0]);
-    const Real entry = row[0] * inverse;
-    if (lane >= k) team.at(lane, k) = lane == k ? row[0] : entry;
-    const Real multiple = entry * inverse;
+    const auto keep = [&](int row, Real value) {
+      if (row >= k) bench.at(row, k) = row == k ? value : value * inverse;
+      return value * inverse * inverse;
+    };
+    const Real top_multiple = top_width > 0 ? keep(top_row, top[0]) : 0;
+    const Real bottom_multiple = keep(bottom_row, bottom[0]);
 #pragma unroll
-    for (int j = 1; j < Width; ++j) row[j - 1] = row[j] - multiple * column[j];
+    for (int j = 1; j < Width; ++j) {
+      if (j < top_width) top[j - 1] = top[j] - top_multiple * column[j];
+      bottom[j - 1] = bottom[j] - bottom_multiple * column[j];
+    }
   }
-  if constexpr (Width > steps) eliminate<Width - steps>(team, row, columns);
+  if constexpr (Width > steps) eliminate<Width - steps>(bench, order, top, bottom);
 }
 
 template <class Real, int Size>
-__global__ void __launch_bounds__(threads<Size>) factor_matrices(FactorArgs args) {
-  using Own = Team<Real, Size>;
-  __shared__ struct alignas(16) Scratch {
-    Real columns[2][Size];
-    int good_pivots;
-  } scratch[Own::per_block];
-  Scratch& own = scratch[Own::in_block()];
-  const Own team{args.source.first.rows};
-  const int lane = Own::lane();
+__global__ void __launch_bounds__(threads) factor_in_registers(FactorArgs args) {
+  constexpr int lanes = Size / 2;
+  __shared__ Workbench<Real, Size> benches[threads / lanes];
+  Workbench<Real, Size>& bench = benches[thread_index() / lanes];
+  const std::int64_t index = (block_index() * threads + thread_index()) / lanes;
+  const auto order = static_cast<int>(args.source.first.rows);
+  const int lane = bench.lane();
   // Teams past the last matrix only keep the others company at the barriers.
-  const bool exists = Own::number() < args.source.count;
+  const bool exists = index < args.source.count;
 
-  if (lane == 0) own.good_pivots = team.order;
-  team.load({args.source, Own::number()}, exists);
-  Real row[Size];
+  if (lane == 0) bench.good_pivots = order;
+  load(bench, {args.source, index}, exists ? order : 0);
+  vendor::sync_wave();
+  Real top[lanes];
+  Real bottom[Size];
 #pragma unroll
-  for (int col = 0; col < Size; ++col) row[col] = col <= lane ? team.at(lane, col) : 0;
-  eliminate<Size>(team, row, own.columns);
+  for (int col = 0; col < Size; ++col) {
+    if (col < lanes) top[col] = col <= lane ? bench.at(lane, col) : 0;
+    bottom[col] = col <= lane + lanes ? bench.at(lane + lanes, col) : 0;
+  }
+  eliminate<Size>(bench, order, top, bottom);
 
-  // The diagonal holds the pivots, whose roots are now taken exactly.
-  const Real pivot = team.at(lane, lane);
-  if (!is_good_pivot(pivot)) atomicMin(&own.good_pivots, lane);
-  team.at(lane, lane) = is_good_pivot(pivot) ? std::sqrt(pivot) : not_a_number<Real>;
-  team.sync();
+#pragma unroll 1
+  for (int row = lane; row < order; row += lanes) {
+    if (!is_good_pivot(bench.at(row, row))) atomicMin(&bench.good_pivots, row);
+    bench.at(row, row) = root_of_pivot(bench.at(row, row));
+  }
+  vendor::sync_wave();
   if (!exists) return;
-  if (lane == 0) args.info[Own::number()] = own.good_pivots < team.order ? own.good_pivots + 1 : 0;
-  team.store({args.target, Own::number()}, args.clears_upper);
+  if (lane == 0) args.info[index] = bench.good_pivots < order ? bench.good_pivots + 1 : 0;
+  store(bench, {args.target, index}, order, args.clears_upper);
 }
 
 template <class Real, int Size>
-__global__ void __launch_bounds__(threads<Size>)
-    solve_systems(Batch factors, Batch right_sides, std::int64_t teams_a_matrix) {
-  using Own = Team<Real, Size>;
-  __shared__ Real shared[Own::per_block][2][Size];
-  Real(&solved)[2][Size] = shared[Own::in_block()];
-  const Own team{factors.first.rows};
-  const int lane = Own::lane();
-  const std::int64_t index = Own::number() / teams_a_matrix;
-  team.load({factors, index}, index < factors.count);
-  const Real inverse = 1 / team.at(lane, lane);
-  const BatchMember<Real> sides{right_sides, index};
-
-#pragma unroll 1
-  for (int i = 0; i < columns_a_team && i < right_sides.first.cols; ++i) {
-    const std::int64_t col = (Own::number() - index * teams_a_matrix) * columns_a_team + i;
-    const bool exists = index < factors.count && col < right_sides.first.cols && lane < team.order;
-    Real value = exists ? sides(lane, col) : 0;
-#pragma unroll 1
-    for (int k = 0; k < team.order; ++k) {
-      if (lane == k) solved[0][k] = value *= inverse;
-      team.sync();
-      if (lane > k) value -= team.at(lane, k) * solved[0][k];
-    }
-#pragma unroll 1
-    for (int k = team.order - 1; k >= 0; --k) {
-      if (lane == k) solved[1][k] = value *= inverse;
-      team.sync();
-      if (lane < k) value -= team.at(k, lane) * solved[1][k];
-    }
-    if (exists) sides(lane, col) = value;
+void factor_by_teams(Stream& stream, const FactorArgs& args) {
+  if constexpr (Size > 4) {
+    if (args.source.first.rows <= Size / 2) return factor_by_teams<Real, Size / 2>(stream, args);
   }
-}
-
-/// Calls `visit(zero, size)` with the type of the matrices, and the least team that holds one.
-template <class Visit>
-void visit_team(const Matrix& matrix, Visit visit) {
-  visit_precision(matrix.dtype, [&](auto zero) {
-    if (matrix.rows <= 4) return visit(zero, std::integral_constant<int, 4>{});
-    if (matrix.rows <= 8) return visit(zero, std::integral_constant<int, 8>{});
-    if (matrix.rows <= 16) return visit(zero, std::integral_constant<int, 16>{});
-    if (matrix.rows <= 32) return visit(zero, std::integral_constant<int, 32>{});
-    visit(zero, std::integral_constant<int, most_small_order>{});
-  });
+  launch(factor_in_registers<Real, Size>, stream,
+         divide_up(args.source.count, threads / (Size / 2)), threads, args);
 }
 
 }  // namespace
 
 void GpuCholeskyKernels::factor_small(Stream& stream, const FactorArgs& args) {
-  visit_team(args.source.first, [&]<class Real, int Size>(
-                                    Real /*zero*/, std::integral_constant<int, Size> /*size*/) {
-    launch(factor_matrices<Real, Size>, stream,
-           divide_up(args.source.count, Team<Real, Size>::per_block), threads<Size>, args);
+  if (args.source.first.rows > most_small_order) return factor_by_rows(stream, args);
+  visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
+    factor_by_teams<Real, most_small_order>(stream, args);
   });
-}
-
-void GpuCholeskyKernels::solve_small(Stream& stream, const Batch& factors,
-                                     const Batch& right_sides) {
-  const std::int64_t teams = divide_up(right_sides.first.cols, columns_a_team);
-  visit_team(factors.first,
-             [&]<class Real, int Size>(Real /*zero*/, std::integral_constant<int, Size> /*size*/) {
-               launch(solve_systems<Real, Size>, stream,
-                      divide_up(factors.count * teams, Team<Real, Size>::per_block), threads<Size>,
-                      factors, right_sides, teams);
-             });
 }
 
 }  // namespace qferry::backend::gpu

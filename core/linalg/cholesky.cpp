@@ -23,14 +23,17 @@ void check_square(const MatricesState& matrices, const Stream& stream, std::stri
   check_matrices(matrices, stream, role);
 }
 
-bool is_small(const MatricesState& matrices) {
-  return matrices.first.shape.rows <= backend::most_small_order;
+/// Whether our own kernels do the work, and not a library.
+bool is_small(const MatricesState& matrices, const Stream& stream) {
+  return backend_of(stream.device())
+      .cholesky_kernels()
+      .is_small(matrices.first.shape.rows, matrices.count);
 }
 
-/// Whether the kernels, or for large matrices the libraries, can work on them where they are.
-bool is_usable(const MatricesState& matrices, const Stream& stream) {
+/// Whether the work can be done on them where they are.
+bool is_usable(const MatricesState& matrices, const Stream& stream, bool is_for_kernels) {
   return is_empty(matrices) ||
-         (is_in_reach(matrices.first, stream) && (is_small(matrices) || for_blas(matrices.first)));
+         (is_in_reach(matrices.first, stream) && (is_for_kernels || for_blas(matrices.first)));
 }
 
 MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices) {
@@ -62,8 +65,11 @@ Triangle triangle_for_blas(const BlasMatrix& factor) {
   return factor.is_transposed ? Triangle::upper : Triangle::lower;
 }
 
-std::shared_ptr<const Outcome> factor_large(const Stream& stream, const MatricesState& matrices,
+std::shared_ptr<const Outcome> factor_large(const Stream& stream, const MatricesState& given,
                                             bool clears_upper, const ViewState& info) {
+  // The libraries are quicker on their lower triangle, which is ours to use if it is to be cleared.
+  const bool flips = clears_upper && for_blas(given.first).value().is_transposed;
+  const MatricesState matrices = flips ? transposed(given) : given;
   backend::Blas& blas = backend_of(stream.device()).blas();
   const BlasMatrix first = for_blas(matrices.first).value();
   const Triangle triangle = triangle_for_blas(first);
@@ -72,15 +78,17 @@ std::shared_ptr<const Outcome> factor_large(const Stream& stream, const Matrices
   return run_fenced(stream, matrices.first, {matrices.first, workspace, info},
                     [&](backend::Device& device, backend::Stream& queue) {
                       auto* numbers = static_cast<std::int32_t*>(info.data);
+                      backend::CholeskyKernels& kernels = device.cholesky_kernels();
+                      if (flips) kernels.flip_to_upper(queue, batch_of(given));
                       backend::Panel panel = first.panel;
                       for (std::int64_t i = 0; i < matrices.count; ++i) {
                         panel.data = matrix_at(matrices, i).data;
                         blas.potrf(queue, panel, triangle,
                                    {workspace.data, panel.dtype, length, 1, length}, numbers + i);
                       }
-                      device.cholesky_kernels().check_pivots(queue, batch_of(matrices), numbers);
-                      if (clears_upper)
-                        device.cholesky_kernels().clear_upper(queue, batch_of(matrices));
+                      kernels.check_pivots(queue, batch_of(matrices), numbers);
+                      if (flips) return kernels.flip_to_upper(queue, batch_of(matrices));
+                      if (clears_upper) kernels.clear_upper(queue, batch_of(matrices));
                     });
 }
 
@@ -135,16 +143,17 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
                           device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
                       });
   }
-  if (!is_small(job.source)) backend_of(stream.device()).blas().load(true);
+  const bool is_own = is_small(job.source, stream);
+  if (!is_own) backend_of(stream.device()).blas().load(true);
   if (job.triangle == Triangle::upper) {
     job.source = transposed(job.source);
     job.target = transposed(job.target);
   }
 
-  const bool is_staged = !is_usable(job.target, stream);
+  const bool is_staged = !is_usable(job.target, stream, is_own);
   const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
   MatricesState input = job.source;
-  if (input.first.data != work.first.data && !(is_small(input) && is_usable(input, stream))) {
+  if (input.first.data != work.first.data && !(is_own && is_in_reach(input.first, stream))) {
     copy_matrices(stream, work, input);
     input = work;
   }
@@ -153,8 +162,8 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
         queue,
         {batch_of(input), batch_of(work), job.clears_other, static_cast<std::int32_t*>(info.data)});
   };
-  auto outcome = is_small(work) ? run_fenced(stream, input.first, {work.first, info}, factor_small)
-                                : factor_large(stream, work, job.clears_other, info);
+  auto outcome = is_own ? run_fenced(stream, input.first, {work.first, info}, factor_small)
+                        : factor_large(stream, work, job.clears_other, info);
   if (!is_staged) return outcome;
   // Whoever has waited for `info` may go on to read the factors.
   outcome = copy_matrices(stream, job.target, work);
@@ -167,18 +176,19 @@ std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors
   const Trace trace{"qferry::cholesky_solve"};
   check_system(factors, right_sides, stream);
   const bool has_work = !is_empty(right_sides);
-  if (has_work && !is_small(factors)) backend_of(stream.device()).blas().load(false);
+  const bool is_own = is_small(right_sides, stream);
+  if (has_work && !is_own) backend_of(stream.device()).blas().load(false);
   if (triangle == Triangle::upper) factors = transposed(factors);
   if (factors.stride == 0) factors.count = std::min<std::int64_t>(factors.count, 1);
-  if (has_work && !is_usable(factors, stream)) factors = copy_on_device(stream, factors);
+  if (has_work && !is_usable(factors, stream, is_own)) factors = copy_on_device(stream, factors);
   if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
-  const bool is_staged = !is_usable(right_sides, stream);
+  const bool is_staged = !is_usable(right_sides, stream, is_own);
   const MatricesState work = is_staged ? copy_on_device(stream, right_sides) : right_sides;
 
   const auto outcome = run_fenced(
       stream, factors.first, {work.first}, [&](backend::Device& device, backend::Stream& queue) {
         if (!has_work) return;
-        if (is_small(factors))
+        if (is_own)
           return device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
         for (std::int64_t i = 0; i < work.count; ++i)
           solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));

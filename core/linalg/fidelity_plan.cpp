@@ -1,7 +1,7 @@
 #include "core/linalg/fidelity_plan.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 #include <limits>
 
 #include "core/encode/qubits.hpp"
@@ -48,6 +48,13 @@ DType dtype_for_fidelity(const ViewState& x, const ViewState& y, std::optional<D
 
 /// BLAS is fastest on rows that start at whole vectors.
 std::int64_t padded_width(std::int64_t width) { return (width + 3) / 4 * 4; }
+
+/// One long sum in float32 would round its small terms away: 4,096 of them lose up to 1e-4. So BLAS
+/// adds pieces, and then their sums. Shorter ones than 512 would slow it.
+std::int64_t piece_of_sum(std::int64_t width, DType dtype) {
+  const auto half_bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(width))) / 2;
+  return std::int64_t{1} << (dtype == DType::float32 ? std::max(9, half_bits) : 30);
+}
 
 }  // namespace
 
@@ -163,10 +170,9 @@ class FidelityPlan::Tiles {
   }
 
  private:
-  /// In pieces: one long sum in float32 would round its later terms away.
   void multiply(const ViewState& left, const ViewState& right, const ViewState& overlaps,
                 bool is_diagonal) const {
-    const std::int64_t piece = std::int64_t{1} << (plan_.dtype_ == DType::float32 ? 13 : 30);
+    const std::int64_t piece = piece_of_sum(plan_.panel_width_, plan_.dtype_);
     const auto columns = [](const ViewState& rows) {
       return for_blas(transposed(rows)).value().panel;
     };

@@ -44,6 +44,7 @@ struct Batch {
   std::int64_t stride;
 };
 
+/// No backend needs a library up to here.
 inline constexpr int most_small_order = 64;
 
 struct FactorArgs {
@@ -57,13 +58,17 @@ struct FactorArgs {
 /// Each call only queues work, on batches that are not empty. Factors are lower triangles.
 class CholeskyKernels : public Interface {
  public:
-  /// For up to most_small_order rows. Sets `info`, and makes a failed pivot NaN.
+  /// Whether the next two take such a batch.
+  [[nodiscard]] virtual bool is_small(std::int64_t order, std::int64_t count) const = 0;
+  /// Sets `info`, and makes a failed pivot NaN.
   virtual void factor_small(Stream& stream, const FactorArgs& args) = 0;
-  /// Likewise. The batches have one count.
+  /// The batches have one count.
   virtual void solve_small(Stream& stream, const Batch& factors, const Batch& right_sides) = 0;
   /// Gives a library's factors the same ending: not all of them notice NaN.
   virtual void check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) = 0;
   virtual void clear_upper(Stream& stream, const Batch& factors) = 0;
+  /// Moves what lies below the diagonal to its mirror image, and leaves zeros.
+  virtual void flip_to_upper(Stream& stream, const Batch& matrices) = 0;
   /// Into one number of the factors' type for each.
   virtual void log_determinants(Stream& stream, const Batch& factors, void* logs) = 0;
 };

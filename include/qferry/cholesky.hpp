@@ -1,7 +1,7 @@
 // For symmetric positive definite matrices of float32 or float64, in any layout. LAPACK's `n` and
 // `lda` are the view's Shape{n, n} and Strides{1, lda}.
 // Each call throws InvalidArgument for a wrong shape, type, pointer or device; OutOfMemory; and
-// DeviceError, also if matrices of more than 64 rows need a solver library and none is found.
+// DeviceError, also if a library that matrices of more than 64 rows may need is not found.
 #pragma once
 
 #include <cstdint>

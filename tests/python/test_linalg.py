@@ -72,7 +72,7 @@ def test_fidelities_name_what_is_wrong(device):
         qferry.fidelity_kernel([[1]], out=np.empty(1))
 
 
-@pytest.mark.parametrize("shape", [(5,), (70,), (3, 5), (2, 70), (2, 3, 4), (0, 3), (0,)])
+@pytest.mark.parametrize("shape", [(5,), (70,), (3, 5), (2, 70), (2, 150), (2, 3, 4), (0, 3), (0,)])
 @pytest.mark.parametrize("upper", [False, True])
 def test_cholesky_is_numpys(device, random, shape, upper):
     a = positive(random, *shape)
