@@ -127,6 +127,16 @@ void check_encoding(const EncodeRequest& request) {
   }
 }
 
+void require_new_name(const char* option, const std::string& output,
+                      std::initializer_list<std::string> inputs) {
+  for (const std::string& input : inputs) {
+    std::error_code unknown;
+    if (std::filesystem::is_regular_file(input, unknown) &&
+        std::filesystem::equivalent(input, output, unknown))
+      throw CLI::ValidationError{option, "it would replace the input " + input};
+  }
+}
+
 /// Those of every command that encodes a table.
 void add_sample_options(CLI::App* command, EncodeRequest& request) {
   const auto names = Encoding::names();
@@ -177,6 +187,7 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
       ->default_str("complex64");
   command->callback([&] {
     check_encoding(request);
+    require_new_name("--output", request.output, {request.input});
     if (request.encoding == "basis" && !request.qubits && !request.settings.contains("bit_order")) {
       throw CLI::RequiresError{"--encoding basis",
                                "--qubits, or --set bit_order=little|big for rows of bits"};
@@ -201,6 +212,8 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
   add_file_option(*command, "--plot", request.plot, "A .png file to draw the matrix in");
   command->callback([&] {
     check_encoding(request.samples);
+    require_new_name("--output", request.samples.output, {request.samples.input, request.against});
+    require_new_name("--plot", request.plot, {request.samples.input, request.against});
     if (!request.plot.empty() && request.plot == request.samples.output)
       throw CLI::ValidationError{"--plot", "it names the same file as --output"};
     request.samples.device = checked_device(request.samples.device);

@@ -96,7 +96,7 @@ std::string plot(const ViewState& kernel, const std::string& path) {
     ++counts[pixel];
   });
   for (std::size_t i = 0; i < means.size(); ++i) means[i] /= static_cast<double>(counts[i]);
-  const std::string key = write_heat_map(path, means, picture, false);
+  std::string key = write_heat_map(path, means, picture, false);
   if (picture == kernel.shape) return key;
   return detail::concat(key, "; a pixel is the mean of ", block.rows, " x ", block.cols,
                         " entries");
@@ -126,6 +126,7 @@ void run_kernel(const KernelRequest& request) {
   std::vector<detail::WholeTable> tables{read_samples(options.input, options.table, encoding)};
   if (!request.against.empty())
     tables.push_back(read_samples(request.against, options.table, encoding));
+  detail::require_same_columns(tables.front().layout.names, tables.back().layout.names);
   const ViewState& x = tables.front().rows.samples;
   const auto y = tables.size() > 1 ? std::optional{tables.back().rows.samples} : std::nullopt;
   const FidelityPlan plan = plan_for(device, x, y, encoding, options);

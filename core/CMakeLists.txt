@@ -96,6 +96,9 @@ target_sources(qferry PRIVATE
   table/whole.cpp
 )
 
+set_source_files_properties(c/calls.cpp TARGET_DIRECTORY qferry PROPERTIES
+  COMPILE_DEFINITIONS QFERRY_VERSION="${PROJECT_VERSION}")
+
 find_package(ZLIB REQUIRED)
 add_library(qferry_codecs INTERFACE)
 target_link_libraries(qferry_codecs INTERFACE ZLIB::ZLIB)

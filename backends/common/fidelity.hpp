@@ -28,9 +28,11 @@ QFERRY_KERNEL_INLINE void write_bloch_vector(const EncodeArgs& args, ProductMap 
   parts[2 * step] = static_cast<Real>((real_overlap(zero, zero) - real_overlap(one, one)) / 2);
 }
 
+/// `product` times the fidelity of two qubits whose vectors differ by (x, y, z). Rounding that by
+/// itself would err the same way for each of many like features.
 template <class Real>
-QFERRY_KERNEL_INLINE Real qubit_fidelity(Real x, Real y, Real z) {
-  return 1 - x * x - y * y - z * z;
+QFERRY_KERNEL_INLINE Real times_fidelity(Real product, Real x, Real y, Real z) {
+  return product - product * (x * x + y * y + z * z);
 }
 
 /// Keeps rounding from leading out of [0, 1], and keeps NaN.

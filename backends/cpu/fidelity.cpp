@@ -88,7 +88,7 @@ void product_fidelities(const Matrix& left, const Matrix& right, const FidelityB
         for (int i = 0; i < count; ++i) {
           // Products of many qubits end near zero, and subnormal numbers are slow.
           const Real value = values[i] < std::numeric_limits<Real>::min() ? 0 : values[i];
-          values[i] = value * qubit_fidelity(vector[0] - x[i], vector[1] - y[i], vector[2] - z[i]);
+          values[i] = times_fidelity(value, vector[0] - x[i], vector[1] - y[i], vector[2] - z[i]);
         }
       }
     });

@@ -2,10 +2,13 @@
 // and ends with the length of each letter.
 #include "backends/cpu/lapack.hpp"
 
+#include <pthread.h>
+
 #include <cstdlib>
 
 #include "backends/common/blas_names.hpp"
 #include "core/runtime/shared_library.hpp"
+#include "qferry/error.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
@@ -25,6 +28,36 @@ detail::SharedLibrary open_lapack() {
           "of BLAS and LAPACK in QFERRY_LAPACK"};
 }
 
+/// OpenBLAS stops its threads at exit and before a fork, and hangs if a call is running then.
+class RunningCall {
+ public:
+  RunningCall() {
+    pthread_rwlock_rdlock(&gate);
+    if (!is_exiting) return;
+    pthread_rwlock_unlock(&gate);
+    throw DeviceError{"BLAS cannot be used while the process exits"};
+  }
+  RunningCall(const RunningCall&) = delete;
+  RunningCall& operator=(const RunningCall&) = delete;
+  ~RunningCall() { pthread_rwlock_unlock(&gate); }
+
+  /// After the library has loaded, so that these handlers run before its own.
+  static void watch_process() {
+    pthread_atfork([] { pthread_rwlock_wrlock(&gate); }, [] { pthread_rwlock_unlock(&gate); },
+                   [] { gate = open_gate; });
+    static_cast<void>(std::atexit([] {
+      pthread_rwlock_wrlock(&gate);
+      is_exiting = true;
+      pthread_rwlock_unlock(&gate);
+    }));
+  }
+
+ private:
+  static constexpr pthread_rwlock_t open_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
+  static inline pthread_rwlock_t gate = open_gate;
+  static inline bool is_exiting = false;
+};
+
 struct Lapack {
   Lapack() {
     const detail::SharedLibrary library = open_lapack();
@@ -38,6 +71,7 @@ struct Lapack {
     find(herk, {"ssyrk", "dsyrk", "cherk", "zherk"});
     find(trsm, {"strsm", "dtrsm"});
     find(potrf, {"spotrf", "dpotrf"});
+    RunningCall::watch_process();
   }
 
   ByType<void(Letter, Letter, Count, Count, Count, In, In, Count, In, Count, In, void*, Count,
@@ -62,24 +96,28 @@ Letter letter_of(Triangle triangle) { return triangle == Triangle::lower ? "L" :
 void load_lapack() { static_cast<void>(lapack()); }
 
 void gemm(const Panel& a, const Panel& b, const Panel& c, bool adds) {
+  const RunningCall running;
   lapack().gemm[c.dtype]("C", "N", &c.rows, &c.cols, &a.rows, BlasScalar{1}.as(c.dtype), a.data,
                          &a.lead, b.data, &b.lead, BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype),
                          c.data, &c.lead, 1, 1);
 }
 
 void herk(const Panel& a, const Panel& c, bool adds) {
+  const RunningCall running;
   lapack().herk[c.dtype]("U", "C", &c.rows, &a.rows, BlasScalar{1}.as(c.dtype), a.data, &a.lead,
                          BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype), c.data, &c.lead, 1, 1);
 }
 
 void trsm(const TriangularSystem& system) {
   const auto& [a, triangle, is_transposed, is_on_right, b] = system;
+  const RunningCall running;
   lapack().trsm[b.dtype](is_on_right ? "R" : "L", letter_of(triangle), is_transposed ? "T" : "N",
                          "N", &b.rows, &b.cols, BlasScalar{1}.as(b.dtype), a.data, &a.lead, b.data,
                          &b.lead, 1, 1, 1, 1);
 }
 
 void potrf(const Panel& a, Triangle triangle, std::int32_t* info) {
+  const RunningCall running;
   lapack().potrf[a.dtype](letter_of(triangle), &a.rows, a.data, &a.lead, info, 1);
 }
 

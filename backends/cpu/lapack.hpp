@@ -5,7 +5,7 @@
 
 namespace qferry::backend::cpu {
 
-/// Throws DeviceError. Once it has returned, the rest do not throw.
+/// Throws DeviceError. Once it has returned, the rest throw only while the process exits.
 void load_lapack();
 
 void gemm(const Panel& a, const Panel& b, const Panel& c, bool adds);

@@ -128,7 +128,8 @@ __global__ void __launch_bounds__(threads)
           return shared.vectors.left[part + axis][own_row + i / held] -
                  shared.vectors.right[part + axis][own_col + i % held];
         };
-        products[i / held][i % held] *= qubit_fidelity(gap(0), gap(1), gap(2));
+        Real& product = products[i / held][i % held];
+        product = times_fidelity(product, gap(0), gap(1), gap(2));
       }
     }
     __syncthreads();

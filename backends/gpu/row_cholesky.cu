@@ -53,7 +53,7 @@ __global__ void __launch_bounds__(most_threads) factor_in_panels(FactorArgs args
       values[j] = is_active && panel + j <= row ? source(row, panel + j) : 0;
     update_panel(factor, panel, is_active, values);
 
-#pragma unroll 2
+#pragma unroll 1
     for (int k = panel; k < panel + panel_width && k < order; ++k) {
       Real* column = columns[k % 2];
       if (row >= k && row < k + panel_width) column[row - k] = values[0];

@@ -83,10 +83,12 @@ DType dtype_of(int type, const char* name) {
     case QFERRY_FLOAT64: return DType::float64;
     case QFERRY_COMPLEX64: return DType::complex64;
     case QFERRY_COMPLEX128: return DType::complex128;
+    case QFERRY_UINT8: return DType::uint8;
+    case QFERRY_INT32: return DType::int32;
+    case QFERRY_INT64: return DType::int64;
     default:
-      throw InvalidArgument{concat(name, " = ", type, " is none of QFERRY_FLOAT32 (1), ",
-                                   "QFERRY_FLOAT64 (2), QFERRY_COMPLEX64 (3) and ",
-                                   "QFERRY_COMPLEX128 (4)")};
+      throw InvalidArgument{concat(
+          name, " = ", type, " is none of the types in qferry.h, such as QFERRY_FLOAT64 (2)")};
   }
 }
 

@@ -3,6 +3,7 @@
 #include "core/c/arguments.hpp"
 #include "core/encode/circuits.hpp"
 #include "core/linalg/cholesky.hpp"
+#include "core/memory/layout.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
@@ -65,6 +66,8 @@ ViewState table_of(const Stream& stream, Block block, bool by_columns) {
 
 namespace c = qferry::detail::c;
 using qferry::detail::Internals;
+
+const char* qferry_version() { return QFERRY_VERSION; }
 
 const char* qferry_last_error() { return c::last_error.data(); }
 

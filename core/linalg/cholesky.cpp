@@ -42,19 +42,21 @@ MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices
   return copy;
 }
 
-/// Runs `queue` in a fence around the views, of which those in `written` keep any verdict.
+/// Runs `queue` in a fence around the views. The verdicts of all pass to those in `written`.
 template <class Queue>
 std::shared_ptr<const Outcome> run_fenced(const Stream& stream, const ViewState& read,
                                           std::initializer_list<ViewState> written, Queue queue) {
   Fence fence{stream};
+  std::vector<std::shared_ptr<const Verdict>> verdicts;
   const auto enter = [&](const ViewState& view) {
     use(fence, view);
+    if (view.buffer) verdicts.push_back(view.buffer->verdict());
     if (is_bare_host(view)) fence.block_at_close();
   };
   enter(read);
   for (const ViewState& view : written) enter(view);
   queue(backend_of(stream.device()), backend_of(stream));
-  auto outcome = conclude(fence, read.buffer ? read.buffer->verdict() : nullptr);
+  auto outcome = conclude(fence, joined(verdicts));
   for (const ViewState& view : written) {
     if (view.buffer) view.buffer->set_last_write(outcome);
   }

@@ -58,7 +58,7 @@ class FidelityPlan {
 
 /// Checks the operands, and brings those in host memory to a GPU and back.
 std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const FidelityPlan& plan,
-                                            const FidelityOperands& operands,
+                                            const FidelityOperands& given,
                                             const TileListener& listener = {});
 
 }  // namespace qferry::detail

@@ -114,10 +114,12 @@ void require_distinct(const MatricesState& matrices, std::string_view role) {
   std::int64_t reach = 0;
   for (const auto& [step, length] : axes) {
     if (length > 1 && step <= reach) {
-      throw InvalidArgument{concat(
-          "the strides (", matrices.count > 1 ? concat(matrices.stride, ", ") : "", strides.row,
-          ", ", strides.col, ") make the ", role, ", of ", shape.rows, " x ", shape.cols,
-          ", overlap; a leading dimension is at least the length of what it steps over")};
+      throw InvalidArgument{concat("the strides (",
+                                   matrices.count > 1 ? concat(matrices.stride, ", ") : "",
+                                   strides.row, ", ", strides.col, ") make the ", role, ", of ",
+                                   shape.rows, " x ", shape.cols, ", overlap; a leading dimension",
+                                   matrices.count > 1 ? " or a stride between matrices" : "",
+                                   " is at least the length of what it steps over")};
     }
     reach += step * (length - 1);
   }
@@ -157,6 +159,7 @@ MatricesState allocate_like(const Stream& stream, const MatricesState& matrices)
   const Shape shape = matrices.first.shape;
   const std::int64_t elements = shape.rows * shape.cols;
   ViewState first = allocate_matrix(stream, {matrices.count, elements}, matrices.first.dtype);
+  first.buffer->keep_verdicts();
   first.shape = shape;
   first.strides = {shape.cols, 1};
   return {first, matrices.count, elements};

@@ -111,7 +111,7 @@ void Buffer::set_last_write(std::shared_ptr<const Outcome> outcome) {
   last_write_.swap(outcome);
 }
 
-std::shared_ptr<const Status> Buffer::verdict() const {
+std::shared_ptr<const Verdict> Buffer::verdict() const {
   const std::lock_guard lock{mutex_};
   return keeps_verdicts_ && last_write_ ? last_write_->status : nullptr;
 }

@@ -33,7 +33,7 @@ class Buffer {
   /// For a new array of results, which is written whole.
   void keep_verdicts() { keeps_verdicts_ = true; }
   /// That of the latest write, if any is kept.
-  [[nodiscard]] std::shared_ptr<const Status> verdict() const;
+  [[nodiscard]] std::shared_ptr<const Verdict> verdict() const;
 
   /// An access is open for as long as its object lives.
   void note_access(const std::shared_ptr<const OpenAccess>& access);

@@ -14,7 +14,7 @@ void detail::Outcome::wait() const {
 }
 
 std::shared_ptr<const detail::Outcome> detail::conclude(Fence& fence,
-                                                        std::shared_ptr<const Status> status) {
+                                                        std::shared_ptr<const Verdict> status) {
   const std::optional<Event> end = fence.close();
   return std::make_shared<const Outcome>(end ? Outcome{*end, std::move(status)}
                                              : Outcome{fence.stream(), std::move(status)});

@@ -13,7 +13,7 @@ struct Outcome {
   /// Captured work has no event, only the stream that will replay it.
   std::variant<Event, Stream> end;
   /// Null for work that judges no rows.
-  std::shared_ptr<const Status> status;
+  std::shared_ptr<const Verdict> status;
 
   void await_end() const;
   /// Also throws the verdict.
@@ -22,6 +22,6 @@ struct Outcome {
 
 /// Closes `fence`.
 [[nodiscard]] std::shared_ptr<const Outcome> conclude(Fence& fence,
-                                                      std::shared_ptr<const Status> status);
+                                                      std::shared_ptr<const Verdict> status);
 
 }  // namespace qferry::detail

@@ -1,5 +1,7 @@
 #include "core/runtime/status.hpp"
 
+#include <algorithm>
+
 #include "core/runtime/fence.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
@@ -12,7 +14,33 @@ using backend::Fault;
 
 constexpr std::size_t words_per_chunk = 4096;
 
+struct JoinedVerdicts final : Verdict {
+  void check() const override {
+    for (const auto& part : parts) part->check();
+  }
+  std::vector<std::shared_ptr<const Verdict>> parts;
+};
+
 }  // namespace
+
+std::shared_ptr<const Verdict> joined(const std::vector<std::shared_ptr<const Verdict>>& verdicts) {
+  // Flat and without twins, so that a loop which joins the same ones again takes no more memory.
+  std::vector<std::shared_ptr<const Verdict>> parts;
+  const auto add = [&](const std::shared_ptr<const Verdict>& part) {
+    if (part && std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
+  };
+  for (const auto& verdict : verdicts) {
+    if (const auto* several = dynamic_cast<const JoinedVerdicts*>(verdict.get())) {
+      std::ranges::for_each(several->parts, add);
+    } else {
+      add(verdict);
+    }
+  }
+  if (parts.size() < 2) return parts.empty() ? nullptr : parts.front();
+  auto all = std::make_shared<JoinedVerdicts>();
+  all->parts = std::move(parts);
+  return all;
+}
 
 std::string describe(Fault fault, int qubits) {
   switch (fault) {

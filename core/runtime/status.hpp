@@ -17,19 +17,34 @@ namespace qferry::detail {
 class Fence;
 class StatusPool;
 
+/// What some work has found wrong with its rows.
+class Verdict {
+ public:
+  Verdict() = default;
+  Verdict(const Verdict&) = delete;
+  Verdict& operator=(const Verdict&) = delete;
+  virtual ~Verdict() = default;
+
+  /// Throws BadRow if a kernel reported one. The work must have ended.
+  virtual void check() const = 0;
+};
+
+/// One that checks each in turn. Any may be null, and so is the result if all are.
+[[nodiscard]] std::shared_ptr<const Verdict> joined(
+    const std::vector<std::shared_ptr<const Verdict>>& verdicts);
+
 /// One call's status word, which returns to its pool when the last reader and the work are gone.
-class Status {
+class Status final : public Verdict {
  public:
   Status(StatusPool& pool, backend::StatusWord word, int qubits,
          std::optional<std::int64_t> rows_of_x, bool recycled)
       : pool_{pool}, word_{word}, qubits_{qubits}, rows_of_x_{rows_of_x}, recycled_{recycled} {}
   Status(const Status&) = delete;
   Status& operator=(const Status&) = delete;
-  ~Status();
+  ~Status() override;
 
   [[nodiscard]] backend::StatusWord word() const { return word_; }
-  /// Throws BadRow if the kernel reported one. The work must have ended.
-  void check() const;
+  void check() const override;
 
  private:
   StatusPool& pool_;

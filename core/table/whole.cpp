@@ -1,5 +1,7 @@
 #include "core/table/whole.hpp"
 
+#include <algorithm>
+
 #include "core/encode/screen.hpp"
 #include "core/io/npy.hpp"
 #include "core/memory/layout.hpp"
@@ -105,6 +107,15 @@ WholeTable read_whole(const Source& source, const ReadRequest& request) {
   if (!all.is_last) static_cast<void>(rows.next(1));  // a check that comes after the last row
   require_rows(source.name, all.progress);
   return {std::move(all), layout};
+}
+
+void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y) {
+  for (std::size_t i = 0; i < x.size() && x.size() == y.size(); ++i) {
+    if (x[i] == y[i] || std::ranges::find(y, x[i]) == y.end()) continue;
+    throw InvalidArgument{concat("the tables' columns are in different orders: one has '", x[i],
+                                 "' where the other has '", y[i],
+                                 "'; choose the columns by name, in one order")};
+  }
 }
 
 EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher) {

@@ -11,6 +11,9 @@ struct WholeTable {
 };
 [[nodiscard]] WholeTable read_whole(const Source& source, const ReadRequest& request);
 
+/// Throws InvalidArgument if two tables whose rows are compared have one name in different places.
+void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y);
+
 struct EncodedTable {
   Array states;
   LoadProgress progress;

@@ -201,28 +201,30 @@ template <class Space, class Samples>
 /// As qferry::fidelity_kernel_into, and ordered as encode is.
 template <class Space, class X, class Y, class Kernel,
           class = std::enable_if_t<!std::is_convertible_v<Kernel, Encoding>>>
-[[nodiscard]] Completion fidelity_kernel(const Space& space, const X& x, const Y& y,
-                                         const Kernel& kernel, const Encoding& encoding,
-                                         const FidelityOptions& options = {}) {
+[[nodiscard]] Completion fidelity_kernel_into(const Space& space, const X& x, const Y& y,
+                                              const Kernel& kernel, const Encoding& encoding,
+                                              const FidelityOptions& options = {}) {
   static_assert(detail::is_writable<Kernel>(),
                 "qferry: the View for the fidelities cannot be const");
   return detail::in_order(space, [&](const Stream& stream) {
-    return fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
-                                detail::view_of<ConstView, Space>(stream, y),
-                                detail::view_of<View, Space>(stream, kernel), encoding, options);
+    return qferry::fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
+                                        detail::view_of<ConstView, Space>(stream, y),
+                                        detail::view_of<View, Space>(stream, kernel), encoding,
+                                        options);
   });
 }
 
 /// Of `x` with itself.
 template <class Space, class X, class Kernel>
-[[nodiscard]] Completion fidelity_kernel(const Space& space, const X& x, const Kernel& kernel,
-                                         const Encoding& encoding,
-                                         const FidelityOptions& options = {}) {
+[[nodiscard]] Completion fidelity_kernel_into(const Space& space, const X& x, const Kernel& kernel,
+                                              const Encoding& encoding,
+                                              const FidelityOptions& options = {}) {
   static_assert(detail::is_writable<Kernel>(),
                 "qferry: the View for the fidelities cannot be const");
   return detail::in_order(space, [&](const Stream& stream) {
-    return fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
-                                detail::view_of<View, Space>(stream, kernel), encoding, options);
+    return qferry::fidelity_kernel_into(stream, detail::view_of<ConstView, Space>(stream, x),
+                                        detail::view_of<View, Space>(stream, kernel), encoding,
+                                        options);
   });
 }
 

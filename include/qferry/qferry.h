@@ -24,7 +24,12 @@ enum {
   QFERRY_INTERNAL_ERROR = 5
 };
 
-enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMPLEX128 = 4 };
+enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMPLEX128 = 4,
+  /* For samples alone. */
+  QFERRY_UINT8 = 5, QFERRY_INT32 = 6, QFERRY_INT64 = 7 };
+
+/* Of the library that is loaded, such as "0.1.0". */
+const char* qferry_version(void);
 
 /* The cause of this thread's latest failure, or "". Good until its next failure. */
 const char* qferry_last_error(void);

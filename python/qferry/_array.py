@@ -173,6 +173,12 @@ class Array:
     def __ne__(self, other: object) -> Any:
         return self.numpy() != other if isinstance(other, int | float) else NotImplemented
 
+    def __gt__(self, other: float) -> Any:
+        return self.numpy() > other if isinstance(other, int | float) else NotImplemented
+
+    def __lt__(self, other: float) -> Any:
+        return self.numpy() < other if isinstance(other, int | float) else NotImplemented
+
     __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:

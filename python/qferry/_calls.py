@@ -80,7 +80,7 @@ def encode(
                 _core.own_stream(place or Device()) if stream is None else as_stream(stream, place)
             )
             return Array(_tables.told(source, *_core.encode_table(source, how, settings, queue)))
-        samples = _tables.told(source, *_core.read_table(source, settings))
+        samples = _tables.told(source, *_core.read_table(source, settings)[1:])
     else:
         samples = take_input(x, stream)
     if stream is not None:

@@ -1,11 +1,14 @@
 """Cholesky factors, and what follows from them."""
 
+import contextlib
+import sys
 from typing import Any
 
 import numpy as np
 
 from qferry import _core, _libraries
 from qferry._array import Array
+from qferry._calls import array
 from qferry._core import Device, Operand, Stream
 from qferry._producers import take_input, take_output
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
@@ -24,7 +27,8 @@ def cholesky(
 
     As in NumPy, only the lower triangle is read, and the factor has zeros in the other.
     `info` has LAPACK's number for each matrix: 0, or the order of the first leading minor that is
-    not positive definite or not finite. Such a matrix raises nothing, and its factor holds NaN.
+    not positive definite or not finite. Such a matrix raises nothing, and its factor has NaN at
+    that pivot and is unspecified from there on.
 
     Args:
         a: An array of any library, of float32 or float64, with the shape `[..., n, n]`.
@@ -36,10 +40,11 @@ def cholesky(
         ValueError: A wrong shape, type, device or stream.
         DeviceError: Matrices of more than 64 rows need a solver library, and none is found.
     """
-    matrices = _squares(take_output(a, stream) if overwrite else _take_real(a, stream))
+    target = _take_target(a, stream) if overwrite else None
+    matrices = _squares(target or _take_real(a, stream, keeps_type=overwrite))
     place, queue = _place_and_stream(device, stream, matrices)
-    factors, info = _core.cholesky(matrices, bool(upper), bool(overwrite), place, queue, bool(wait))
-    return a if overwrite and isinstance(a, Array) else Array(factors), Array(info)
+    factors, info = _core.cholesky(matrices, bool(upper), bool(target), place, queue, bool(wait))
+    return _result(factors, a, overwrite, target), Array(info)
 
 
 def cholesky_solve(
@@ -62,8 +67,9 @@ def cholesky_solve(
         device, stream, wait: As in `encode`.
     """
     factors = _squares(_take_real(factor, stream))
-    sides = take_output(b, stream) if overwrite else _take_real(b, stream, factors.dtype)
     *batch, _, order = factors.shape
+    target = _take_target(b, stream) if overwrite else None
+    sides = target or _take_real(b, stream, factors.dtype, keeps_type=overwrite)
     has_vectors = sides.shape == [*batch, order]
     is_shared = not batch and sides.shape[-2:-1] == [order]
     if not (has_vectors or is_shared or sides.shape[:-1] == [*batch, order]):
@@ -74,9 +80,9 @@ def cholesky_solve(
         )
     place, queue = _place_and_stream(device, stream, factors, sides)
     solved = _core.cholesky_solve(
-        factors, sides, has_vectors, bool(upper), bool(overwrite), place, queue, bool(wait)
+        factors, sides, has_vectors, bool(upper), bool(target), place, queue, bool(wait)
     )
-    return b if overwrite and isinstance(b, Array) else Array(solved)
+    return _result(solved, b, overwrite, target)
 
 
 def cholesky_logdet(
@@ -92,15 +98,49 @@ def cholesky_logdet(
     return Array(_core.cholesky_logdet(factors, place, queue, bool(wait)))
 
 
-def _take_real(data: Any, stream: StreamLike | None, dtype: str | None = None) -> Operand:
+def _is_evenly_spaced(operand: Operand) -> bool:
+    shape, strides = operand.shape, operand.strides
+    return len(shape) < 3 or shape[0] < 2 or strides[0] == strides[1] * shape[1]
+
+
+def _take_real(
+    data: Any, stream: StreamLike | None, dtype: str | None = None, keeps_type: bool = False
+) -> Operand:
     """As NumPy's solvers do, this takes whole numbers on the host for float64."""
     operand = take_input(data, stream)
     is_whole = operand.dtype.startswith(("int", "uint", "bool"))
     wanted = dtype or ("float64" if is_whole else operand.dtype)
-    is_convertible = is_whole or operand.dtype.startswith("float")
+    is_convertible = not keeps_type and (is_whole or operand.dtype.startswith("float"))
     if wanted != operand.dtype and is_convertible and isinstance(data, np.ndarray | list | tuple):
-        return take_input(np.asarray(data, wanted), stream)
-    return operand
+        return take_input(np.asarray(data, wanted, order="C"), stream)
+    return operand if _is_evenly_spaced(operand) else take_input(array(data, stream=stream), stream)
+
+
+def _take_target(data: Any, stream: StreamLike | None) -> Operand | None:
+    """None for a batch whose strides an Array cannot have, such as PyTorch's column-major ones."""
+    if getattr(data, "ndim", 0) < 3 or not _library_of(data) or 0 in data.shape:
+        operand = take_output(data, stream)
+        if not _is_evenly_spaced(operand):
+            raise ValueError("the matrices are not evenly spaced; use a contiguous array")
+        return operand
+    take_output(data[(0,) * (data.ndim - 2)], stream)  # whether it may be written at all
+    with contextlib.suppress(BufferError, ValueError):
+        if _is_evenly_spaced(operand := take_output(data, stream)):
+            return operand
+    return None
+
+
+def _library_of(data: Any) -> Any:
+    names = {base.__module__.partition(".")[0] for base in type(data).__mro__}
+    return next((sys.modules[name] for name in ("numpy", "torch", "cupy") if name in names), None)
+
+
+def _result(values: Operand, given: Any, overwrite: bool, target: Operand | None) -> Array:
+    result = given if target and isinstance(given, Array) else Array(values)
+    if overwrite and not target:
+        library = _library_of(given)
+        given[...] = result.numpy() if library is np else library.from_dlpack(result)
+    return result
 
 
 def _squares(operand: Operand) -> Operand:

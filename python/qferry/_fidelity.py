@@ -55,13 +55,17 @@ def fidelity_kernel(
 
     settings = _tables.settings_of(columns, exclude, nulls, header, decimal, None, None)
     has_choices = columns is not None or exclude is not None or nulls != "error"
-    samples = []
+    samples, names = [], []
     for data in [x] if y is None else [x, y]:
         if has_choices or _tables.is_table(data):
             source, chosen = _tables.open_source(data, settings)
-            samples.append(_tables.told(source, *_core.read_table(source, chosen)))
+            table = _core.read_table(source, chosen)
+            names.append(table[0])
+            samples.append(_tables.told(source, *table[1:]))
         else:
             samples.append(take_input(data, stream))
+    if len(names) == 2:
+        _core.require_same_columns(*names)
 
     place = as_device(device)
     devices = [operand.device for operand in [*samples, target] if operand is not None]

@@ -1,11 +1,13 @@
-// Fidelities and Cholesky factors. The package has checked that the shapes suit each other.
+// Fidelities and Cholesky factors. The package has checked that the shapes suit each other,
+// and that a batch's matrices are evenly spaced.
 #include <functional>
 #include <numeric>
 
 #include "core/linalg/cholesky.hpp"
+#include "core/memory/buffer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/shared_library.hpp"
-#include "core/runtime/text.hpp"
+#include "core/table/whole.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/call.hpp"
 #include "qferry/qferry.hpp"
@@ -57,12 +59,6 @@ MatricesState matrices_of(const ConstView& view, const Operand& operand, bool ha
   matrices.first.strides = {steps[down], steps.back()};
   if (batch.empty()) return matrices;
   matrices.stride = matrices.count == batch[0] ? steps[0] : steps[down - 1];
-  if (matrices.count > batch[0] && batch[0] > 1 &&
-      steps[0] != matrices.count / batch[0] * matrices.stride) {
-    throw InvalidArgument{detail::concat("the matrices of the shape ",
-                                         detail::describe(tensor.axes),
-                                         " are not evenly spaced; use a contiguous array")};
-  }
   return matrices;
 }
 
@@ -83,6 +79,7 @@ std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, bool
   };
   const auto factor_copy = [&] {
     const Array copy{call.stream(), a.view().shape, a.view().dtype};
+    Internals::state(copy).buffer->keep_verdicts();
     factor(call.input(), copy);
     return call.finish(operand_of(copy, a.tensor.axes));
   };
@@ -107,6 +104,7 @@ Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors
   };
   if (overwrites) return call.write_output(solve);
   const Array copy{call.stream(), call.second_input()};
+  Internals::state(copy).buffer->keep_verdicts();
   solve(copy);
   return call.finish(operand_of(copy, b.tensor.axes));
 }
@@ -121,6 +119,7 @@ Operand logdet_operand(const Operand& factors, std::optional<Device> device,
 }  // namespace
 
 void bind_linalg(nb::module_& module) {
+  module.def("require_same_columns", detail::require_same_columns, "x"_a, "y"_a);
   module.def("prefer_library_folder", detail::prefer_library_folder, "folder"_a);
   module.def("fidelity_kernel", fidelities, "x"_a, "y"_a.none(), "encoding"_a, "qubits"_a.none(),
              "dtype"_a.none(), "memory_budget"_a.none(), "device"_a.none(), "stream"_a.none(),

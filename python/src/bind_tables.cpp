@@ -116,7 +116,7 @@ nb::tuple read_table(const Source& source, nb::handle settings) {
   const std::array axes{table.rows.samples.shape.rows, table.rows.samples.shape.cols};
   const Operand samples{
       detail::with_axes(table.rows.samples, std::span{axes}.last(table.layout.is_vector ? 1 : 2))};
-  return nb::make_tuple(samples, list_of(table.layout.notes),
+  return nb::make_tuple(list_of(table.layout.names), samples, list_of(table.layout.notes),
                         list_of(detail::remarks_on(table.rows.progress)));
 }
 

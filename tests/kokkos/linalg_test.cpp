@@ -47,9 +47,9 @@ TEST(KokkosLinalg, FromSamplesToWeights) {
   const Kokkos::View<double**, Kokkos::LayoutLeft, Space> kernel("kernel", 2, 2);
   const Kokkos::View<double*, Space> weights("weights", 2);
   Kokkos::deep_copy(weights, 1.64);
-  kokkos::fidelity_kernel(space, x, x, kernel, Angle{}).wait();
+  kokkos::fidelity_kernel_into(space, x, x, kernel, Angle{}).wait();
   EXPECT_NEAR(host_copy_of(kernel)(0, 1), std::pow(std::cos(3) * std::cos(2), 2), 1e-14);
-  static_cast<void>(kokkos::fidelity_kernel(space, x, kernel, Amplitude{}));
+  static_cast<void>(kokkos::fidelity_kernel_into(space, x, kernel, Amplitude{}));
   static_cast<void>(kokkos::cholesky(space, kernel, Triangle::upper));
   static_cast<void>(kokkos::cholesky_solve(space, kernel, weights, Triangle::upper));
   EXPECT_NEAR(host_copy_of(weights)(1), 1, 1e-14);

@@ -177,6 +177,17 @@ def test_each_mistake_is_named_and_changes_nothing(memory):
     assert_near(memory.download(pointer, a), a)
 
 
+def test_version_and_whole_samples():
+    C.qferry_version.restype = ctypes.c_char_p
+    assert C.qferry_version().decode() == qferry.__version__
+    for kind, dtype in [(5, np.uint8), (6, np.int32), (7, np.int64)]:
+        host, states = Host(), np.zeros((2, 4), "D")
+        samples = c_int64(2), c_int64(1), kind, host.upload(np.array([3, 1], dtype)), c_int64(1)
+        output = 2, COMPLEX128, c_void_p(states.ctypes.data), c_int64(4)
+        assert C.qferry_encode(b"cpu", None, b"basis", ord("C"), *samples, *output, 0) == OK
+        assert_near(states, np.eye(4)[[3, 1]])
+
+
 def test_each_thread_has_its_own_last_error():
     assert_fails(C.qferry_sync(b"cuda:99", None), DEVICE_ERROR, "cuda:99")
     seen = []

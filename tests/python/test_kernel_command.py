@@ -51,12 +51,15 @@ def test_a_large_picture_shows_means(run, tmp_path):
 
 def test_a_failure_names_its_cause_and_writes_nothing(run, tmp_path):
     (tmp_path / "b.csv").write_text("p,q,label\n1,1,1\n0,0,0\n")
+    (tmp_path / "c.csv").write_text("q,p,label\n1,1,1\n")
     (tmp_path / "k.npy").write_text("old")
     for arguments, status, message in [
         (["--against", "b.csv"], 1, "b.csv: row 1 (line 3)"),
         (["--plot", "no/k.png"], 1, "no/k.png"),
         (["--memory", "8"], 1, "budget of 8 bytes is too small"),
         (["--plot", "k.npy"], 2, "same file"),
+        (["--plot", "./a.csv"], 2, "would replace the input a.csv"),
+        (["--against", "c.csv"], 1, "different orders"),
         (["--set", "reps=2"], 2, "pad_with"),
     ]:
         result = run("a.csv", "-o", "k.npy", *arguments)

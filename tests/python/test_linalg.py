@@ -61,13 +61,17 @@ def test_fidelities_of_files_and_single_samples_into_any_array(device, tmp_path)
     assert_near(out, [[-1, -1], [0.36, -1], [0, -1]], 1e-6)
 
 
-def test_fidelities_name_what_is_wrong(device):
+def test_fidelities_name_what_is_wrong(device, tmp_path):
     pending = qferry.fidelity_kernel([[1]], [[2], [np.nan]], "angle", device=device, wait=False)
     with pytest.raises(qferry.BadRow, match="row 1 of y: a value is NaN") as caught:
         pending.wait()
     assert caught.value.row == 1
     with pytest.raises(TypeError, match="write encoding='angle'"):
         qferry.fidelity_kernel([[1]], "angle")
+    (tmp_path / "a.csv").write_text("p,q\n3,4\n")
+    (tmp_path / "b.csv").write_text("q,p\n4,3\n")
+    with pytest.raises(ValueError, match="one has 'p' where the other has 'q'"):
+        qferry.fidelity_kernel(tmp_path / "a.csv", tmp_path / "b.csv")
     with pytest.raises(ValueError, match="two axes"):
         qferry.fidelity_kernel([[1]], out=np.empty(1))
 
@@ -107,13 +111,35 @@ def test_overwriting_works_in_the_arrays_own_memory(device, random, order):
     assert (whole[[0, -1]] == 7).all() and (whole[:, 0] == 7).all()
 
 
+@pytest.mark.parametrize("kind", ["numpy", "torch"])
+def test_batches_of_any_strides(random, kind):
+    convert = library("torch").from_numpy if kind == "torch" else np.asarray
+    for cut in (lambda a: a[0].swapaxes(1, 2), lambda a: a[0, :, :3, :3], lambda a: a[:, :2]):
+        whole = positive(random, 2, 3, 4)
+        expected = whole.copy()
+        cut(expected)[...] = np.linalg.cholesky(cut(whole))
+        assert_near(qferry.cholesky(cut(convert(whole)))[0], cut(expected))
+        assert_near(qferry.cholesky(cut(convert(whole)), overwrite=True)[0], cut(expected))
+        assert_near(whole, expected)
+
+
+@pytest.mark.parametrize("order", [2, 70])
+def test_a_bad_row_is_raised_at_the_end_of_the_chain(device, order):
+    good, how = np.arange(order)[:, None], {"encoding": "angle", "device": device, "wait": False}
+    bad = qferry.fidelity_kernel(np.where(good == 1, np.nan, good), **how)
+    for matrix, sides in [(bad, np.ones(order)), (np.eye(order), bad)]:
+        factor, _ = qferry.cholesky(matrix, device=device, wait=False)
+        with pytest.raises(qferry.BadRow, match="row 1"):
+            qferry.cholesky_solve(factor, sides, wait=False).wait()
+
+
 def test_info_is_a_number_for_one_matrix(device):
     factor, info = qferry.cholesky([[4, 2], [2, 10]], device=device)
     assert info == 0 and not info and not info != 0  # noqa: SIM202
     assert float(qferry.cholesky_logdet(factor)) == pytest.approx(np.log(36))
     assert_near(qferry.cholesky_solve(factor, np.ones((3, 2, 1), "f")), [[[2 / 9], [1 / 18]]] * 3)
     factor, info = qferry.cholesky([[1, 2], [2, 1]], device=device)
-    assert int(info) == 2 and info != 0
+    assert int(info) == 2 and info != 0 and info > 0
     assert np.isnan(qferry.cholesky_solve(factor, [1, 1]).numpy()).all()
 
 
@@ -125,7 +151,7 @@ def test_cholesky_names_what_is_wrong(device):
         (np.eye(2, dtype=complex), False, "float32 or float64, not complex128"),
         (np.eye(2, dtype=int), True, "float32 or float64, not int64"),
         (frozen, True, "read-only"),
-        (np.ones((4, 2, 2, 2))[::2], True, "evenly spaced"),
+        (np.broadcast_to(frozen, (3, 2, 2)), True, "read-only"),
     ]:
         with pytest.raises(ValueError, match=message):
             qferry.cholesky(a, overwrite=overwrite, device=device)
@@ -153,7 +179,9 @@ def test_all_of_it_queues_on_pytorchs_current_stream(torch, cupy, random, order)
 
 def run_program(program, **variables):
     command = [sys.executable, "-c", "import numpy, qferry\n" + program]
-    return subprocess.run(command, capture_output=True, text=True, env=os.environ | variables)
+    return subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | variables, timeout=60
+    )
 
 
 def test_libraries_are_loaded_only_for_work_that_needs_them():
@@ -170,6 +198,22 @@ qferry.fidelity_kernel([1, 2], device="auto")
 print(loaded() > before, any("solver" in name for name in loaded()))
 """
     assert run_program(program).stdout == "True True False\n"
+
+
+def test_forking_and_exiting_wait_for_a_running_library():
+    program = """
+import os, time
+a = qferry.array(numpy.eye(1200))
+stream = qferry.Stream("cpu")
+for _ in range(3):
+    results = [qferry.cholesky(a, stream=stream, wait=False) for _ in range(4)]
+    time.sleep(0.02)
+    if (child := os.fork()) == 0:
+        os._exit(int(qferry.cholesky(numpy.eye(200))[1]))
+    print(os.waitpid(child, 0)[1], end="")
+"""
+    result = run_program(program)
+    assert (result.returncode, result.stdout) == (0, "000")
 
 
 def test_a_missing_library_is_named_and_loses_nothing():
