@@ -1,5 +1,5 @@
 set(cpu_kernels cpu/cholesky.cpp cpu/fidelity.cpp cpu/grid.cpp cpu/layered.cpp cpu/normalise.cpp
-  cpu/pauli.cpp cpu/product.cpp cpu/slopes.cpp)
+  cpu/pauli.cpp cpu/product.cpp cpu/shards.cpp cpu/slopes.cpp)
 target_sources(qferry PRIVATE cpu/device.cpp cpu/lapack.cpp cpu/linalg.cpp cpu/queue.cpp cpu/stream.cpp
   ${cpu_kernels}
   cpu/checker/device.cpp cpu/checker/heap.cpp cpu/checker/history.cpp cpu/checker/kernels.cpp
@@ -19,7 +19,7 @@ qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp
   gpu/pointer_query.cpp gpu/stream.cpp
   gpu/factors.cu gpu/fidelity.cu gpu/grid_gather.cu gpu/grid_values.cu gpu/iqp.cu gpu/layered.cu
   gpu/normalise.cu gpu/pauli.cu gpu/product.cu gpu/product_slopes.cu gpu/row_cholesky.cu
-  gpu/slopes.cu gpu/small_cholesky.cu gpu/strided_copy.cu)
+  gpu/shards.cu gpu/slopes.cu gpu/small_cholesky.cu gpu/strided_copy.cu)
 # Where the vendor's BLAS and solver are looked for last.
 set_source_files_properties(gpu/blas.cpp TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_DEFINITIONS QFERRY_VENDOR_LIBRARIES="${qferry_vendor_libraries}")

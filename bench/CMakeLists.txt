@@ -7,6 +7,14 @@ if(TARGET qferry_vendor)
   target_link_libraries(qferry_probe PRIVATE qferry_vendor)
 endif()
 
+if(TARGET qferry_mpi)
+  add_executable(qferry_shard_bench EXCLUDE_FROM_ALL shard.cpp)
+  target_link_libraries(qferry_shard_bench PRIVATE qferry::mpi qferry_internal)
+  if(TARGET qferry_cli)
+    add_dependencies(qferry_shard_bench qferry_cli)
+  endif()
+endif()
+
 # NanoVDB's own tools, which it is timed beside, are for CUDA alone.
 if(QFERRY_NANOVDB_INCLUDE_DIR AND qferry_backend STREQUAL "CUDA")
   add_executable(qferry_grid_bench EXCLUDE_FROM_ALL grids.cu)

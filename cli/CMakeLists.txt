@@ -31,10 +31,14 @@ else()
     INSTALL_RPATH "$ORIGIN/${library_from_command}")
 endif()
 target_sources(qferry_cli PRIVATE arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp kernel_command.cpp preview.cpp progress.cpp run.cpp)
+  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp preview.cpp progress.cpp
+  ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
 # Optimising CLI11 takes longer than all the parsing that it will ever do.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG)
+target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG ${CMAKE_DL_LIBS})
+if(TARGET qferry_mpi)
+  add_dependencies(qferry_cli qferry_mpi)
+endif()
 if(CLI11_FOUND)
   target_link_libraries(qferry_cli PRIVATE CLI11::CLI11)
 else()

@@ -79,9 +79,9 @@ void add_device_option(CLI::App& command, std::string& device) {
       ->capture_default_str();
 }
 
-std::string checked_device(const std::string& name) {
+void check_device(const std::string& name) {
   try {
-    return Device::open(name).name();
+    static_cast<void>(Device::open(name));
   } catch (const InvalidArgument& error) {
     throw CLI::ValidationError{"--device", error.what()};
   }
@@ -192,8 +192,8 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
       throw CLI::RequiresError{"--encoding basis",
                                "--qubits, or --set bit_order=little|big for rows of bits"};
     }
-    request.device = checked_device(request.device);
-    job = [request] { run_encode(request); };
+    check_device(request.device);
+    job = [request](Team& team) { run_encode(request, team); };
   });
 }
 
@@ -216,8 +216,8 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
     require_new_name("--plot", request.plot, {request.samples.input, request.against});
     if (!request.plot.empty() && request.plot == request.samples.output)
       throw CLI::ValidationError{"--plot", "it names the same file as --output"};
-    request.samples.device = checked_device(request.samples.device);
-    job = [request] { run_kernel(request); };
+    check_device(request.samples.device);
+    job = [request](Team& team) { run_kernel(request, team); };
   });
 }
 
@@ -258,8 +258,8 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
       add_device_option(*command, request.device);
     }
     command->callback([&, run, reads_values] {
-      if (reads_values) request.device = checked_device(request.device);
-      job = [request, run] { run(request); };
+      if (reads_values) check_device(request.device);
+      job = [request, run](Team& team) { on_first_rank(team, [&] { run(request); }); };
     });
     return command;
   };

@@ -6,6 +6,9 @@
 #include "cli/preview.hpp"
 #include "cli/progress.hpp"
 #include "cli/remarks.hpp"
+#include "cli/row_share.hpp"
+#include "cli/shared_npy.hpp"
+#include "core/encode/recipe.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
@@ -75,20 +78,28 @@ bool is_worth_screening(const detail::Job& job) {
   return job.reader->layout.width * 64 <= state_shape(job, 1).cols;
 }
 
-}  // namespace
+detail::Job open_job(const EncodeRequest& request, Device device, const detail::Source& source,
+                     Shard shard = {}) {
+  return {device,
+          source,
+          Encoding::named(request.encoding, request.settings),
+          {.table = request.table,
+           .encode = {request.qubits, request.dtype},
+           .shard = shard,
+           .memory_budget = request.memory},
+          detail::Destination::host};
+}
 
-void run_encode(const EncodeRequest& request) {
+void print_written(const EncodeRequest& request, Shape shape, const std::string& method) {
+  // Not on standard output, which may be the file itself.
+  std::cerr << "Wrote " << request.output << ": " << detail::describe(shape, request.dtype) << ' '
+            << method << '\n';
+}
+
+void encode_alone(const EncodeRequest& request) {
   const TableSource table{request.input};
   const detail::Source& source = *Internals::state(table);
-  const auto open = [&] {
-    return detail::Job{Device::open(request.device),
-                       source,
-                       Encoding::named(request.encoding, request.settings),
-                       {.table = request.table,
-                        .encode = {request.qubits, request.dtype},
-                        .memory_budget = request.memory},
-                       detail::Destination::host};
-  };
+  const auto open = [&] { return open_job(request, Device::open(request.device), source); };
   detail::Job job = open();
   print_remarks(job.name, job.reader->layout.notes);
   if (request.only_estimates) return print_estimate(job);
@@ -109,9 +120,54 @@ void run_encode(const EncodeRequest& request) {
   }();
   shape.rows = progress.rows;
   print_remarks(source.name, detail::remarks_on(progress));
-  // Not on standard output, which may be the file itself.
-  std::cerr << "Wrote " << request.output << ": " << detail::describe(shape, request.dtype) << ' '
-            << method << '\n';
+  print_written(request, shape, method);
+}
+
+LoadProgress write_share(detail::Job job, SharedNpy& file, bool shows_progress) {
+  Progress bar{"Encoding"};
+  detail::Pipeline pipeline{std::move(job)};
+  while (const std::optional<detail::EncodedBatch> batch = pipeline.next()) {
+    const detail::ViewState& states = batch->host_states.value();
+    file.append({static_cast<const std::byte*>(states.data),
+                 detail::dense_bytes(states.shape, states.dtype)});
+    if (shows_progress) bar.show(pipeline.progress());
+  }
+  return pipeline.progress();
+}
+
+void encode_together(const EncodeRequest& request, Team& team) {
+  const Device device = open_for_rank(team, request.device);
+  const Encoding encoding = Encoding::named(request.encoding, request.settings);
+  const RowShare share = share_rows(
+      team, request.input,
+      {.table = request.table, .vector_is_column = detail::recipe_of(encoding).takes_index()});
+  std::optional<detail::Job> job;
+  detail::together(team, [&] {
+    job = open_job(request, device, share.source, share.shard);
+    if (share.count == 0 || !is_worth_screening(*job)) return;
+    detail::screen_whole(*job, {});
+    job = open_job(request, device, share.source, share.shard);
+  });
+  const Shape shape = state_shape(job.value(), share.total);
+  const std::string method =
+      concat(method_of(*job), " and ", detail::counted(team.size() - 1, "more rank"));
+
+  SharedNpy file{team, request.output, shape, request.dtype, share.first, share.count};
+  LoadProgress progress;
+  detail::together(team, [&] {
+    if (share.count > 0) progress = write_share(*std::move(job), file, team.rank() == 0);
+  });
+  file.commit();
+  print_shared_remarks(team, share, progress);
+  if (team.rank() == 0) print_written(request, shape, method);
+}
+
+}  // namespace
+
+void run_encode(const EncodeRequest& request, Team& team) {
+  if (team.size() > 1 && !request.output.empty() && !request.only_estimates)
+    return encode_together(request, team);
+  on_first_rank(team, [&] { encode_alone(request); });
 }
 
 }  // namespace qferry::cli

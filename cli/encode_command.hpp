@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/ranks.hpp"
 #include "qferry/dtype.hpp"
 #include "qferry/io.hpp"
 
@@ -22,6 +23,6 @@ struct EncodeRequest {
   bool only_estimates = false;
 };
 
-void run_encode(const EncodeRequest& request);
+void run_encode(const EncodeRequest& request, Team& team);
 
 }  // namespace qferry::cli

@@ -12,6 +12,6 @@ struct KernelRequest {
   std::string plot;
 };
 
-void run_kernel(const KernelRequest& request);
+void run_kernel(const KernelRequest& request, Team& team);
 
 }  // namespace qferry::cli

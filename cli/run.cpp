@@ -21,10 +21,17 @@ void list_devices() {
   if (Device::best().is_cpu()) std::cout << "No GPU: " << detail::why_no_gpu() << ".\n";
 }
 
-int run(int argc, char** argv) {
-  const auto parsed = parse_arguments(argc, argv, list_devices);
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
-  std::get<Job>(parsed)();
+int run(Team& team, int argc, char** argv) {
+  require_same_command(team, argc, argv);
+  std::variant<Job, int> parsed;
+  const std::vector<std::string> statuses = detail::agree(team, [&] {
+    parsed = parse_arguments(argc, argv, [](Team& ranks) { on_first_rank(ranks, list_devices); });
+    return std::holds_alternative<int>(parsed) ? std::to_string(std::get<int>(parsed)) : "";
+  });
+  for (const std::string& status : statuses) {
+    if (!status.empty()) return std::stoi(status);
+  }
+  std::get<Job>(parsed)(team);
   if (!std::cout.flush()) throw FileError{"cannot write to standard output"};
   return 0;
 }
@@ -34,12 +41,14 @@ int run(int argc, char** argv) {
 
 int qferry_run_command(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error that we can report
+  std::unique_ptr<qferry::cli::Team> ranks;  // ends last, so that every rank prints its message
   try {
-    return qferry::cli::run(argc, argv);
+    ranks = qferry::cli::join_ranks();
+    return qferry::cli::run(ranks ? *ranks : qferry::detail::alone(), argc, argv);
   } catch (const std::bad_alloc&) {
     std::cerr << "qferry: out of memory on the host\n";
   } catch (const std::exception& error) {
-    std::cerr << "qferry: " << error.what() << '\n';
+    std::cerr << qferry::detail::concat("qferry: ", error.what(), '\n');  // in one piece
   }
   return qferry::cli::exit_failure;
 }

@@ -5,10 +5,8 @@ install(TARGETS qferry qferry_kokkos EXPORT qferry)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/qferry TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 
-# The library has no public dependency, and users find their own Kokkos: the targets are all it takes.
 install(EXPORT qferry NAMESPACE qferry:: FILE qferryTargets.cmake DESTINATION ${package_folder})
-file(WRITE ${PROJECT_BINARY_DIR}/package/qferryConfig.cmake
-  "include(\${CMAKE_CURRENT_LIST_DIR}/qferryTargets.cmake)\n")
+configure_file(${CMAKE_CURRENT_LIST_DIR}/qferryConfig.cmake ${PROJECT_BINARY_DIR}/package/ COPYONLY)
 write_basic_package_version_file(${PROJECT_BINARY_DIR}/package/qferryConfigVersion.cmake
   COMPATIBILITY AnyNewerVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})

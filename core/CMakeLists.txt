@@ -29,6 +29,7 @@ target_sources(qferry PRIVATE
   encode/qubits.cpp
   encode/rotations.cpp
   encode/screen.cpp
+  encode/spread.cpp
   grid/adopt.cpp
   grid/checksum.cpp
   grid/format.cpp
@@ -68,6 +69,11 @@ target_sources(qferry PRIVATE
   memory/transfer.cpp
   memory/validate.cpp
   memory/view.cpp
+  ranks/shard.cpp
+  ranks/shard_norm.cpp
+  ranks/split.cpp
+  ranks/team.cpp
+  ranks/top_hadamards.cpp
   runtime/capture.cpp
   runtime/device.cpp
   runtime/error.cpp

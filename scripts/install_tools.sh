@@ -73,6 +73,8 @@ need_build_tools() {
   install_packages "${missing[@]}"
 }
 
+need_mpi() { has mpicxx || install_packages libopenmpi-dev openmpi-bin pkgconf; }
+
 # The presets share most of their objects.
 use_ccache() {
   [ -z "${CI:-}" ] || has ccache || install_packages ccache

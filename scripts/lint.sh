@@ -16,7 +16,7 @@ need_linters() {
 }
 
 sources() {
-  find scripts include core backends plugins cli python tests bench examples -regex ".*\.\($1\)" | sort
+  find scripts include core backends plugins mpi cli python tests bench examples -regex ".*\.\($1\)" | sort
 }
 
 format() {
@@ -35,6 +35,7 @@ lint() {
 
   need_build_tools
   need_python_headers
+  need_mpi
   need_nvcc
   need_conda_packages "$PWD/${clang_tidy%/bin/*}" {clang-tools,clang-22,llvm-openmp}=22.1.0
   unpack_amd_headers
@@ -64,6 +65,7 @@ tidy_commands() {
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
       plugins/arrow/*) flags="-isystem '$(realpath .dev/arrow/lib/python*/site-packages/pyarrow/include)'" ;;
+      mpi/* | tests/mpi/* | bench/shard.cpp | examples/mpi/*) flags="-DOMPI_SKIP_MPICXX $(pkg-config --cflags-only-I mpi | sed 's/-I/-isystem /g')" ;;
       python/*) flags=$python ;;
       tests/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
@@ -78,6 +80,6 @@ tidy_commands() {
     [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
       -Xclang -analyzer-config -Xclang max-nodes=40000 \
-      -DQFERRY_{VERSION,COMMAND,EXAMPLE,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
+      -DQFERRY_{VERSION,COMMAND,EXAMPLE,MPIEXEC,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

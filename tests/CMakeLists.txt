@@ -44,7 +44,8 @@ add_suite(qferry_tests features
   arrow_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp csv_test.cpp device_test.cpp
   encode_accuracy_test.cpp encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp
   feature_map_test.cpp fidelity_test.cpp gradient_test.cpp loader_test.cpp memory_test.cpp
-  npy_test.cpp omitted_wait_test.cpp table_fuzz/exercise.cpp table_fuzz/replay_test.cpp)
+  npy_test.cpp omitted_wait_test.cpp spread_test.cpp table_fuzz/exercise.cpp
+  table_fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
 set_source_files_properties(omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")
@@ -113,4 +114,5 @@ endif()
 if(NOT QFERRY_SANITIZE)
   include(package/register.cmake)
   add_subdirectory(kokkos)
+  add_subdirectory(mpi)
 endif()

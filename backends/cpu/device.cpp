@@ -10,6 +10,7 @@
 
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/linalg.hpp"
+#include "backends/cpu/shards.hpp"
 #include "backends/cpu/stream.hpp"
 #include "core/memory/host_copy.hpp"
 #include "core/memory/host_memory.hpp"
@@ -116,6 +117,7 @@ class CpuDevice final : public Device {
   FidelityKernels& fidelity_kernels() override { return linalg_; }
   CholeskyKernels& cholesky_kernels() override { return linalg_; }
   Blas& blas() override { return linalg_; }
+  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   StreamKind kind_of_handle(void* /*handle*/) override {
     throw InvalidArgument{"the cpu device has no stream handles to borrow; make a Stream"};
@@ -180,7 +182,9 @@ class CpuDevice final : public Device {
   CpuEncodeKernels kernels_;
   CpuGradientKernels gradient_kernels_;
   CpuGridKernels grid_kernels_;
-  HostLinalg linalg_{[](Stream& stream, LinalgTask task) { enqueue(stream, std::move(task.run)); }};
+  Submit submit_ = [](Stream& stream, DeclaredTask task) { enqueue(stream, std::move(task.run)); };
+  HostLinalg linalg_{submit_};
+  HostShardKernels shard_kernels_{submit_};
 };
 
 }  // namespace

@@ -6,7 +6,7 @@
 namespace qferry::backend::cpu {
 namespace {
 
-Batch one(const Matrix& matrix) { return {matrix, 1, 0}; }
+using cpu::one;
 Batch one(const Panel& panel) {
   return one(Matrix{panel.data, panel.dtype, panel.rows, panel.cols, 1, panel.lead});
 }

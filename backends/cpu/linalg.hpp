@@ -1,28 +1,17 @@
 // Fidelities, Cholesky factors and BLAS on the host, for the CPU device and for the checker.
 #pragma once
 
-#include <functional>
 #include <utility>
-#include <vector>
 
+#include "backends/cpu/declared_task.hpp"
 #include "core/linalg/blas.hpp"
 #include "core/linalg/kernels.hpp"
 
 namespace qferry::backend::cpu {
 
-/// A task with the memory that it uses, which only the checker looks at.
-struct LinalgTask {
-  const char* name;
-  std::vector<Batch> read;
-  std::vector<Batch> written;
-  std::function<void()> run;
-  const StatusWord* status = nullptr;
-};
-
 class HostLinalg final : public FidelityKernels, public CholeskyKernels, public Blas {
  public:
-  explicit HostLinalg(std::function<void(Stream&, LinalgTask)> submit)
-      : submit_{std::move(submit)} {}
+  explicit HostLinalg(Submit submit) : submit_{std::move(submit)} {}
 
   void bloch_vectors(Stream& stream, const EncodeArgs& args, ProductMap map) override;
   void product_fidelities(Stream& stream, const Matrix& left, const Matrix& right,
@@ -51,7 +40,7 @@ class HostLinalg final : public FidelityKernels, public CholeskyKernels, public 
              std::int32_t* info) override;
 
  private:
-  std::function<void(Stream&, LinalgTask)> submit_;
+  Submit submit_;
 };
 
 }  // namespace qferry::backend::cpu

@@ -40,6 +40,7 @@ class GpuDevice final : public Device {
   FidelityKernels& fidelity_kernels() override { return fidelity_kernels_; }
   CholeskyKernels& cholesky_kernels() override { return cholesky_kernels_; }
   Blas& blas() override { return blas_; }
+  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   std::size_t free_bytes() override {
     const vendor::DeviceScope scope{ordinal_};
@@ -204,6 +205,7 @@ class GpuDevice final : public Device {
   GpuFidelityKernels fidelity_kernels_;
   GpuCholeskyKernels cholesky_kernels_;
   GpuBlas blas_{*this};
+  GpuShardKernels shard_kernels_;
   EventPool events_;
   HostTasks host_tasks_{*this};
   std::once_flag pool_made_;

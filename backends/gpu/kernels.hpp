@@ -3,6 +3,7 @@
 #include "core/encode/gradient_kernels.hpp"
 #include "core/grid/kernels.hpp"
 #include "core/linalg/kernels.hpp"
+#include "core/ranks/kernels.hpp"
 
 namespace qferry::backend::gpu {
 
@@ -55,6 +56,15 @@ class GpuCholeskyKernels final : public CholeskyKernels {
 
  private:
   void factor_by_rows(Stream& stream, const FactorArgs& args);
+};
+
+class GpuShardKernels final : public ShardKernels {
+ public:
+  void sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) override;
+  void write_scaled(Stream& stream, const Matrix& samples, double pad_with, const Matrix& factors,
+                    const Matrix& states) override;
+  void turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) override;
+  void mix_rows(Stream& stream, const Matrix& states) override;
 };
 
 void launch_strided_copy(Stream& stream, Region target, Region source);

@@ -6,6 +6,7 @@
 
 #include "core/arrow/batches.hpp"
 #include "core/memory/layout.hpp"
+#include "core/runtime/shared_library.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/thread_pool.hpp"
 #include "qferry/error.hpp"
@@ -15,11 +16,7 @@ namespace {
 
 /// Loaded on first use, so that other programs do not pay for Arrow's start.
 std::unique_ptr<ArrowFile> open_with_plugin(const std::filesystem::path& path, ArrowFormat format) {
-  static const std::filesystem::path plugin = [] {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&set_arrow_opener), &library);
-    return std::filesystem::path{library.dli_fname}.replace_filename("libqferry_arrow.so");
-  }();
+  static const std::filesystem::path plugin = beside_qferry("libqferry_arrow.so");
   if (!exists(plugin)) {
     throw InvalidArgument{
         "this build of qferry reads no Parquet or Arrow files; install Apache Arrow "

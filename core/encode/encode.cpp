@@ -1,5 +1,6 @@
 #include "qferry/encode.hpp"
 
+#include "core/encode/part.hpp"
 #include "core/encode/plan.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/memory/buffer.hpp"
@@ -14,7 +15,8 @@ namespace {
 
 /// `states` is memory that the stream's kernels can use.
 std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& samples,
-                                   const ViewState& states, const EncodePlan& plan) {
+                                   const ViewState& states, const EncodePlan& plan,
+                                   std::int64_t first_row) {
   std::optional<ViewState> mirror;
   if (!samples.device && !stream.device().is_cpu()) mirror = allocate_mirror(stream, samples);
   Fence fence{stream};
@@ -22,7 +24,7 @@ std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& sample
   auto status = state_of(stream.device()).statuses.take(fence, plan.qubits());
   const auto encode_rows = [&](std::int64_t first, std::int64_t count) {
     backend::StatusWord word = status->word();
-    word.first_row = first;
+    word.first_row = first_row + first;
     plan.launch(stream, {plan.by_bit(mirror ? *mirror : samples, first, count),
                          matrix_of(states, first, count), plan.qubits(), word});
   };
@@ -40,13 +42,14 @@ std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& sample
 
 /// Takes states for the host back from a GPU after the kernels.
 std::shared_ptr<const Outcome> run_anywhere(const Stream& stream, const ViewState& samples,
-                                            const ViewState& states, const EncodePlan& plan) {
+                                            const ViewState& states, const EncodePlan& plan,
+                                            std::int64_t first_row = 0) {
   if (!samples.device || !states.device) refuse_capture(stream, "encoding from or to host memory");
   if (states.device || stream.device().is_cpu()) {
-    return run(stream, samples, states, plan);
+    return run(stream, samples, states, plan, first_row);
   }
   const ViewState on_device = allocate_matrix(stream, states.shape, states.dtype);
-  run(stream, samples, on_device, plan);
+  run(stream, samples, on_device, plan, first_row);
   return copy_matrix(stream, states, on_device);
 }
 
@@ -57,6 +60,11 @@ using detail::Internals;
 
 Array encode(const Stream& stream, const ConstView& samples, const Encoding& encoding,
              const EncodeOptions& options) {
+  return detail::encode_part(stream, samples, encoding, options, 0);
+}
+
+Array detail::encode_part(const Stream& stream, const ConstView& samples, const Encoding& encoding,
+                          const EncodeOptions& options, std::int64_t first_row) {
   const detail::Trace trace{"qferry::encode"};
   const detail::ViewState& input = Internals::state(samples);
   const int qubits = detail::resolve_qubits(encoding, samples, options.qubits);
@@ -65,7 +73,7 @@ Array encode(const Stream& stream, const ConstView& samples, const Encoding& enc
   const detail::EncodePlan plan{encoding, qubits};
 
   Array states{stream, {input.shape.rows, std::int64_t{1} << qubits}, dtype};
-  detail::run_anywhere(stream, input, Internals::state(states), plan);
+  detail::run_anywhere(stream, input, Internals::state(states), plan, first_row);
   return states;
 }
 

@@ -71,6 +71,11 @@ backend::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row
 }
 
 void EncodePlan::launch(const Stream& stream, const backend::EncodeArgs& args) const {
+  launch_form(form_, stream, args);
+}
+
+void launch_form(const EncodePlan::Form& form, const Stream& stream,
+                 const backend::EncodeArgs& args) {
   backend::EncodeKernels& kernels = backend_of(stream.device()).encode_kernels();
   backend::Stream& queue = backend_of(stream);
   const auto run_circuit = [&](const PauliCircuit& circuit) {
@@ -88,7 +93,7 @@ void EncodePlan::launch(const Stream& stream, const backend::EncodeArgs& args) c
                  [&](Iqp) { kernels.iqp(queue, args); },
                  [&](const backend::Layers& layers) { kernels.layered(queue, args, layers); },
                  run_circuit},
-      form_);
+      form);
 }
 
 }  // namespace qferry::detail

@@ -38,6 +38,10 @@ class EncodePlan {
   bool first_qubit_is_top_;
 };
 
+/// As EncodePlan::launch, for any form.
+void launch_form(const EncodePlan::Form& form, const Stream& stream,
+                 const backend::EncodeArgs& args);
+
 /// One callable from several, for std::visit.
 template <class... Cases>
 struct Overloaded : Cases... {

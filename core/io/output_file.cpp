@@ -32,7 +32,8 @@ fs::path behind_links(fs::path path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const fs::path& path, std::size_t expected_bytes) : path_{path} {
+OutputFile::OutputFile(const fs::path& path, std::size_t expected_bytes, bool is_shared)
+    : path_{path} {
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || !path.has_filename())) fail();
@@ -45,7 +46,7 @@ OutputFile::OutputFile(const fs::path& path, std::size_t expected_bytes) : path_
   // A rename would get around the old file's write protection.
   if (exists && access(path.c_str(), W_OK) != 0) fail();
 
-  open_draft(expected_bytes);
+  open_draft(expected_bytes, is_shared);
   if (exists) fchmod(descriptor_, old.st_mode & ALLPERMS);
 }
 
@@ -71,7 +72,7 @@ void OutputFile::name_draft(Create create) {
   }
 }
 
-void OutputFile::open_draft(std::size_t expected_bytes) {
+void OutputFile::open_draft(std::size_t expected_bytes, bool is_shared) {
   const fs::path folder = target_.parent_path();
   std::error_code unknown;
   const fs::space_info space = fs::space(folder, unknown);
@@ -81,7 +82,7 @@ void OutputFile::open_draft(std::size_t expected_bytes) {
                            readable_bytes(space.available), " free")};
   }
   // A draft with no name vanishes even if the process is killed. Naming it later needs /proc.
-  if (access("/proc/self/fd", X_OK) == 0) {
+  if (!is_shared && access("/proc/self/fd", X_OK) == 0) {
     descriptor_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, new_file_mode);
   }
   if (descriptor_ >= 0) return;

@@ -10,12 +10,14 @@ namespace qferry::detail {
 /// the new. A pipe or a device is written directly. Throws FileError.
 class OutputFile {
  public:
-  /// Refuses at once if the disk has no room for `expected_bytes`.
-  OutputFile(const std::filesystem::path& path, std::size_t expected_bytes);
+  /// Refuses at once if the disk has no room for `expected_bytes`. A draft that `is_shared` has
+  /// a name from the start, for other processes to write to.
+  OutputFile(const std::filesystem::path& path, std::size_t expected_bytes, bool is_shared = false);
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
+  [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
   void write(std::span<const std::byte> bytes);
   /// Whether what was written can be changed, as it cannot in a pipe.
   [[nodiscard]] bool can_rewrite() const;
@@ -23,7 +25,7 @@ class OutputFile {
   void commit();
 
  private:
-  void open_draft(std::size_t expected_bytes);
+  void open_draft(std::size_t expected_bytes, bool is_shared);
   /// Gives the draft a hidden name beside the target, by `create(name)`, trying until one is free.
   template <class Create>
   void name_draft(Create create);

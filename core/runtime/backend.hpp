@@ -21,6 +21,7 @@ class EncodeKernels;
 class FidelityKernels;
 class GradientKernels;
 class GridKernels;
+class ShardKernels;
 
 /// Base of the interfaces: each object stands for one resource, so none is copied.
 class Interface {
@@ -86,8 +87,9 @@ struct DeviceFacts {
   DlpackFacts dlpack = {};
 };
 
-/// Pinned memory is the host's, and kernels write to it through the same pointer.
-enum class Placement : std::uint8_t { device, pinned };
+/// Pinned memory is the host's, and kernels write to it through the same pointer. Shareable
+/// memory is the device's, for whole arrays that other processes may map.
+enum class Placement : std::uint8_t { device, pinned, shareable };
 
 /// Lives until the process ends. No call depends on or changes the thread's current device.
 class Device : public Interface {
@@ -101,6 +103,7 @@ class Device : public Interface {
   [[nodiscard]] virtual FidelityKernels& fidelity_kernels() = 0;
   [[nodiscard]] virtual CholeskyKernels& cholesky_kernels() = 0;
   [[nodiscard]] virtual Blas& blas() = 0;
+  [[nodiscard]] virtual ShardKernels& shard_kernels() = 0;
 
   /// What a foreign handle is: a default stream's sentinel, or a stream to borrow.
   /// Throws InvalidArgument for one that this device cannot use.

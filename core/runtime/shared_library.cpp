@@ -36,6 +36,12 @@ void prefer_library_folder(const std::string& folder) {
   preferred_folders().prefixes.push_back(folder + '/');
 }
 
+std::filesystem::path beside_qferry(const char* name) {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&preferred_folders), &library);
+  return std::filesystem::path{library.dli_fname}.replace_filename(name);
+}
+
 SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::string& last_folder,
                              const std::string& advice) {
   std::string cause;

@@ -1,6 +1,7 @@
 // Libraries that are loaded when first needed, and never unloaded.
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,9 @@ namespace qferry::detail {
 
 /// A front end's own libraries, such as those of Python's packages, come before the system's.
 void prefer_library_folder(const std::string& folder);
+
+/// Where one of qferry's optional libraries would be.
+[[nodiscard]] std::filesystem::path beside_qferry(const char* name);
 
 class SharedLibrary {
  public:

@@ -1,6 +1,7 @@
 #include "core/table/whole.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/encode/screen.hpp"
 #include "core/io/npy.hpp"
@@ -12,13 +13,6 @@
 namespace qferry {
 namespace detail {
 namespace {
-
-void require_rows(const std::string& name, const LoadProgress& progress) {
-  if (progress.rows > 0) return;
-  throw InvalidArgument{named(name, progress.dropped_rows > 0
-                                        ? "every row lacks a value, so none is left"
-                                        : "the table has no rows")};
-}
 
 /// Shows `use` each batch that has rows, and then throws what ended them early.
 LoadProgress for_each_batch(Job& job, const Watcher& watcher,
@@ -94,18 +88,43 @@ std::optional<EncodedTable> encode_unordered(const Stream& stream, Job& job,
 
 }  // namespace
 
-WholeTable read_whole(const Source& source, const ReadRequest& request) {
+void require_rows(const std::string& name, const LoadProgress& progress) {
+  if (progress.rows > 0) return;
+  throw InvalidArgument{named(name, progress.dropped_rows > 0
+                                        ? "every row lacks a value, so none is left"
+                                        : "the table has no rows")};
+}
+
+ReadRequest renewed(ReadRequest request) {
+  request.stopping = std::make_shared<std::atomic<bool>>(false);
+  return request;
+}
+
+LoadProgress count_rows(const Source& source, const ReadRequest& request, Shard shard) {
+  const ReadRequest own = renewed(request);
+  const std::unique_ptr<Reader> reader = open_reader(source, own);
+  RowPicker rows{*reader,
+                 source.name,
+                 {shard, own.table.nulls},
+                 decode_limits(reader->layout, default_memory_budget),
+                 own};
+  while (rows.next(std::numeric_limits<std::int32_t>::max())) continue;
+  return rows.progress();
+}
+
+WholeTable read_whole(const Source& source, const ReadRequest& request, Shard shard) {
   const std::unique_ptr<Reader> reader = open_reader(source, request);
   const TableLayout& layout = reader->layout;
   RowPicker rows{*reader,
                  source.name,
-                 {.nulls = request.table.nulls},
+                 {shard, request.table.nulls},
                  decode_limits(layout, default_memory_budget),
                  request};
-  HostBatch all = gather_batch(rows, layout, layout.rows, std::nullopt);
+  HostBatch all =
+      gather_batch(rows, layout, shard.count == 1 ? layout.rows : std::nullopt, std::nullopt);
   if (all.error) std::rethrow_exception(all.error);
   if (!all.is_last) static_cast<void>(rows.next(1));  // a check that comes after the last row
-  require_rows(source.name, all.progress);
+  if (shard.count == 1) require_rows(source.name, all.progress);
   return {std::move(all), layout};
 }
 

@@ -9,7 +9,16 @@ struct WholeTable {
   HostBatch rows;
   TableLayout layout;
 };
-[[nodiscard]] WholeTable read_whole(const Source& source, const ReadRequest& request);
+/// One shard of several may have no rows.
+[[nodiscard]] WholeTable read_whole(const Source& source, const ReadRequest& request,
+                                    Shard shard = {});
+/// Decodes a shard, and keeps nothing.
+[[nodiscard]] LoadProgress count_rows(const Source& source, const ReadRequest& request,
+                                      Shard shard);
+/// Throws InvalidArgument if there are none.
+void require_rows(const std::string& name, const LoadProgress& progress);
+/// The same request for another pass, which the end of an earlier one does not stop.
+[[nodiscard]] ReadRequest renewed(ReadRequest request);
 
 /// Throws InvalidArgument if two tables whose rows are compared have one name in different places.
 void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y);

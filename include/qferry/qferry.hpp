@@ -24,5 +24,6 @@
 #include "qferry/memory_resource.hpp"
 #include "qferry/pinned.hpp"
 #include "qferry/pointer_query.hpp"
+#include "qferry/spread.hpp"
 #include "qferry/stream.hpp"
 #include "qferry/view.hpp"

@@ -3,6 +3,8 @@
 #include "backends/cpu/checker/heap.hpp"
 #include "backends/cpu/checker/kernels.hpp"
 #include "backends/cpu/checker/stream.hpp"
+#include "backends/cpu/linalg.hpp"
+#include "backends/cpu/shards.hpp"
 #include "core/memory/host_copy.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/runtime/text.hpp"
@@ -42,6 +44,7 @@ class CheckerDevice final : public Device, PointerQuery {
   FidelityKernels& fidelity_kernels() override { return linalg_; }
   CholeskyKernels& cholesky_kernels() override { return linalg_; }
   Blas& blas() override { return linalg_; }
+  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   StreamKind kind_of_handle(void* handle) override {
     return CheckerStream::kind_of_handle(index_, handle);
@@ -66,8 +69,14 @@ class CheckerDevice final : public Device, PointerQuery {
     heap_.free_pinned(block);  // first, because a vendor may wait for the device but need not
     sync_device();
   }
-  void* allocate_permanent(std::size_t bytes, Placement /*placement*/) override {
-    return new std::byte[bytes]{};
+  void* allocate_permanent(std::size_t bytes, Placement placement) override {
+    if (placement != Placement::shareable) return new std::byte[bytes]{};
+    CheckerStream own{index_, StreamKind::owned, nullptr};
+    void* block = allocate(own, bytes);
+    if (block == nullptr) throw OutOfMemory{facts_.name, bytes, free_bytes()};
+    zero(own, block, bytes);
+    own.sync();
+    return block;
   }
   void read_settled(void* host, const void* source, std::size_t bytes) override {
     World::lock()->note_host_use("read of a verdict", {Region::of_bytes(source, bytes), false});
@@ -134,9 +143,11 @@ class CheckerDevice final : public Device, PointerQuery {
   int index_;
   DeviceFacts facts_;
   CheckedKernels kernels_{facts_.name, [this](const void* pointer) { return is_own(pointer); }};
-  cpu::HostLinalg linalg_{[this](Stream& stream, cpu::LinalgTask task) {
-    kernels_.run_linalg(stream, std::move(task));
-  }};
+  cpu::Submit submit_ = [this](Stream& stream, cpu::DeclaredTask task) {
+    kernels_.run_declared(stream, std::move(task));
+  };
+  cpu::HostLinalg linalg_{submit_};
+  cpu::HostShardKernels shard_kernels_{submit_};
 };
 
 }  // namespace

@@ -62,7 +62,7 @@ void CheckedKernels::run(Stream& stream, Operation kernel, const StatusWord* sta
   submit(stream, std::move(kernel));
 }
 
-void CheckedKernels::run_linalg(Stream& stream, cpu::LinalgTask task) const {
+void CheckedKernels::run_declared(Stream& stream, cpu::DeclaredTask task) const {
   Operation kernel{task.name, {}, std::move(task.run)};
   for (const Batch& batch : task.read) add_batch(kernel.uses, batch, false);
   for (const Batch& batch : task.written) add_batch(kernel.uses, batch, true);

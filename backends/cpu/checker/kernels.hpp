@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "backends/cpu/checker/world.hpp"
-#include "backends/cpu/linalg.hpp"
+#include "backends/cpu/declared_task.hpp"
 #include "core/encode/gradient_kernels.hpp"
 #include "core/grid/kernels.hpp"
 
@@ -37,7 +37,7 @@ class CheckedKernels final : public EncodeKernels, public GradientKernels, publi
   void sample(Stream& stream, const SampleArgs& args) override;
   void to_dense(Stream& stream, const DenseArgs& args) override;
 
-  void run_linalg(Stream& stream, cpu::LinalgTask task) const;
+  void run_declared(Stream& stream, cpu::DeclaredTask task) const;
 
  private:
   /// All that `kernel` uses must be this device's. It also writes `status`, if there is one.

@@ -1,0 +1,86 @@
+#include "cli/kernel_pictures.hpp"
+
+#include <algorithm>
+#include <iomanip>
+#include <iostream>
+
+#include "cli/heat_map.hpp"
+#include "core/memory/layout.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
+
+namespace qferry::cli {
+namespace {
+
+using detail::Internals;
+using detail::ViewState;
+
+constexpr std::int64_t most_pixels = 2048;
+constexpr std::int64_t previewed_side = 8;
+
+/// Calls `use(row, col, value)` for each entry, without a whole copy on the host.
+template <class Use>
+void for_each_entry(const ViewState& kernel, Use use) {
+  std::int64_t row = 0;
+  std::int64_t col = 0;
+  const auto read = [&]<class Real>(std::span<const std::byte> piece, Real /*zero*/) {
+    for (const Real value :
+         std::span{reinterpret_cast<const Real*>(piece.data()), piece.size() / sizeof(Real)}) {
+      use(row, col, double{value});
+      if (++col < kernel.shape.cols) continue;
+      col = 0;
+      ++row;
+    }
+  };
+  detail::download_in_pieces(kernel, [&](std::span<const std::byte> piece) {
+    kernel.dtype == DType::float32 ? read(piece, 0.0F) : read(piece, 0.0);
+  });
+}
+
+}  // namespace
+
+void plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
+                 const std::string& path) {
+  const auto blocks = [](std::int64_t count, std::int64_t each) {
+    return (count + each - 1) / each;
+  };
+  const Shape block{blocks(whole.rows, most_pixels), blocks(whole.cols, most_pixels)};
+  const Shape picture{blocks(whole.rows, block.rows), blocks(whole.cols, block.cols)};
+  std::vector<double> means;
+  detail::together(team, [&] {
+    means.resize(picture.rows * picture.cols);
+    for_each_entry(Internals::state(rows), [&](std::int64_t row, std::int64_t col, double value) {
+      means[(first_row + row) / block.rows * picture.cols + col / block.cols] += value;
+    });
+  });
+  team.sum(means);
+  on_first_rank(team, [&] {
+    for (std::int64_t i = 0; i < std::ssize(means); ++i) {
+      means[i] /=
+          static_cast<double>(std::min(block.rows, whole.rows - i / picture.cols * block.rows) *
+                              std::min(block.cols, whole.cols - i % picture.cols * block.cols));
+    }
+    std::string key = write_heat_map(path, means, picture, false);
+    if (picture != whole)
+      key += detail::concat("; a pixel is the mean of ", block.rows, " x ", block.cols, " entries");
+    std::cerr << "Wrote " << path << ": " << key << '\n';
+  });
+}
+
+void print_corner(const Array& kernel) {
+  const auto [rows, cols] = kernel.shape();
+  const ViewState corner = detail::slice_columns(
+      detail::slice_rows(Internals::state(kernel), 0, std::min(rows, previewed_side)), 0,
+      std::min(cols, previewed_side));
+  const Array copy{kernel.stream(), Internals::make<ConstView>(corner)};
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(4);
+  for_each_entry(Internals::state(copy), [&](std::int64_t /*row*/, std::int64_t col, double value) {
+    text << (col == 0 ? "\n  " : "  ") << value;
+    if (col + 1 == corner.shape.cols && kernel.shape().cols > corner.shape.cols) text << "  ...";
+  });
+  std::cout << text.str() << (rows > corner.shape.rows ? "\n  ...\n" : "\n");
+}
+
+}  // namespace qferry::cli

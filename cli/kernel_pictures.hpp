@@ -1,0 +1,16 @@
+// A matrix of fidelities, for people to look at.
+#pragma once
+
+#include "cli/ranks.hpp"
+#include "qferry/array.hpp"
+
+namespace qferry::cli {
+
+/// The first rank draws the whole matrix, of which each has the `rows` from `first_row` on.
+/// A pixel of a large one is the mean of a block of entries.
+void plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
+                 const std::string& path);
+
+void print_corner(const Array& kernel);
+
+}  // namespace qferry::cli

@@ -1,0 +1,78 @@
+#include "cli/ranks.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "core/runtime/shared_library.hpp"
+#include "core/runtime/text.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::cli {
+namespace {
+
+using detail::concat;
+
+constexpr const char* to_go_alone = "set QFERRY_ALONE=1 if each process has a job of its own";
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+/// As Open MPI, MPICH and its kin, and Slurm tell it.
+int launched_ranks() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    if (const auto count = detail::parse_whole<int>(variable(name))) return *count;
+  }
+  return 1;
+}
+
+}  // namespace
+
+std::unique_ptr<Team> join_ranks() {
+  const int ranks = launched_ranks();
+  if (ranks < 2 || variable("QFERRY_ALONE") == "1") return nullptr;
+  const std::filesystem::path library = detail::beside_qferry("libqferry_mpi.so");
+  if (!exists(library)) {
+    throw Error{concat("this qferry was built without MPI, so it cannot run as one of ", ranks,
+                       " ranks; build it with CMake where MPI is installed, or ", to_go_alone)};
+  }
+  // Global, for the plugins that an MPI library loads.
+  void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
+  void* join = loaded != nullptr ? dlsym(loaded, "qferry_join_world") : nullptr;
+  if (join == nullptr) throw Error{concat("cannot load MPI: ", dlerror())};
+  std::unique_ptr<Team> team{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
+  if (team->size() != ranks) {
+    throw Error{concat(ranks, " processes were launched, but MPI counts ", team->size(),
+                       "; use the launcher of the MPI that qferry was built with, or ",
+                       to_go_alone)};
+  }
+  return team;
+}
+
+void require_same_command(Team& team, int argc, char** argv) {
+  std::string words;
+  for (int i = 1; i < argc; ++i) words.append(argv[i]).push_back('\0');
+  const std::vector<std::string> all = team.gather(concat(std::hash<std::string>{}(words)));
+  if (std::ranges::count(all, all.front()) != team.size())
+    throw InvalidArgument{concat("the ranks were given different arguments; ", to_go_alone)};
+}
+
+Device open_for_rank(Team& team, const std::string& name) {
+  std::optional<Device> named;
+  detail::together(team, [&] { named = Device::open(name); });
+  const bool is_open_choice = name == "auto" || name == "cuda" || name == "hip";
+  return is_open_choice ? detail::local_device(team) : named.value();
+}
+
+void on_first_rank(Team& team, const std::function<void()>& work) {
+  detail::together(team, [&] {
+    if (team.rank() == 0) work();
+  });
+}
+
+}  // namespace qferry::cli

@@ -1,0 +1,17 @@
+# The library has no public dependency, and users find their own Kokkos.
+include(${CMAKE_CURRENT_LIST_DIR}/qferryTargets.cmake)
+
+if("mpi" IN_LIST qferry_FIND_COMPONENTS)
+  if(TARGET qferry::mpi)
+    find_package(MPI QUIET COMPONENTS CXX)
+    set(qferry_NOT_FOUND_MESSAGE "qferry::mpi needs the MPI that it was built with, which was not found.")
+  else()
+    set(qferry_NOT_FOUND_MESSAGE "This qferry was built without MPI.")
+  endif()
+  set(qferry_mpi_FOUND FALSE)
+  if(TARGET qferry::mpi AND TARGET MPI::MPI_CXX)
+    set(qferry_mpi_FOUND TRUE)
+  elseif(qferry_FIND_REQUIRED_mpi)
+    set(qferry_FOUND FALSE)
+  endif()
+endif()

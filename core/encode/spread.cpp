@@ -1,0 +1,75 @@
+#include "qferry/spread.hpp"
+
+#include <algorithm>
+
+#include "core/encode/part.hpp"
+#include "core/memory/layout.hpp"
+#include "core/memory/transfer.hpp"
+#include "core/memory/validate.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/text.hpp"
+#include "core/table/row_picker.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry {
+
+using detail::Internals;
+
+std::vector<Array> encode_spread(std::span<const Stream> streams, const ConstView& samples,
+                                 const Encoding& encoding, const EncodeOptions& options) {
+  if (streams.empty()) throw InvalidArgument{"a batch is spread over at least one stream"};
+  const detail::ViewState& all = Internals::state(samples);
+  const auto reader = std::ranges::find(streams, all.device, &Stream::device);
+  const bool is_foreign = all.device && !all.buffer;
+  if (is_foreign && reader == streams.end()) {
+    throw InvalidArgument{detail::concat("the samples are on ", all.device->name(),
+                                         ", which has none of the streams; copy them first")};
+  }
+  detail::validate(all, "samples");
+  static_cast<void>(detail::dense_bytes(all.shape, all.dtype));
+
+  std::vector<Array> parts;
+  parts.reserve(streams.size());
+  for (const Stream& stream : streams) {
+    const auto [first, end] =
+        detail::rows_of_shard(all.shape.rows, {std::ssize(parts), std::ssize(streams)});
+    auto rows = Internals::make<ConstView>(detail::slice_rows(all, first, end - first));
+    if (is_foreign && stream != *reader) rows = Array{*reader, rows};
+    if (all.device && all.device != stream.device()) rows = Array{stream, rows};
+    parts.push_back(detail::encode_part(stream, rows, encoding, options, first));
+  }
+  return parts;
+}
+
+Array gather(const Stream& stream, std::span<const Array> parts) {
+  if (parts.empty()) throw InvalidArgument{"there are no arrays to gather"};
+  Shape shape{0, parts.front().shape().cols};
+  const DType dtype = parts.front().dtype();
+  for (const Array& part : parts) {
+    if (part.shape().cols != shape.cols || part.dtype() != dtype) {
+      throw InvalidArgument{detail::concat("cannot put ",
+                                           detail::describe(part.shape(), part.dtype()), " below ",
+                                           detail::describe(parts.front().shape(), dtype))};
+    }
+    shape.rows += part.shape().rows;
+  }
+
+  Array whole{stream, shape, dtype};
+  const detail::ViewState& target = Internals::state(whole);
+  std::vector<std::shared_ptr<const detail::Verdict>> verdicts;
+  std::int64_t first = 0;
+  for (const Array& part : parts) {
+    const std::int64_t rows = part.shape().rows;
+    const auto copied = detail::copy_matrix(stream, detail::slice_rows(target, first, rows),
+                                            Internals::state(part));
+    verdicts.push_back(copied->status);
+    first += rows;
+  }
+  detail::Fence fence{stream};
+  detail::use(fence, target);
+  target.buffer->keep_verdicts();
+  target.buffer->set_last_write(detail::conclude(fence, detail::joined(verdicts)));
+  return whole;
+}
+
+}  // namespace qferry

@@ -1,0 +1,31 @@
+if(NOT TARGET qferry_mpi OR NOT MPIEXEC_EXECUTABLE)
+  add_skipped_test(Mpi.All mpi "needs MPI and its launcher")
+  return()
+endif()
+
+# Open MPI's leave to run more ranks than cores, and as root. Other libraries ignore these.
+set(launching OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0)
+
+add_executable(qferry_shard_tests shard_test.cpp)
+target_compile_options(qferry_shard_tests PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+target_link_libraries(qferry_shard_tests PRIVATE qferry::mpi qferry_test_support)
+foreach(ranks RANGE 1 4)
+  add_test(NAME Mpi.Shards.${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+    $<TARGET_FILE:qferry_shard_tests> --gtest_brief)
+  set_tests_properties(Mpi.Shards.${ranks} PROPERTIES LABELS mpi ENVIRONMENT "${launching}" TIMEOUT 300)
+endforeach()
+
+if(TARGET qferry_cli)
+  add_suite(qferry_ranks_tests mpi ranks_test.cpp)
+  target_link_libraries(qferry_ranks_tests PRIVATE qferry_test_support)
+  list(JOIN launching " " launching)
+  target_compile_definitions(qferry_ranks_tests PRIVATE QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>"
+    QFERRY_MPIEXEC="env ${launching} timeout 120 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+  add_dependencies(qferry_ranks_tests qferry_cli)
+endif()
+
+# The square of sin(0.5).
+add_outside_test(Mpi.Example mpi ${PROJECT_SOURCE_DIR}/examples/mpi installed sharded_state
+  "1 with chance 0\\.22984")
