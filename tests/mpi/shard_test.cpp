@@ -204,6 +204,7 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
   EXPECT_THAT(shared_error<BadRow>(encoded(QiskitZz{})),
               HasSubstr("row 2: the values are so large"));
 
+  samples.values.assign(12, 1);
   // Each allocation in turn, of which the later ones come between the ranks' exchanges.
   for (int allowed = 0; allowed < 9; ++allowed) {
     int left = 0;
