@@ -56,7 +56,7 @@ std::string name_after_device(const testing::TestParamInfo<Device>& info) {
 
 Rows<double> random_samples(std::mt19937_64& random, std::string_view encoding, std::int64_t rows,
                             int qubits, double spread) {
-  const std::int64_t amplitudes = std::int64_t{1} << qubits;
+  const std::int64_t amplitudes = std::int64_t{1} << std::min(qubits, 62);
   std::int64_t width = qubits;
   if (encoding == "amplitude") width = amplitudes;
   if (encoding == "basis") width = 1;
