@@ -84,6 +84,8 @@ void check_device(const std::string& name) {
     static_cast<void>(Device::open(name));
   } catch (const InvalidArgument& error) {
     throw CLI::ValidationError{"--device", error.what()};
+  } catch (const DeviceError&) {
+    // The job meets it again, and can tell the other ranks.
   }
 }
 
@@ -259,7 +261,7 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
     }
     command->callback([&, run, reads_values] {
       if (reads_values) check_device(request.device);
-      job = [request, run](Team& team) { on_first_rank(team, [&] { run(request); }); };
+      job = [request, run] { run(request); };
     });
     return command;
   };
@@ -298,11 +300,11 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
 
 }  // namespace
 
-std::variant<Job, int> parse_arguments(int argc, char** argv, const Job& list_devices) {
+Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   CLI::App app{"qferry carries data onto any GPU and encodes it as quantum states.", "qferry"};
   app.set_version_flag("--version", "qferry " QFERRY_VERSION);
   app.require_subcommand(0, 1);
-  Job job;
+  Job job = exit_usage;
   app.add_subcommand("devices", "List the devices of this machine")->callback([&] {
     job = list_devices;
   });
@@ -317,9 +319,8 @@ std::variant<Job, int> parse_arguments(int argc, char** argv, const Job& list_de
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : exit_usage;
   }
-  if (job) return job;
-  std::cerr << app.help();
-  return exit_usage;
+  if (std::holds_alternative<int>(job)) std::cerr << app.help();
+  return job;
 }
 
 }  // namespace qferry::cli

@@ -10,11 +10,12 @@ namespace qferry::cli {
 inline constexpr int exit_failure = 1;
 inline constexpr int exit_usage = 2;
 
-/// Every rank runs it.
-using Job = std::function<void(Team&)>;
+using OwnJob = std::function<void()>;
+/// Under a launcher, the ranks do it together.
+using SharedJob = std::function<void(Team&)>;
+/// Or, once help or an error has been printed, the exit status.
+using Job = std::variant<int, OwnJob, SharedJob>;
 
-/// The work to do or, once help or an error has been printed, the exit status.
-[[nodiscard]] std::variant<Job, int> parse_arguments(int argc, char** argv,
-                                                     const Job& list_devices);
+[[nodiscard]] Job parse_arguments(int argc, char** argv, const OwnJob& list_devices);
 
 }  // namespace qferry::cli

@@ -101,6 +101,19 @@ Array work_out(const Stream& stream, const FidelityPlan& plan, const ViewState& 
   return kernel;
 }
 
+/// A rank's rows are compared with all as if those were others, which rounds the diagonal.
+void set_diagonal(const Array& rows, std::int64_t first_row) {
+  ViewState diagonal = detail::slice_columns(Internals::state(rows), first_row, 1);
+  ++diagonal.strides.row;
+  const auto fill = [&]<class Real>(Real one) {
+    const std::vector<Real> ones(diagonal.shape.rows, one);
+    copy_into(rows.stream(), host_view(ones.data(), diagonal.shape),
+              Internals::make<View>(diagonal))
+        .wait();
+  };
+  rows.dtype() == DType::float32 ? fill(1.0F) : fill(1.0);
+}
+
 /// Opened before the work, so that a wrong path or a full disk is known at once.
 class KernelFile {
  public:
@@ -163,8 +176,10 @@ void compare(const KernelRequest& request, Team& team) {
   if (!request.plot.empty())
     on_first_rank(team, [&] { static_cast<void>(detail::OutputFile{request.plot, 0}); });
   std::optional<Array> rows;
-  detail::together(
-      team, [&] { rows = work_out(Stream{device}, plan, samples.x, samples.y, team.rank() == 0); });
+  detail::together(team, [&] {
+    rows = work_out(Stream{device}, plan, samples.x, samples.y, team.rank() == 0);
+    if (team.size() > 1 && request.against.empty()) set_diagonal(*rows, samples.first_row);
+  });
   if (file) file->write(rows.value());
   if (file && team.rank() == 0) std::cerr << "Wrote " << options.output << ": " << summary << '\n';
   if (!request.plot.empty())

@@ -21,17 +21,16 @@ void list_devices() {
   if (Device::best().is_cpu()) std::cout << "No GPU: " << detail::why_no_gpu() << ".\n";
 }
 
-int run(Team& team, int argc, char** argv) {
-  require_same_command(team, argc, argv);
-  std::variant<Job, int> parsed;
-  const std::vector<std::string> statuses = detail::agree(team, [&] {
-    parsed = parse_arguments(argc, argv, [](Team& ranks) { on_first_rank(ranks, list_devices); });
-    return std::holds_alternative<int>(parsed) ? std::to_string(std::get<int>(parsed)) : "";
-  });
-  for (const std::string& status : statuses) {
-    if (!status.empty()) return std::stoi(status);
+int run(int argc, char** argv, std::unique_ptr<Team>& ranks) {
+  const Job job = parse_arguments(argc, argv, list_devices);
+  if (const int* status = std::get_if<int>(&job)) return *status;
+  if (const auto* own = std::get_if<OwnJob>(&job)) {
+    (*own)();
+  } else {
+    ranks = join_ranks();
+    if (ranks) require_same_command(*ranks, argc, argv);
+    std::get<SharedJob>(job)(ranks ? *ranks : detail::alone());
   }
-  std::get<Job>(parsed)(team);
   if (!std::cout.flush()) throw FileError{"cannot write to standard output"};
   return 0;
 }
@@ -43,8 +42,7 @@ int qferry_run_command(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error that we can report
   std::unique_ptr<qferry::cli::Team> ranks;  // ends last, so that every rank prints its message
   try {
-    ranks = qferry::cli::join_ranks();
-    return qferry::cli::run(ranks ? *ranks : qferry::detail::alone(), argc, argv);
+    return qferry::cli::run(argc, argv, ranks);
   } catch (const std::bad_alloc&) {
     std::cerr << "qferry: out of memory on the host\n";
   } catch (const std::exception& error) {

@@ -27,7 +27,7 @@ extern "C" void remove_draft_and_end(int signal) {
 /// A launcher ends the ranks with a signal: on Ctrl-C, at a time limit, or when one has crashed.
 void remove_at_signal(const std::string& draft) {
   draft.copy(doomed_draft.data(), doomed_draft.size() - 1);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) {
     if (std::signal(signal, remove_draft_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }

@@ -98,6 +98,8 @@ class ShardWork {
       top_hadamards_.emplace(team, stream, shard_);
   }
 
+  [[nodiscard]] std::int64_t length() const { return shard_.shape.cols; }
+
   void run() const {
     if (is_empty(shard_.shape)) return;
     OwnSteps own;
@@ -126,7 +128,7 @@ class ShardWork {
   std::optional<Array> array;
 
  private:
-  /// Gives the bytes of their values.
+  /// Gives a digest of their values.
   std::string split_samples(const ConstView& samples, const Encoding& encoding) {
     const HostArray given = Array{stream_, samples}.to_host();
     std::vector<double> values(samples_.shape.rows * samples_.shape.cols);
@@ -134,7 +136,8 @@ class ShardWork {
     convert(wide, Internals::state(ConstView{given}));
     screen_rows(wide, encoding, plan_.qubits());
     split_ = split_for_rank(plan_, wide, low_qubits_, team_.rank());
-    return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(double)};
+    return concat(' ', std::hash<std::string_view>{}({reinterpret_cast<const char*>(values.data()),
+                                                      values.size() * sizeof(double)}));
   }
 
   template <class T>
@@ -191,6 +194,16 @@ void require_same_call(const std::vector<std::string>& summaries) {
   }
 }
 
+/// Padding belongs at the end of a row, and not at the end of each rank's columns.
+void require_whole_rows(Team& team, std::int64_t width, std::int64_t length) {
+  const std::vector<std::string> widths = team.gather(concat(width));
+  for (std::size_t rank = 1; rank < widths.size(); ++rank) {
+    if (widths[rank] == "0" || widths[rank - 1] == concat(length)) continue;
+    throw InvalidArgument{concat("wrong width: rank ", rank, " has columns, so rank ", rank - 1,
+                                 " must pass all its ", length, ", not ", widths[rank - 1])};
+  }
+}
+
 }  // namespace
 
 std::optional<Array> encode_shard(Team& team, const Stream& stream, const ConstView& samples,
@@ -207,6 +220,8 @@ std::optional<Array> encode_shard(Team& team, const Stream& stream, const ConstV
     }
     return work.emplace(team, stream, samples, target, encoding, options).summary;
   }));
+  if (recipe_of(encoding).kind == EncodingKind::amplitude)
+    require_whole_rows(team, samples.shape().cols, work->length());
   work->run();
   return work->array;
 }

@@ -1,6 +1,6 @@
 // One state over many ranks. Link qferry::mpi.
 // Every rank of the communicator must make each call, which blocks. If it fails on any rank, it
-// throws the same error on all.
+// throws the same error on all, and what the shards then hold is unspecified.
 #pragma once
 
 #include <mpi.h>

@@ -94,6 +94,8 @@ TEST_F(Ranks, MayOutnumberTheRows) {
 
 TEST_F(Ranks, WorkOutOneKernelMatrixAndItsPicture) {
   expect_same_matrix(3, "rows.npy --encoding iqp");
+  const HostArray square = read_table(folder.path("shared.npy"));
+  for (int i = 0; i < 11; ++i) EXPECT_EQ(square.values<double>()[std::size_t{12} * i], 1);
   write("other.csv", "a,b,c\n1,1,2\n0,3,1\n");
   const std::string arguments = "gaps.csv --against other.csv --nulls drop --encoding angle";
   expect_same_matrix(4, arguments + " --plot shared.png");
@@ -127,6 +129,7 @@ TEST_F(Ranks, RefuseWhatTheyCannotShare) {
   expect_failure("encode - -o out.npy", "cannot read one pipe");
   expect_failure("encode rows.npy -o /dev/stdout", "several ranks cannot write");
   expect_failure("encode rows.npy -o", "different arguments", R"(set -- "$@" $r.npy;)");
+  EXPECT_EQ(run_command(folder, "devices", "OMPI_COMM_WORLD_SIZE=2").status, 0);
   const std::string as_one_of_two = "OMPI_COMM_WORLD_SIZE=2 QFERRY_ALONE=1";
   EXPECT_EQ(run_command(folder, "encode rows.npy -o out.npy", as_one_of_two).status, 0);
 }

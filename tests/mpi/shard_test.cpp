@@ -188,6 +188,7 @@ TEST_P(Shards, NeedLittleMemoryBeyondTheirOwn) {
 TEST_P(Shards, AnErrorOnOneRankReachesAll) {
   const bool is_last = rank == ranks - 1;
   Rows<double> samples{{3, 4}, std::vector(12, 1.0)};
+  const EncodeOptions whole{2 + std::countr_zero(unsigned(ranks))};
   const auto iqp = random_samples(random, "iqp", 1, 5);
   const auto encoded = [&](const Encoding& encoding, EncodeOptions options = {}) {
     return [&, encoding, options] {
@@ -196,9 +197,9 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
   };
   samples.at(1, 2) = is_last ? NAN : 1;
   EXPECT_EQ(shared_error<BadRow>(encoded(Angle{})), "row 1: a value is NaN");
-  EXPECT_EQ(shared_error<BadRow>(encoded(Amplitude{}, {4})), "row 1: a value is NaN");
+  EXPECT_EQ(shared_error<BadRow>(encoded(Amplitude{}, whole)), "row 1: a value is NaN");
   samples.values.assign(12, 0);
-  EXPECT_THAT(shared_error<BadRow>(encoded(Amplitude{}, {4})),
+  EXPECT_THAT(shared_error<BadRow>(encoded(Amplitude{}, whole)),
               HasSubstr("row 0: all values are zero"));
   samples.at(2, 0) = samples.at(2, 1) = 1e200;
   EXPECT_THAT(shared_error<BadRow>(encoded(QiskitZz{})),
@@ -212,7 +213,7 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
     for (const bool is_amplitude : {false, true}) {
       left = allowed;
       const std::string message = shared_error<OutOfMemory>([&] {
-        return is_amplitude ? encoded(Amplitude{}, {4})()
+        return is_amplitude ? encoded(Amplitude{}, whole)()
                             : mpi::encode_shard(team, stream, iqp, Iqp{});
       });
       EXPECT_EQ(message.starts_with("out of memory on the test's resource") || !is_last,
@@ -238,6 +239,7 @@ TEST_P(Shards, RefuseWhatDoesNotSuit) {
   }
   if (ranks == 1) return;
   EXPECT_THAT(error_of(Amplitude{}, {ranks / 2 + 1}), HasSubstr("only its own 2 columns, not 4"));
+  EXPECT_THAT(error_of(Amplitude{}, {6}), HasSubstr("so rank 0 must pass all its"));
   EXPECT_THAT(error_of(Amplitude{}, {1}), HasSubstr("too small for"));
   EXPECT_THAT(error_of(rank == 1 ? Encoding{Phase{}} : Angle{}), HasSubstr("but rank 1 for phase"));
   EXPECT_THAT(error_of(QiskitZz{rank + 1}), HasSubstr("different samples or options"));
