@@ -82,6 +82,8 @@ std::shared_ptr<const Outcome> factor_large(const Stream& stream, const Matrices
                       auto* numbers = static_cast<std::int32_t*>(info.data);
                       backend::CholeskyKernels& kernels = device.cholesky_kernels();
                       if (flips) kernels.flip_to_upper(queue, batch_of(given));
+                      device.zero(queue, numbers,
+                                  dense_bytes(info.shape, info.dtype));  // a library may read it
                       backend::Panel panel = first.panel;
                       for (std::int64_t i = 0; i < matrices.count; ++i) {
                         panel.data = matrix_at(matrices, i).data;
