@@ -4,6 +4,7 @@
 #include "qferry/mpi.hpp"
 #include "tests/feature_maps.hpp"
 #include "tests/gate.hpp"
+#include "tests/large_states.hpp"
 #include "tests/watched_memory.hpp"
 
 namespace qferry::test {
@@ -126,6 +127,18 @@ TEST_P(Shards, OfLongStatesTravelInManyPieces) {
                    return oracle::qiskit_pauli(row, {{"Z"}, {"ZZ", pairs}}, 3, 2);
                  }},
                 feature_rows(random, 1, 15), 15);
+}
+
+TEST_P(Shards, MayHoldAndSendMoreBytesThanAnIntCounts) {
+  if (std::getenv("QFERRY_TEST_HUGE") == nullptr || is_checker(device)) {
+    GTEST_SKIP() << "takes 4 GiB a rank; set QFERRY_TEST_HUGE=1 to run it on real devices";
+  }
+  constexpr int own_qubits = 29;
+  const KnownIqp iqp = grouped_iqp(random, 1, own_qubits + std::countr_zero(unsigned(ranks)));
+  const std::int64_t first = std::int64_t{rank} << own_qubits;
+  expect_last_row(mpi::encode_shard(team, stream, iqp.samples, Iqp{}, {.dtype = DType::complex64}),
+                  random, [&](std::int64_t index) { return iqp.last_row(first + index); });
+  device.trim();
 }
 
 TEST_P(Shards, TravelFromTheDevicesOwnMemoryWhereMpiReachesIt) {
