@@ -79,6 +79,7 @@ need_mpi() { has mpicxx || install_packages libopenmpi-dev openmpi-bin pkgconf; 
 use_ccache() {
   [ -z "${CI:-}" ] || has ccache || install_packages ccache
   has ccache || return 0
+  export CXX=${CXX:-c++} # CMake's choice; pip's would be g++, which ccache takes for another compiler
   export CCACHE_DIR=${CCACHE_DIR:-$PWD/.dev/ccache} CCACHE_BASEDIR=${CCACHE_BASEDIR:-$PWD}
   export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
   export CMAKE_CUDA_COMPILER_LAUNCHER=${CMAKE_CUDA_COMPILER_LAUNCHER-ccache}

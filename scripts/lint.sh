@@ -48,19 +48,34 @@ lint() {
   say "The linters found nothing"
 }
 
-# A line for each of the given files, or for all. The flags come from no build, so that one run
-# covers every backend.
+# A line for each of the given files, or for all. Parsing the standard library takes most of a quick
+# run, so there the files of a folder that a unity build would join share a line.
+tidy_units() {
+  local file files=("$@") unit
+  [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
+  local -A units=()
+  for file in "${files[@]}"; do
+    unit=$file
+    case $file in
+      *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
+      tests/*fuzz* | tests/fake_cuda/* | tests/kokkos/* | tests/mpi/* | tests/package/*) ;;
+      core/* | */checker/* | backends/gpu/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
+    esac
+    units[$unit]+=" $file"
+  done
+  printf '%s\n' "${units[@]}"
+}
+
+# The flags come from no build, so that one run covers every backend.
 tidy_commands() {
-  local toolkit file flags
+  local toolkit file others flags
   toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
   local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
   local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
   local python
   python="-isystem '$(.dev/lint/bin/python -m nanobind --include_dir)'"
   python+=" -isystem '$(.dev/lint/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')'"
-  local files=("$@")
-  [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
-  for file in "${files[@]}"; do
+  tidy_units "$@" | while read -r file others; do
     case $file in
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
@@ -72,7 +87,8 @@ tidy_commands() {
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
     if [ -n "${QFERRY_TEST_QUICK:-}" ]; then
-      printf '%s ' '--checks=-clang-analyzer-*'
+      printf '%s ' '--checks=-clang-analyzer-*,-bugprone-suspicious-include'
+      flags+=${others:+ -include ${others// / -include }}
     elif [[ $file == @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]]; then
       # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
       printf '%s ' '--checks=-*.NewDelete*'
