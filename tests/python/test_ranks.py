@@ -1,0 +1,61 @@
+"""Arrow's files under MPI. The other tests of ranks are in tests/mpi, which cannot write these."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from oracle import assert_states
+
+# Open MPI's leave to run more ranks than cores, and as root. Other libraries ignore these.
+LAUNCHING = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
+
+@pytest.fixture
+def encode_on_three_ranks(tmp_path):
+    command = Path(
+        os.environ.get("QFERRY_TEST_COMMAND") or pytest.skip("needs QFERRY_TEST_COMMAND")
+    )
+    if not command.with_name("libqferry_mpi.so").exists() or not shutil.which("mpiexec"):
+        pytest.skip("needs a build with MPI, and its launcher")
+
+    def encode(path, *flags):
+        out = tmp_path / "out.npy"
+        words = ["mpiexec", "-n", "3", command, "encode", path, "-o", out, *flags]
+        subprocess.run(words, env=os.environ | LAUNCHING, check=True, timeout=120)
+        return np.load(out)
+
+    return encode
+
+
+def table_of(pa, samples):
+    return pa.table({f"c{i}": pa.array(c, mask=np.isnan(c)) for i, c in enumerate(samples.T)})
+
+
+def test_shares_cut_across_row_groups_and_files(pa, tmp_path, random, encode_on_three_ranks):
+    samples = random.random((100, 5))
+    table = table_of(pa, samples)
+    (folder := tmp_path / "parts").mkdir()
+    for name, first, end in ("1", 0, 45), ("2", 45, 45), ("3", 45, 100):
+        pa.parquet.write_table(table[first:end], folder / f"part-{name}.parquet", 14)
+    assert_states(encode_on_three_ranks(folder), samples, "amplitude")
+
+
+@pytest.mark.parametrize("writer", ["new_file", "new_stream"])
+def test_dropped_rows_leave_no_gap(pa, tmp_path, random, encode_on_three_ranks, writer):
+    samples = random.random((31, 3))
+    dropped = [0, *range(10, 22), 30]  # the whole share of the second rank
+    samples[dropped, 1] = np.nan
+    table = table_of(pa, samples)
+    with getattr(pa.ipc, writer)(path := tmp_path / "table", table.schema) as file:
+        file.write_table(table, max_chunksize=7)
+    states = encode_on_three_ranks(path, "--nulls", "drop")
+    assert_states(states, np.delete(samples, dropped, axis=0), "amplitude")
