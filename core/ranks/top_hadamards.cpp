@@ -81,12 +81,12 @@ void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t 
   const std::int64_t block = (count + team_.size() - 1) / team_.size();
   const std::size_t block_bytes = dense_bytes({1, block}, shard_.dtype);
   const std::size_t all_bytes = block_bytes * team_.size();
-  const std::size_t piece_bytes = dense_bytes({1, count}, shard_.dtype);
+  const std::size_t used_bytes = dense_bytes({1, count}, shard_.dtype);
   const bool is_staged = mixed_.data != second_.data;
 
   // MPI knows no streams, so ours has ended before each exchange.
   own([&] {
-    device.copy(queue, first_.data, piece, piece_bytes);
+    device.copy(queue, first_.data, piece, used_bytes);
     queue.sync();
   });
   team_.exchange(first_.data, second_.data, block_bytes);
@@ -98,7 +98,7 @@ void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t 
     queue.sync();
   });
   team_.exchange(second_.data, first_.data, block_bytes);
-  own([&] { device.copy(queue, piece, first_.data, piece_bytes); });
+  own([&] { device.copy(queue, piece, first_.data, used_bytes); });
 }
 
 }  // namespace qferry::detail
