@@ -7,6 +7,9 @@ target_sources(qferry PRIVATE cpu/device.cpp cpu/lapack.cpp cpu/linalg.cpp cpu/q
 # The kernels rely on the vectoriser, which older compilers run only at -O3.
 set_source_files_properties(${cpu_kernels} TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno")
+# Apart, so that ccache can serve the rest to every backend's build.
+set_source_files_properties(no_gpu.cpp cuda/trace.cpp hip/trace.cpp TARGET_DIRECTORY qferry PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(qferry_backend STREQUAL "CPU")
   target_sources(qferry PRIVATE no_gpu.cpp)

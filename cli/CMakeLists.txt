@@ -19,6 +19,21 @@ if(missing)
                       "add its prefix to CMAKE_PREFIX_PATH, or pass -DQFERRY_CLI=OFF.")
 endif()
 
+# Apart from the two targets below, so that ccache can serve one with the other's objects.
+add_library(qferry_commands OBJECT arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
+  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp preview.cpp progress.cpp
+  ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
+set_target_properties(qferry_commands PROPERTIES POSITION_INDEPENDENT_CODE ON)
+# Optimising CLI11 takes longer than all the parsing that it will ever do.
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_link_libraries(qferry_commands PUBLIC qferry qferry_internal PNG::PNG ${CMAKE_DL_LIBS})
+if(CLI11_FOUND)
+  target_link_libraries(qferry_commands PRIVATE CLI11::CLI11)
+else()
+  target_include_directories(qferry_commands SYSTEM PRIVATE ${QFERRY_CLI11_INCLUDE_DIR})
+endif()
+target_compile_definitions(qferry_commands PRIVATE QFERRY_VERSION="${PROJECT_VERSION}")
+
 if(TARGET _core)
   add_library(qferry_cli MODULE)
   set_target_properties(qferry_cli PROPERTIES INSTALL_RPATH $ORIGIN)
@@ -30,21 +45,10 @@ else()
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
     INSTALL_RPATH "$ORIGIN/${library_from_command}")
 endif()
-target_sources(qferry_cli PRIVATE arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp preview.cpp progress.cpp
-  ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
-# Optimising CLI11 takes longer than all the parsing that it will ever do.
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(qferry_cli PRIVATE qferry qferry_internal PNG::PNG ${CMAKE_DL_LIBS})
+target_link_libraries(qferry_cli PRIVATE qferry_commands)
 if(TARGET qferry_mpi)
   add_dependencies(qferry_cli qferry_mpi)
 endif()
-if(CLI11_FOUND)
-  target_link_libraries(qferry_cli PRIVATE CLI11::CLI11)
-else()
-  target_include_directories(qferry_cli SYSTEM PRIVATE ${QFERRY_CLI11_INCLUDE_DIR})
-endif()
-target_compile_definitions(qferry_cli PRIVATE QFERRY_VERSION="${PROJECT_VERSION}")
 
 set_target_properties(qferry_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS qferry_cli LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})

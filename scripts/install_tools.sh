@@ -31,6 +31,13 @@ need_packages() { dpkg-query --status "$@" &>/dev/null || install_packages "$@";
 # unpack_debian FOLDER SUITE PACKAGES [THEN] takes packages of another Debian release, installs
 # nothing, and runs `THEN FOLDER`.
 unpack_debian() {
+  {
+    flock 8 # another ./dev may want the same folder
+    unpack_debian_alone "$@"
+  } 8<dev
+}
+
+unpack_debian_alone() {
   local folder=$1 suite=$2 packages apt=$1/apt package
   read -ra packages <<<"$3"
   [ ! -f "$folder/unpacked" ] || return 0
@@ -93,7 +100,14 @@ need_python_packages() {
   python3 -c 'import ensurepip, venv' 2>/dev/null || install_packages python3-venv ca-certificates
   say "Installing $* into $folder"
   python3 -m venv "$folder"
-  "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
+  local pip_install=("$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile)
+  # uv unpacks PyTorch's gigabytes in half the time, but does not read a user's pip.conf.
+  if [[ -n ${CI:-} && " $* " == *" torch "* ]]; then
+    "${pip_install[@]}" uv
+    "$folder/bin/uv" pip install --quiet --no-cache --python "$folder" "$@" || "${pip_install[@]}" "$@"
+  else
+    "${pip_install[@]}" "$@"
+  fi
   echo "$*" >"$folder/installed"
 }
 

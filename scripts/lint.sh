@@ -58,7 +58,7 @@ tidy_units() {
     unit=$file
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
-      tests/*fuzz* | tests/fake_cuda/* | tests/kokkos/* | tests/mpi/* | tests/package/*) ;;
+      tests/*fuzz* | tests/fake_cuda/* | */mistakes.cpp | tests/mpi/* | tests/package/*) ;;
       core/* | */checker/* | backends/gpu/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
     esac
     units[$unit]+=" $file"

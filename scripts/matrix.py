@@ -26,7 +26,9 @@ VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled on
 PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
 TIME_LIMIT = 600  # seconds, for one program's tests
 ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
-LONG_ON_CPU = re.compile(r"^On/(LargeStates|Layout|Copy|Stress)\..*/cpu$|^Ranks\.|^Mpi\.[SE]")
+LONG_ON_CPU = re.compile(
+    r"^On/(LargeStates|Layout|Copy|Stress|GridFile)\..*/cpu$|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
+)
 ON_GPU = re.compile(r"^On/.*/(cuda|hip)\d+$")
 
 

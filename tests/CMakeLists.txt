@@ -40,6 +40,16 @@ add_suite(qferry_contract_tests contract
   contract/pointer_test.cpp contract/stress_test.cpp contract/transfer_test.cpp)
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
+if(QFERRY_SANITIZE STREQUAL "thread")
+  target_compile_definitions(qferry_contract_tests PRIVATE QFERRY_TEST_THREAD_SANITIZER)
+  # The contract and the loader are where threads meet.
+  if(DEFINED ENV{QFERRY_TEST_QUICK})
+    add_suite(qferry_tests features loader_test.cpp)
+    target_link_libraries(qferry_tests PRIVATE qferry_test_support)
+    return()
+  endif()
+endif()
+
 add_suite(qferry_tests features
   arrow_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp csv_test.cpp device_test.cpp
   encode_accuracy_test.cpp encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp

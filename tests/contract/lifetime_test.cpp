@@ -184,7 +184,7 @@ TEST_P(Contract, Rule15ObjectsMayLiveUntilTheProcessEnds) {
 }
 
 TEST_P(Contract, Rule15AForkedChildUsesTheCpuOrIsToldWhyNot) {
-#ifdef __SANITIZE_THREAD__
+#ifdef QFERRY_TEST_THREAD_SANITIZER
   GTEST_SKIP() << "ThreadSanitizer cannot start threads in a forked child";
 #endif
   const Array finished = encode(Stream{Device::cpu()}, samples, Angle{});

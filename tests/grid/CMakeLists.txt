@@ -15,7 +15,7 @@ target_link_libraries(qferry_oracle_options INTERFACE qferry_codecs Threads::Thr
 foreach(version new old)
   add_library(qferry_${version}_nanovdb STATIC nanovdb_${version}.cpp)
   target_compile_features(qferry_${version}_nanovdb PRIVATE cxx_std_20)
-  target_compile_options(qferry_${version}_nanovdb PRIVATE -O1 -g0 -DNDEBUG)
+  target_compile_options(qferry_${version}_nanovdb PRIVATE $<IF:$<CONFIG:Debug>,-O0,-O1> -g0 -DNDEBUG)
   target_include_directories(qferry_${version}_nanovdb PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(qferry_${version}_nanovdb PUBLIC qferry_oracle_options)
 endforeach()
