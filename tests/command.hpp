@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 
+#include "tests/gate_settings.hpp"
 #include "tests/support.hpp"
 
 namespace qferry::test {
@@ -18,9 +19,11 @@ struct Result {
 inline Result run_command(const ScratchFolder& folder, const std::string& arguments,
                           const std::string& before = "") {
   const ScratchFolder logs;
-  const std::string line = "cd '" + folder.path("").string() + "' && " + before +
-                           " '" QFERRY_COMMAND "' " + arguments + " >'" +
-                           logs.path("out").string() + "' 2>'" + logs.path("err").string() + "'";
+  // A user's command has none of these, and with them a GPU is slow to start.
+  std::string line = "unset";
+  for (const auto& setting : gate_settings) line.append(" ").append(setting.first);
+  line += "; cd '" + folder.path("").string() + "' && " + before + " '" QFERRY_COMMAND "' " +
+          arguments + " >'" + logs.path("out").string() + "' 2>'" + logs.path("err").string() + "'";
   const int status = std::system(line.c_str());
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, logs.read("out"), logs.read("err")};
 }

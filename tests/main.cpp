@@ -5,13 +5,10 @@
 #include <iostream>
 
 #include "core/runtime/waits.hpp"
+#include "tests/gate_settings.hpp"
 
 int main(int argc, char** argv) {
-  // Gates need streams with hardware queues of their own, and no kernel that loads on first use.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-  setenv("CUDA_MODULE_LOADING", "EAGER", 0);
-  setenv("GPU_MAX_HW_QUEUES", "32", 0);
-  setenv("HIP_ENABLE_DEFERRED_LOADING", "0", 0);
+  for (const auto& [name, value] : qferry::test::gate_settings) setenv(name, value, 0);
 
   if (const char* name = std::getenv("QFERRY_TEST_OMIT_WAIT")) {
     using qferry::detail::wait_names;
