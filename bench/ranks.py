@@ -36,9 +36,23 @@ def seconds(command: list[str], repeats: int) -> float:
     return statistics.median(times)
 
 
+def plain_write_seconds(path: Path, size: int) -> float:
+    """The floor for a file: one process writes and flushes as many bytes, and works out none."""
+    block = memoryview(random.randbytes(16 << 20))
+    path.unlink(missing_ok=True)
+    start = time.perf_counter()
+    with path.open("wb") as file:
+        for first in range(0, size, len(block)):
+            file.write(block[: size - first])
+        file.flush()
+        os.fsync(file.fileno())
+    return time.perf_counter() - start
+
+
 def time_rows(options: argparse.Namespace, folder: Path) -> None:
     title = f"iqp, {QUBITS} qubits, a thread a rank"
-    print_head(title, "Rows", "1 rank, s", f"{options.ranks} ranks, s", "Efficiency", "Target")
+    columns = "1 rank, s", f"{options.ranks} ranks, s", "Efficiency", "Target", "Plain write, s"
+    print_head(title, "Rows", *columns)
     outputs = [("/dev/null", options.rows), (str(folder / "states.npy"), options.rows // 8)]
     for output, rows in outputs:
         write_samples(folder / "samples.npy", rows)
@@ -50,9 +64,12 @@ def time_rows(options: argparse.Namespace, folder: Path) -> None:
         )
         efficiency = alone / shared / options.ranks
         verdict = against(0.8 if options.ranks == 8 else None, efficiency >= 0.8)
-        place = output if output == "/dev/null" else "a file"
+        place, floor = output, ""
+        if output != "/dev/null":
+            place = "a file"
+            floor = f"{plain_write_seconds(Path(output), rows * 8 << QUBITS):.2f}"
         figures = f"{alone:.2f}", f"{shared:.2f}", f"{efficiency:.2f}"
-        print_row(f"to {place}", f"{rows:,}", *figures, verdict)
+        print_row(f"to {place}", f"{rows:,}", *figures, verdict, floor)
 
 
 def main() -> None:
