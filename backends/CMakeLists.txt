@@ -18,8 +18,8 @@ endif()
 
 target_sources(qferry PRIVATE ${vendor_folder}/trace.cpp)
 qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp
-  gpu/blas.cpp gpu/device.cpp gpu/errors.cpp gpu/handle_pool.cpp gpu/host_tasks.cpp
-  gpu/pointer_query.cpp gpu/stream.cpp
+  gpu/blas.cpp gpu/device.cpp gpu/errors.cpp gpu/free_watch.cpp gpu/handle_pool.cpp
+  gpu/host_tasks.cpp gpu/pointer_query.cpp gpu/stream.cpp
   gpu/factors.cu gpu/fidelity.cu gpu/grid_gather.cu gpu/grid_values.cu gpu/iqp.cu gpu/layered.cu
   gpu/normalise.cu gpu/pauli.cu gpu/product.cu gpu/product_slopes.cu gpu/row_cholesky.cu
   gpu/shards.cu gpu/slopes.cu gpu/small_cholesky.cu gpu/strided_copy.cu)

@@ -21,8 +21,8 @@ endif()
 
 # Apart from the two targets below, so that ccache can serve one with the other's objects.
 add_library(qferry_commands OBJECT arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp preview.cpp progress.cpp
-  ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
+  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp outputs.cpp preview.cpp
+  progress.cpp ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
 set_target_properties(qferry_commands PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Optimising CLI11 takes longer than all the parsing that it will ever do.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <iostream>
+#include <sstream>
 
 #include "cli/encode_command.hpp"
 #include "cli/grid_command.hpp"
 #include "cli/kernel_command.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/qferry.hpp"
+#include "cli/outputs.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -130,13 +131,9 @@ void check_encoding(const EncodeRequest& request) {
 }
 
 void require_new_name(const char* option, const std::string& output,
-                      std::initializer_list<std::string> inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code unknown;
-    if (std::filesystem::is_regular_file(input, unknown) &&
-        std::filesystem::equivalent(input, output, unknown))
-      throw CLI::ValidationError{option, "it would replace the input " + input};
-  }
+                      const std::vector<std::string>& inputs) {
+  if (const auto clash = clash_with_inputs(output, inputs))
+    throw CLI::ValidationError{option, *clash};
 }
 
 /// Those of every command that encodes a table.
@@ -212,11 +209,12 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
   add_file_option(*command, "--against", request.against,
                   "The table for the matrix's columns, read like INPUT; by default INPUT itself");
   add_file_option(*command, "--plot", request.plot, "A .png file to draw the matrix in");
-  command->callback([&] {
+  command->callback([&, command] {
+    request.names_encoding = command->count("--encoding") > 0;
     check_encoding(request.samples);
     require_new_name("--output", request.samples.output, {request.samples.input, request.against});
     require_new_name("--plot", request.plot, {request.samples.input, request.against});
-    if (!request.plot.empty() && request.plot == request.samples.output)
+    if (is_same_output(request.plot, request.samples.output))
       throw CLI::ValidationError{"--plot", "it names the same file as --output"};
     check_device(request.samples.device);
     job = [request](Team& team) { run_kernel(request, team); };
@@ -260,6 +258,9 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
       add_device_option(*command, request.device);
     }
     command->callback([&, run, reads_values] {
+      // A merge holds all the grids of the file that it replaces.
+      if (run != run_grid_merge)
+        require_new_name("--output", request.output, {request.files.front(), request.points});
       if (reads_values) check_device(request.device);
       job = [request, run] { run(request); };
     });
@@ -304,7 +305,10 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   CLI::App app{"qferry carries data onto any GPU and encodes it as quantum states.", "qferry"};
   app.set_version_flag("--version", "qferry " QFERRY_VERSION);
   app.require_subcommand(0, 1);
-  Job job = exit_usage;
+  app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
+    return detail::printable(error.what()) + "\nRun with --help for more information.\n";
+  });
+  Job job = Usage{exit_usage, {}};
   app.add_subcommand("devices", "List the devices of this machine")->callback([&] {
     job = list_devices;
   });
@@ -317,9 +321,12 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : exit_usage;
+    std::ostringstream text;
+    const bool is_wrong = app.exit(error, text, text) != 0;
+    const bool is_shared = app.got_subcommand("encode") || app.got_subcommand("kernel");
+    return Usage{is_wrong ? exit_usage : 0, text.str(), is_wrong && is_shared};
   }
-  if (std::holds_alternative<int>(job)) std::cerr << app.help();
+  if (auto* usage = std::get_if<Usage>(&job)) usage->text = app.help();
   return job;
 }
 

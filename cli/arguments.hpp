@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <variant>
+#include <string>
 
 #include "cli/ranks.hpp"
 
@@ -13,8 +14,14 @@ inline constexpr int exit_usage = 2;
 using OwnJob = std::function<void()>;
 /// Under a launcher, the ranks do it together.
 using SharedJob = std::function<void(Team&)>;
-/// Or, once help or an error has been printed, the exit status.
-using Job = std::variant<int, OwnJob, SharedJob>;
+/// Help, or a complaint about the arguments.
+struct Usage {
+  int status;
+  std::string text;
+  /// It is about a shared job, so other ranks may have the same complaint.
+  bool is_shared = false;
+};
+using Job = std::variant<Usage, OwnJob, SharedJob>;
 
 [[nodiscard]] Job parse_arguments(int argc, char** argv, const OwnJob& list_devices);
 

@@ -6,7 +6,7 @@
 #include "core/io/npy.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
-#include "core/table/whole.hpp"
+#include "core/table/points.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -52,16 +52,10 @@ void run_grid_sample(const GridRequest& request) {
   const GridStorage grid = read_chosen_grid(request);
   const TableSource table{request.points};
   const detail::Source& source = *detail::Internals::state(table);
-  const detail::WholeTable points = detail::read_whole(source, {request.table});
+  const detail::WholeTable points = detail::read_points(source, {request.table});
   print_remarks(source.name, points.layout.notes);
   print_remarks(source.name, detail::remarks_on(points.rows.progress));
   const detail::ViewState& places = points.rows.samples;
-  if (const std::int64_t columns = places.shape.cols; columns != 3) {
-    throw InvalidArgument{
-        detail::concat(source.name, ": points are rows of x, y and z, but it has ",
-                       detail::counted(columns, "column"),
-                       columns > 3 ? "; choose three with --columns or --exclude" : "")};
-  }
   const Array values = grid.sample(grid.stream(), 0, detail::Internals::make<ConstView>(places));
   points.rows.origins.blaming([&] { values.wait(); });
   const auto [rows, cols] = values.shape();

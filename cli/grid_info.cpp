@@ -13,29 +13,13 @@ namespace {
 
 using detail::concat;
 
-/// The bytes of the character that `text` starts with, or 0 if that is not UTF-8.
-std::size_t character_bytes(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
-  const auto count = static_cast<std::size_t>(std::countl_one(byte(0)));
-  if (count == 0) return 1;
-  if (count == 1 || count > 4 || count > text.size()) return 0;
-  char32_t code = byte(0) & (0x7fU >> count);
-  for (std::size_t i = 1; i < count; ++i) {
-    if (byte(i) >> 6 != 2) return 0;
-    code = code << 6 | (byte(i) & 0x3fU);
-  }
-  constexpr std::array<char32_t, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  return code >= least.at(count) && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? count
-                                                                                         : 0;
-}
-
 /// As a JSON string, which is also safe on a terminal. A name may be any bytes.
 std::string quote(std::string_view name) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string text = "\"";
   while (!name.empty()) {
     const auto byte = static_cast<unsigned char>(name.front());
-    const std::size_t count = character_bytes(name);
+    const std::size_t count = detail::character_bytes(name);
     if (count == 0 || byte < 0x20 || byte == 0x7f) {
       text += concat("\\u00", digits[byte >> 4], digits[byte & 15]);
     } else {

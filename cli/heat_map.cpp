@@ -7,7 +7,6 @@
 #include <cmath>
 #include <vector>
 
-#include "core/io/output_file.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
@@ -35,7 +34,7 @@ Colour colour_at(const Ramp& ramp, double fraction) {
   return colour;
 }
 
-void write_png(const std::filesystem::path& path, const std::vector<Colour>& pixels, Shape shape) {
+void write_png(detail::OutputFile& file, const std::vector<Colour>& pixels, Shape shape) {
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   image.width = static_cast<png_uint_32>(shape.cols);
@@ -44,16 +43,15 @@ void write_png(const std::filesystem::path& path, const std::vector<Colour>& pix
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::vector<std::byte> bytes(size);
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-    throw FileError{detail::concat("cannot draw ", path.string(), ": ", image.message)};
+    throw FileError{detail::concat("cannot draw the picture: ", image.message)};
   }
-  detail::OutputFile file{path, size};
   file.write(std::span{bytes}.first(size));
-  file.commit();
+  file.flush();
 }
 
 }  // namespace
 
-std::string write_heat_map(const std::filesystem::path& path, std::span<const double> values,
+std::string write_heat_map(detail::OutputFile& file, std::span<const double> values,
                            Shape shape, bool is_signed) {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -83,7 +81,7 @@ std::string write_heat_map(const std::filesystem::path& path, std::span<const do
           std::isfinite(value) ? colour_at(is_signed ? diverging : rising, fraction) : not_finite);
     }
   }
-  write_png(path, pixels, picture);
+  write_png(file, pixels, picture);
   if (low > high) return "no value is finite";
   if (low == high) return detail::concat("all values are ", high);
   return is_signed ? detail::concat("blue is ", low, ", white 0 and red ", high)

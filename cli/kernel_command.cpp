@@ -17,6 +17,8 @@
 #include "core/runtime/text.hpp"
 #include "core/table/whole.hpp"
 #include "qferry/qferry.hpp"
+#include "core/table/columns.hpp"
+#include "core/table/row_stream.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -71,8 +73,12 @@ Samples read_samples(const KernelRequest& request, const Encoding& encoding, Tea
   }
   detail::together(team, [&] {
     if (has_other) read_all(request.against);
-    detail::require_same_columns(samples.tables.front().layout.names,
-                                 samples.tables.back().layout.names);
+    const detail::TableLayout& layout = samples.tables.front().layout;
+    if (!has_other && layout.is_vector) {
+      throw InvalidArgument{detail::named(request.samples.input, detail::one_sample_complaint)};
+    }
+    if (reading.table.columns.empty())
+      detail::require_same_columns(layout.names, samples.tables.back().layout.names);
   });
   if (has_other || team.size() > 1) samples.y = samples.tables.back().rows.samples;
   return samples;
@@ -171,20 +177,30 @@ void compare(const KernelRequest& request, Team& team) {
     });
   }
 
+  if (!request.names_encoding && team.rank() == 0) {
+    print_remarks("", {detail::concat("using the ", encoding.name(), " encoding; name one with --encoding")});
+  }
   std::optional<KernelFile> file;
   if (!options.output.empty()) file.emplace(team, options.output, whole, plan.dtype(), samples);
-  if (!request.plot.empty())
-    on_first_rank(team, [&] { static_cast<void>(detail::OutputFile{request.plot, 0}); });
+  const bool plots = !request.plot.empty();
+  std::optional<detail::OutputFile> picture;
+  if (plots) on_first_rank(team, [&] { picture.emplace(request.plot, 0); });
   std::optional<Array> rows;
   detail::together(team, [&] {
     rows = work_out(Stream{device}, plan, samples.x, samples.y, team.rank() == 0);
     if (team.size() > 1 && request.against.empty()) set_diagonal(*rows, samples.first_row);
   });
+  // Neither file takes its name before both are written.
+  const std::string key = plots ? plot_kernel(team, rows.value(), samples.first_row, whole, picture) : "";
   if (file) file->write(rows.value());
   if (file && team.rank() == 0) std::cerr << "Wrote " << options.output << ": " << summary << '\n';
-  if (!request.plot.empty())
-    plot_kernel(team, rows.value(), samples.first_row, whole, request.plot);
-  if (file || !request.plot.empty()) return;
+  if (plots) {
+    on_first_rank(team, [&] {
+      picture.value().commit();
+      std::cerr << "Wrote " << request.plot << ": " << key << '\n';
+    });
+  }
+  if (file || plots) return;
   std::cout << summary << '\n';
   print_corner(rows.value());
   std::cout << "\nAdd -o K.npy to save the matrix, or --plot K.png to draw it.\n";

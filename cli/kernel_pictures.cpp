@@ -40,8 +40,8 @@ void for_each_entry(const ViewState& kernel, Use use) {
 
 }  // namespace
 
-void plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
-                 const std::string& path) {
+std::string plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
+                 std::optional<detail::OutputFile>& file) {
   const auto blocks = [](std::int64_t count, std::int64_t each) {
     return (count + each - 1) / each;
   };
@@ -55,17 +55,18 @@ void plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape wh
     });
   });
   team.sum(means);
+  std::string key;
   on_first_rank(team, [&] {
     for (std::int64_t i = 0; i < std::ssize(means); ++i) {
       means[i] /=
           static_cast<double>(std::min(block.rows, whole.rows - i / picture.cols * block.rows) *
                               std::min(block.cols, whole.cols - i % picture.cols * block.cols));
     }
-    std::string key = write_heat_map(path, means, picture, false);
+    key = write_heat_map(file.value(), means, picture, false);
     if (picture != whole)
       key += detail::concat("; a pixel is the mean of ", block.rows, " x ", block.cols, " entries");
-    std::cerr << "Wrote " << path << ": " << key << '\n';
   });
+  return key;
 }
 
 void print_corner(const Array& kernel) {

@@ -58,8 +58,10 @@ void require_same_command(Team& team, int argc, char** argv) {
   std::string words;
   for (int i = 1; i < argc; ++i) words.append(argv[i]).push_back('\0');
   const std::vector<std::string> all = team.gather(concat(std::hash<std::string>{}(words)));
-  if (std::ranges::count(all, all.front()) != team.size())
-    throw InvalidArgument{concat("the ranks were given different arguments; ", to_go_alone)};
+  detail::together(team, [&] {
+    if (std::ranges::count(all, all.front()) != team.size())
+      throw InvalidArgument{concat("the ranks were given different arguments; ", to_go_alone)};
+  });
 }
 
 Device open_for_rank(Team& team, const std::string& name) {

@@ -6,6 +6,7 @@
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "core/table/whole.hpp"
+#include "core/table/row_stream.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -65,8 +66,9 @@ RowShare share_rows(Team& team, const std::string& path, const detail::ReadReque
   }
   share.count = number_in(counts[team.rank()]);
   share.dropped_rows = rows - share.total;
-  detail::require_rows(share.source.name,
-                       {.rows = share.total, .dropped_rows = share.dropped_rows});
+  detail::together(team, [&] {
+    detail::require_rows(share.source.name, {.rows = share.total, .dropped_rows = share.dropped_rows});
+  });
   return share;
 }
 

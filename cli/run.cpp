@@ -23,12 +23,23 @@ void list_devices() {
 
 int run(int argc, char** argv, std::unique_ptr<Team>& ranks) {
   const Job job = parse_arguments(argc, argv, list_devices);
-  if (const int* status = std::get_if<int>(&job)) return *status;
+  std::optional<Usage> usage;
+  if (const auto* own = std::get_if<Usage>(&job)) usage = *own;
+  if (usage ? usage->is_shared : std::holds_alternative<SharedJob>(job)) ranks = join_ranks();
+  if (ranks) {
+    require_same_command(*ranks, argc, argv);
+    // Files and devices may differ between the ranks, and so may the complaints.
+    for (std::string& text : ranks->gather(usage ? usage->text : "")) {
+      if (!text.empty()) usage = Usage{exit_usage, ranks->rank() == 0 ? std::move(text) : ""};
+    }
+  }
+  if (usage) {
+    (usage->status == 0 ? std::cout : std::cerr) << usage->text;
+    return usage->status;
+  }
   if (const auto* own = std::get_if<OwnJob>(&job)) {
     (*own)();
   } else {
-    ranks = join_ranks();
-    if (ranks) require_same_command(*ranks, argc, argv);
     std::get<SharedJob>(job)(ranks ? *ranks : detail::alone());
   }
   if (!std::cout.flush()) throw FileError{"cannot write to standard output"};
@@ -40,13 +51,14 @@ int run(int argc, char** argv, std::unique_ptr<Team>& ranks) {
 
 int qferry_run_command(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error that we can report
-  std::unique_ptr<qferry::cli::Team> ranks;  // ends last, so that every rank prints its message
+  std::unique_ptr<qferry::cli::Team> ranks;  // ends last, so that no rank exits before the message
   try {
     return qferry::cli::run(argc, argv, ranks);
   } catch (const std::bad_alloc&) {
     std::cerr << "qferry: out of memory on the host\n";
   } catch (const std::exception& error) {
-    std::cerr << qferry::detail::concat("qferry: ", error.what(), '\n');  // in one piece
+    if (!ranks || !ranks->has_failed_together || ranks->rank() == 0)
+      std::cerr << "qferry: " + qferry::detail::printable(error.what()) + '\n';  // in one piece
   }
   return qferry::cli::exit_failure;
 }

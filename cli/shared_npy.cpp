@@ -60,7 +60,7 @@ std::string SharedNpy::create(const std::string& preamble, std::size_t bytes) {
     throw FileError{detail::concat("several ranks cannot write to ", path_, "; name a file")};
   };
   std::error_code unknown;
-  if (std::filesystem::is_fifo(path_, unknown)) refuse();
+  if (path_ == "-" || std::filesystem::is_fifo(path_, unknown)) refuse();
   detail::OutputFile& file = file_.emplace(path_, bytes, true);
   if (file.draft().empty() &&
       (!file.can_rewrite() || std::filesystem::is_regular_file(path_, unknown)))

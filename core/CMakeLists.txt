@@ -2,11 +2,13 @@ target_sources(qferry PRIVATE
   arrow/batches.cpp
   arrow/column.cpp
   arrow/file.cpp
+  arrow/ipc_sizes.cpp
   arrow/metadata.cpp
   arrow/schema.cpp
   arrow/stream.cpp
   c/arguments.cpp
   c/calls.cpp
+  csv/axis.cpp
   csv/cutter.cpp
   csv/dialect.cpp
   csv/header.cpp
@@ -30,6 +32,7 @@ target_sources(qferry PRIVATE
   encode/rotations.cpp
   encode/screen.cpp
   encode/spread.cpp
+  encode/widen.cpp
   grid/adopt.cpp
   grid/checksum.cpp
   grid/format.cpp
@@ -48,6 +51,8 @@ target_sources(qferry PRIVATE
   io/nvdb_reader.cpp
   io/nvdb_writer.cpp
   io/output_file.cpp
+  io/spool.cpp
+  io/unpack.cpp
   linalg/cholesky.cpp
   linalg/fidelity.cpp
   linalg/fidelity_plan.cpp
@@ -61,23 +66,29 @@ target_sources(qferry PRIVATE
   memory/host_copy.cpp
   memory/host_memory.cpp
   memory/layout.cpp
+  memory/operation.cpp
   memory/pinned.cpp
   memory/pinned_pool.cpp
   memory/pool_resource.cpp
+  memory/quarantine.cpp
   memory/staging.cpp
   memory/tensor.cpp
   memory/transfer.cpp
   memory/validate.cpp
   memory/view.cpp
+  memory/write_log.cpp
   ranks/shard.cpp
   ranks/shard_norm.cpp
   ranks/split.cpp
   ranks/team.cpp
   ranks/top_hadamards.cpp
+  runtime/cancel.cpp
   runtime/capture.cpp
   runtime/device.cpp
   runtime/error.cpp
   runtime/fence.cpp
+  runtime/frameworks.cpp
+  runtime/make_room.cpp
   runtime/outcome.cpp
   runtime/pointer_query.cpp
   runtime/renewed_mutex.cpp
@@ -95,9 +106,15 @@ target_sources(qferry PRIVATE
   table/folder.cpp
   table/host_batch.cpp
   table/job.cpp
+  table/keys.cpp
+  table/labels.cpp
+  table/listing.cpp
   table/pipeline.cpp
+  table/points.cpp
   table/reader.cpp
   table/row_picker.cpp
+  table/row_stream.cpp
+  table/shuffle.cpp
   table/source.cpp
   table/whole.cpp
 )

@@ -45,11 +45,11 @@ struct Amplitudes {
   Real* data;
 };
 
-QFERRY_KERNEL_INLINE Complex<double> scaled_sample(const Matrix& samples, double pad_with,
+QFERRY_KERNEL_INLINE Complex<double> scaled_sample(const Matrix& samples, PadValue pad_with,
                                                    const Matrix& factors, std::int64_t row,
                                                    std::int64_t col) {
   const double* own = static_cast<const double*>(factors.data) + row * factors.row_stride;
-  Complex<double> value{pad_with, 0};
+  Complex<double> value{pad_with.re, pad_with.im};
   if (col < samples.cols)
     value = {value_at(samples, row, col),
              parts_of(samples) == 2 ? value_at(samples, row, col, 1) : 0};

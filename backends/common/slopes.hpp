@@ -54,10 +54,10 @@ QFERRY_KERNEL_INLINE double layer_slope(TileSpectrum<Real> spectrum, Angles angl
 struct Overlaps {
   template <class Real>
   QFERRY_KERNEL_INLINE void add(const Matrix& samples, std::int64_t row, std::int64_t col,
-                                double pad_with, Complex<Real> state, Complex<Real> cotangent) {
+                                PadValue pad_with, Complex<Real> state, Complex<Real> cotangent) {
     along += double{state.re} * cotangent.re + double{state.im} * cotangent.im;
     if (col >= samples.cols) {
-      length += state.re * pad_with;
+      length += state.re * pad_with.re + state.im * pad_with.im;
       return;
     }
     for (int part = 0; part < parts_of(samples); ++part) {

@@ -123,6 +123,20 @@ void check_pivots(const Batch& factors, std::int32_t* info) {
   });
 }
 
+void add_ridge(const Batch& matrices, double ridge) {
+  for_each_member(matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    const BatchMember<Real> matrix{matrices, index};
+    for (std::int64_t k = 0; k < matrices.first.rows; ++k) matrix(k, k) += static_cast<Real>(ridge);
+  });
+}
+
+void validate_factors(const FactorCheck& args) {
+  for_each_member(args.factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    FactorSigns::judge(FactorSigns::of<Real>(args, index, 0, 1),
+                       [&](Fault fault) { report(args.status, index, fault); });
+  });
+}
+
 void clear_upper(const Batch& factors) {
   for_each_member(factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
     clear_above_diagonal<Real>({factors, index}, factors.first.rows);

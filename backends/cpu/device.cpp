@@ -49,6 +49,9 @@ class CpuEncodeKernels final : public EncodeKernels {
   void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override {
     enqueue(stream, [=] { cpu::normalise(args, pad_with); });
   }
+  void shift_phase(Stream& stream, const Matrix& states, double angle) override {
+    enqueue(stream, [=] { cpu::shift_phase(states, angle); });
+  }
   void product(Stream& stream, const EncodeArgs& args, ProductMap map) override {
     enqueue(stream, [=] { cpu::product(args, map); });
   }
@@ -75,7 +78,7 @@ class CpuGradientKernels final : public GradientKernels {
   void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override {
     enqueue(stream, [=] { cpu::undo_pauli(args, pass); });
   }
-  void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) override {
+  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override {
     enqueue(stream, [=] { cpu::overlaps(args, pad_with); });
   }
   void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override {
@@ -125,6 +128,9 @@ class CpuDevice final : public Device {
   std::unique_ptr<Stream> open_stream(StreamKind kind, void* /*handle*/) override {
     return std::make_unique<CpuStream>(kind);
   }
+
+  /// The CPU's consumers have no streams.
+  std::shared_ptr<Event> record_all() override { return nullptr; }
 
   void* allocate(Stream& stream, std::size_t bytes) override {
     if (void* block = try_allocate(bytes)) return block;

@@ -8,6 +8,7 @@
 namespace qferry::backend::cpu {
 
 void normalise(const EncodeArgs& args, double pad_with);
+void shift_phase(const Matrix& states, double angle);
 void product(const EncodeArgs& args, ProductMap map);
 void iqp(const EncodeArgs& args);
 void layered(const EncodeArgs& args, const Layers& layers);
@@ -16,7 +17,7 @@ void pauli(const EncodeArgs& args, const PauliPass& pass);
 void product_slopes(const SlopeArgs& args, ProductMap map);
 void phase_slopes(const SlopeArgs& args, const std::optional<Layers>& layers);
 void undo_pauli(const SlopeArgs& args, const PauliPass& pass);
-void overlaps(const SlopeArgs& args, double pad_with);
+void overlaps(const SlopeArgs& args, PadValue pad_with);
 void project(const SlopeArgs& args, const Matrix& gradients);
 void add_tiles(const Matrix& sums, const Matrix& totals);
 
@@ -28,6 +29,8 @@ void square_overlaps(const Matrix& overlaps, const FidelityBlock& block);
 void factor_small(const FactorArgs& args);
 void solve_small(const Batch& factors, const Batch& right_sides);
 void check_pivots(const Batch& factors, std::int32_t* info);
+void add_ridge(const Batch& matrices, double ridge);
+void validate_factors(const FactorCheck& args);
 void clear_upper(const Batch& factors);
 void flip_to_upper(const Batch& matrices);
 void log_determinants(const Batch& factors, void* logs);

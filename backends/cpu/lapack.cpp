@@ -5,10 +5,12 @@
 #include <pthread.h>
 
 #include <cstdlib>
+#include <algorithm>
 
 #include "backends/common/blas_names.hpp"
 #include "core/runtime/shared_library.hpp"
 #include "qferry/error.hpp"
+#include "core/runtime/cancel.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
@@ -91,25 +93,50 @@ const Lapack& lapack() {
 
 Letter letter_of(Triangle triangle) { return triangle == Triangle::lower ? "L" : "U"; }
 
+bool is_cancelled() {
+  const detail::CancelFlag flag = detail::current_cancel_flag();
+  return flag && *flag;
+}
+
+const void* at(const Panel& panel, std::size_t offset) {
+  return static_cast<const std::byte*>(panel.data) + offset;
+}
+
+/// Adds a product up from runs of `a`'s rows, since one call of the library cannot be stopped.
+template <class Multiply>
+void in_pieces(const Panel& a, const Panel& c, bool adds, const Multiply& multiply) {
+  constexpr std::int64_t products_per_piece = std::int64_t{1} << 32;
+  const std::int64_t step =
+      std::max<std::int64_t>(512, products_per_piece / (std::int64_t{c.rows} * c.cols));
+  for (std::int64_t done = 0; done < a.rows && !is_cancelled(); done += step) {
+    const RunningCall running;
+    multiply(static_cast<int>(std::min(step, a.rows - done)), done * size_of(a.dtype),
+             BlasScalar{adds || done > 0 ? 1.0F : 0.0F});
+  }
+}
+
 }  // namespace
 
 void load_lapack() { static_cast<void>(lapack()); }
 
 void gemm(const Panel& a, const Panel& b, const Panel& c, bool adds) {
-  const RunningCall running;
-  lapack().gemm[c.dtype]("C", "N", &c.rows, &c.cols, &a.rows, BlasScalar{1}.as(c.dtype), a.data,
-                         &a.lead, b.data, &b.lead, BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype),
-                         c.data, &c.lead, 1, 1);
+  in_pieces(a, c, adds, [&](int length, std::size_t offset, BlasScalar kept) {
+    lapack().gemm[c.dtype]("C", "N", &c.rows, &c.cols, &length, BlasScalar{1}.as(c.dtype),
+                           at(a, offset), &a.lead, at(b, offset), &b.lead, kept.as(c.dtype), c.data,
+                           &c.lead, 1, 1);
+  });
 }
 
 void herk(const Panel& a, const Panel& c, bool adds) {
-  const RunningCall running;
-  lapack().herk[c.dtype]("U", "C", &c.rows, &a.rows, BlasScalar{1}.as(c.dtype), a.data, &a.lead,
-                         BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype), c.data, &c.lead, 1, 1);
+  in_pieces(a, c, adds, [&](int length, std::size_t offset, BlasScalar kept) {
+    lapack().herk[c.dtype]("U", "C", &c.rows, &length, BlasScalar{1}.as(c.dtype), at(a, offset),
+                           &a.lead, kept.as(c.dtype), c.data, &c.lead, 1, 1);
+  });
 }
 
 void trsm(const TriangularSystem& system) {
   const auto& [a, triangle, is_transposed, is_on_right, b] = system;
+  if (is_cancelled()) return;
   const RunningCall running;
   lapack().trsm[b.dtype](is_on_right ? "R" : "L", letter_of(triangle), is_transposed ? "T" : "N",
                          "N", &b.rows, &b.cols, BlasScalar{1}.as(b.dtype), a.data, &a.lead, b.data,
@@ -117,6 +144,7 @@ void trsm(const TriangularSystem& system) {
 }
 
 void potrf(const Panel& a, Triangle triangle, std::int32_t* info) {
+  if (is_cancelled()) return;
   const RunningCall running;
   lapack().potrf[a.dtype](letter_of(triangle), &a.rows, a.data, &a.lead, info, 1);
 }

@@ -69,6 +69,16 @@ void HostLinalg::flip_to_upper(Stream& stream, const Batch& matrices) {
   submit_(stream, {"Cholesky", {}, {matrices}, run});
 }
 
+void HostLinalg::add_ridge(Stream& stream, const Batch& matrices, double ridge) {
+  const auto run = [=] { cpu::add_ridge(matrices, ridge); };
+  submit_(stream, {"Cholesky", {}, {matrices}, run});
+}
+
+void HostLinalg::validate_factors(Stream& stream, const FactorCheck& args) {
+  const auto run = [=] { cpu::validate_factors(args); };
+  submit_(stream, {"check of factors", {args.factors}, {}, run, &args.status});
+}
+
 void HostLinalg::log_determinants(Stream& stream, const Batch& factors, void* logs) {
   const auto run = [=] { cpu::log_determinants(factors, logs); };
   submit_(stream,

@@ -27,6 +27,8 @@ class HostLinalg final : public FidelityKernels, public CholeskyKernels, public 
   void check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) override;
   void clear_upper(Stream& stream, const Batch& factors) override;
   void flip_to_upper(Stream& stream, const Batch& matrices) override;
+  void add_ridge(Stream& stream, const Batch& matrices, double ridge) override;
+  void validate_factors(Stream& stream, const FactorCheck& args) override;
   void log_determinants(Stream& stream, const Batch& factors, void* logs) override;
 
   void load(bool with_potrf) override;

@@ -5,6 +5,7 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "core/memory/dtype.hpp"
+#include "backends/common/samples.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
@@ -215,6 +216,13 @@ void normalise_long_rows(const PaddedArgs& args, const States<Real>& states) {
 }
 
 }  // namespace
+
+void shift_phase(const Matrix& states, double angle) {
+  const Complex<double> factor = unit_at(angle);
+  detail::parallel_for(states.rows * states.cols, 1 << 14, [&](std::int64_t at, std::int64_t end) {
+    for (; at < end; ++at) multiply_value(states, at / states.cols, at % states.cols, factor);
+  });
+}
 
 void normalise(const EncodeArgs& args, double pad_with) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {

@@ -5,6 +5,7 @@
 
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/runtime/cancel.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
@@ -44,9 +45,20 @@ bool Queue::has_reached(std::uint64_t position) {
 }
 
 void Queue::wait_for(std::uint64_t position) {
+  if (const auto* poll = detail::current_cancel_poll()) {
+    while (!reaches_within(position, detail::cancel_poll_interval)) (*poll)();
+    return;
+  }
   auto lock = checked_lock();
   advanced_.wait(lock, [&] { return finished_ >= position; });
   if (!failure_.empty()) throw DeviceError{"work on a cpu stream failed: " + failure_};
+}
+
+bool Queue::reaches_within(std::uint64_t position, std::chrono::microseconds patience) {
+  auto lock = checked_lock();
+  if (!advanced_.wait_for(lock, patience, [&] { return finished_ >= position; })) return false;
+  if (!failure_.empty()) throw DeviceError{"work on a cpu stream failed: " + failure_};
+  return true;
 }
 
 void Queue::close() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -26,6 +27,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   [[nodiscard]] bool has_reached(std::uint64_t position);
   /// Throws DeviceError if a task has failed.
   void wait_for(std::uint64_t position);
+  [[nodiscard]] bool reaches_within(std::uint64_t position, std::chrono::microseconds patience);
 
  private:
   friend class Worker;

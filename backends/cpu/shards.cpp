@@ -76,7 +76,7 @@ void HostShardKernels::sum_squares(Stream& stream, const Matrix& samples, const 
           {"sum of squares", {one(samples)}, {one(sums)}, [=] { sum_tiles(samples, sums); }});
 }
 
-void HostShardKernels::write_scaled(Stream& stream, const Matrix& samples, double pad_with,
+void HostShardKernels::write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
                                     const Matrix& factors, const Matrix& states) {
   const auto write = [=](auto amplitudes, std::int64_t row, std::int64_t first, std::int64_t end) {
     for (std::int64_t col = first; col < end; ++col)

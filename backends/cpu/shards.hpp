@@ -11,7 +11,7 @@ class HostShardKernels final : public ShardKernels {
   explicit HostShardKernels(Submit submit) : submit_{std::move(submit)} {}
 
   void sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) override;
-  void write_scaled(Stream& stream, const Matrix& samples, double pad_with, const Matrix& factors,
+  void write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with, const Matrix& factors,
                     const Matrix& states) override;
   void turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) override;
   void mix_rows(Stream& stream, const Matrix& states) override;

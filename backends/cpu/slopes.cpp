@@ -107,7 +107,7 @@ void phase_slopes(const SlopeArgs& args, const std::optional<Layers>& layers) {
   });
 }
 
-void overlaps(const SlopeArgs& args, double pad_with) {
+void overlaps(const SlopeArgs& args, PadValue pad_with) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
                                       Complex<Real>* cotangents, double* sums) {
     const Complex<Real>* states = states_at<Real>(args, row, col);

@@ -1,6 +1,7 @@
 #include "backends/cpu/stream.hpp"
 
 #include "backends/cpu/queue.hpp"
+#include "core/runtime/cancel.hpp"
 
 namespace qferry::backend::cpu {
 namespace {
@@ -12,6 +13,9 @@ class CpuEvent final : public Event {
 
   bool is_done() override { return queue_->has_reached(position_); }
   void sync() override { queue_->wait_for(position_); }
+  bool sync_for(std::chrono::microseconds patience) override {
+    return queue_->reaches_within(position_, patience);
+  }
 
  private:
   std::shared_ptr<Queue> queue_;
@@ -35,7 +39,14 @@ Worker& CpuStream::worker() {
   return of_this_thread;
 }
 
-void CpuStream::enqueue(std::function<void()> task) { worker().queue->push(std::move(task)); }
+void CpuStream::enqueue(std::function<void()> task) {
+  detail::CancelFlag flag = detail::current_cancel_flag();
+  if (!flag) return worker().queue->push(std::move(task));
+  worker().queue->push([flag = std::move(flag), task = std::move(task)] {
+    const detail::CancelScope scope{flag};
+    task();
+  });
+}
 
 std::uint64_t CpuStream::identity() { return worker().queue->number(); }
 

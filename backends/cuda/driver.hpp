@@ -7,17 +7,21 @@
 
 namespace qferry::backend::gpu::vendor {
 
+/// Null if there is no driver, or if it lacks the entry.
+inline void* find_in_driver(const char* symbol) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  return library != nullptr ? dlsym(library, symbol) : nullptr;
+}
+
 /// An entry of NVIDIA's driver: looked up, not linked, so that we load where there is none.
 template <class Function>
 struct DriverEntry {
-  explicit DriverEntry(const char* symbol) {
-    static void* const library = dlopen("libcuda.so.1", RTLD_NOW);
-    if (library != nullptr) call = reinterpret_cast<Function*>(dlsym(library, symbol));
+  explicit DriverEntry(const char* symbol) : call{reinterpret_cast<Function*>(find_in_driver(symbol))} {
     if (call == nullptr) {
       throw DeviceError{detail::concat("the CUDA driver lacks ", symbol, "; update it")};
     }
   }
-  Function* call = nullptr;
+  Function* call;
 };
 
 }  // namespace qferry::backend::gpu::vendor

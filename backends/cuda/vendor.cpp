@@ -103,6 +103,13 @@ void destroy_stream(int ordinal, cudaStream_t stream) {
   check(cudaStreamDestroy(stream), "destroying a stream");
 }
 
+bool record_all(int ordinal, cudaEvent_t event) {
+  static const auto record =  // of drivers from 555 on
+      reinterpret_cast<CUresult (*)(CUcontext, CUevent)>(find_in_driver("cuCtxRecordEvent"));
+  if (record != nullptr) check(record(primary_context(ordinal), event), "recording an event");
+  return record != nullptr;
+}
+
 std::uint64_t stream_id(cudaStream_t stream) {
   unsigned long long id = 0;
   check(cudaStreamGetId(stream, &id), "identifying a stream");

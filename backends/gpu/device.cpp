@@ -10,6 +10,7 @@
 #include "backends/gpu/stream.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "backends/gpu/free_watch.hpp"
 
 namespace qferry::backend {
 namespace gpu {
@@ -61,6 +62,8 @@ class GpuDevice final : public Device {
     return std::make_unique<GpuStream>(ordinal_, events_, kind, handle);
   }
 
+  std::shared_ptr<Event> record_all() override { return record_all_streams(ordinal_, events_); }
+
   void* allocate(Stream& stream, std::size_t bytes) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
@@ -69,13 +72,21 @@ class GpuDevice final : public Device {
     if (bytes > facts_.memory_bytes / 8 && bytes > free_bytes() + idle_pool_bytes()) return nullptr;
     const NativeError result =
         QFERRY_GPU(MallocFromPoolAsync)(&block, bytes, pool(), as_gpu(stream).native());
-    return fits(result) ? block : nullptr;
+    if (!fits(result)) return nullptr;
+    auto& unseen = as_gpu(stream).unseen_free_bytes;
+    const std::size_t before = unseen;
+    unseen = before - std::min(before, bytes);
+    return block;
   }
 
-  void deallocate(Stream& stream, void* block, std::size_t /*bytes*/) override {
+  void deallocate(Stream& stream, void* block, std::size_t bytes) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
     check(QFERRY_GPU(FreeAsync)(block, as_gpu(stream).native()), "freeing memory");
+    auto& unseen = as_gpu(stream).unseen_free_bytes;
+    if ((unseen += bytes) < facts_.memory_bytes / 32) return;
+    unseen = 0;
+    FreeWatch::get().watch(stream);
   }
 
   std::size_t idle_pool_bytes() override {

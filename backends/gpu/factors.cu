@@ -80,7 +80,48 @@ __global__ void __launch_bounds__(threads) sum_logs(Batch factors, Real* logs, i
   if (lane == 0 && index < factors.count) logs[index] = static_cast<Real>(2 * sum);
 }
 
+template <class Real>
+__global__ void __launch_bounds__(threads) add_to_diagonals(Batch matrices, Real ridge) {
+  const std::int64_t at = block_index() * threads + thread_index();
+  const std::int64_t order = matrices.first.rows;
+  if (at < matrices.count * order) BatchMember<Real>{matrices, at / order}(at % order, at % order) += ridge;
+}
+
+struct Either {
+  __device__ int operator()(int first, int second) const { return first | second; }
+};
+
+template <class Real>
+__global__ void __launch_bounds__(threads) report_bad_factors(FactorCheck args, int lane_bits) {
+  const std::int64_t index = (block_index() * threads + thread_index()) >> lane_bits;
+  const int lanes = 1 << lane_bits;
+  const int lane = thread_index() & (lanes - 1);
+  const int own = index < args.factors.count ? FactorSigns::of<Real>(args, index, lane, lanes) : 0;
+  const int signs = reduce_lanes<true>(own, lanes, Either{});
+  if (lane == 0) FactorSigns::judge(signs, [&](Fault fault) { report(args.status, index, fault); });
+}
+
+/// A lane for each pivot, up to a block for each matrix.
+int lane_bits_for(const Batch& factors) {
+  return std::min(bits_for(factors.first.rows), bits_for(threads));
+}
+
 }  // namespace
+
+void GpuCholeskyKernels::add_ridge(Stream& stream, const Batch& matrices, double ridge) {
+  visit_precision(matrices.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(add_to_diagonals<Real>, stream, divide_up(matrices.count * matrices.first.rows, threads),
+           threads, matrices, static_cast<Real>(ridge));
+  });
+}
+
+void GpuCholeskyKernels::validate_factors(Stream& stream, const FactorCheck& args) {
+  const int lane_bits = lane_bits_for(args.factors);
+  visit_precision(args.factors.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(report_bad_factors<Real>, stream, divide_up(args.factors.count, threads >> lane_bits),
+           threads, args, lane_bits);
+  });
+}
 
 void GpuCholeskyKernels::check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) {
   visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
@@ -97,7 +138,7 @@ void GpuCholeskyKernels::flip_to_upper(Stream& stream, const Batch& matrices) {
 }
 
 void GpuCholeskyKernels::log_determinants(Stream& stream, const Batch& factors, void* logs) {
-  const int lane_bits = std::min(bits_for(factors.first.rows), bits_for(threads));
+  const int lane_bits = lane_bits_for(factors);
   visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_logs<Real>, stream, divide_up(factors.count, threads >> lane_bits), threads, factors,
            static_cast<Real*>(logs), lane_bits);

@@ -10,6 +10,7 @@ namespace qferry::backend::gpu {
 class GpuEncodeKernels final : public EncodeKernels {
  public:
   void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override;
+  void shift_phase(Stream& stream, const Matrix& states, double angle) override;
   void product(Stream& stream, const EncodeArgs& args, ProductMap map) override;
   void iqp(Stream& stream, const EncodeArgs& args) override;
   void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override;
@@ -22,7 +23,7 @@ class GpuGradientKernels final : public GradientKernels {
   void phase_slopes(Stream& stream, const SlopeArgs& args,
                     const std::optional<Layers>& layers) override;
   void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override;
-  void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) override;
+  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override;
   void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override;
   void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override;
 };
@@ -53,6 +54,8 @@ class GpuCholeskyKernels final : public CholeskyKernels {
   void clear_upper(Stream& stream, const Batch& factors) override;
   void flip_to_upper(Stream& stream, const Batch& matrices) override;
   void log_determinants(Stream& stream, const Batch& factors, void* logs) override;
+  void add_ridge(Stream& stream, const Batch& matrices, double ridge) override;
+  void validate_factors(Stream& stream, const FactorCheck& args) override;
 
  private:
   void factor_by_rows(Stream& stream, const FactorArgs& args);
@@ -61,7 +64,7 @@ class GpuCholeskyKernels final : public CholeskyKernels {
 class GpuShardKernels final : public ShardKernels {
  public:
   void sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) override;
-  void write_scaled(Stream& stream, const Matrix& samples, double pad_with, const Matrix& factors,
+  void write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with, const Matrix& factors,
                     const Matrix& states) override;
   void turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) override;
   void mix_rows(Stream& stream, const Matrix& states) override;

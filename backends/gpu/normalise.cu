@@ -7,6 +7,7 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/normalise_strips.cuh"
 #include "backends/gpu/row_heads.cuh"
+#include "backends/common/samples.hpp"
 
 namespace qferry::backend::gpu {
 namespace {
@@ -140,7 +141,23 @@ void normalise_padded(Stream& stream, const EncodeArgs& args, double pad_with) {
   }
 }
 
+constexpr int phase_threads = 256;
+
+__global__ void __launch_bounds__(phase_threads)
+    multiply_amplitudes(Matrix states, Complex<double> factor) {
+  for (std::int64_t at = block_index() * phase_threads + thread_index();
+       at < states.rows * states.cols; at += std::int64_t{gridDim.x} * phase_threads) {
+    multiply_value(states, at / states.cols, at % states.cols, factor);
+  }
+}
+
 }  // namespace
+
+void GpuEncodeKernels::shift_phase(Stream& stream, const Matrix& states, double angle) {
+  const std::int64_t blocks = divide_up(states.rows * states.cols, phase_threads);
+  launch(multiply_amplitudes, stream, std::min(blocks, most_looping_blocks), phase_threads, states,
+         {std::cos(angle), std::sin(angle)});
+}
 
 void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args, double pad_with) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {

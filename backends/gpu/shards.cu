@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(lane_threads) sum_tile_squares(Matrix samples,
 
 template <class Real>
 __global__ void __launch_bounds__(lane_threads)
-    write_scaled_samples(Matrix samples, double pad_with, Matrix factors, States<Real> states,
+    write_scaled_samples(Matrix samples, PadValue pad_with, Matrix factors, States<Real> states,
                          std::int64_t cols) {
   for_each_place(states.rows, cols, [&](std::int64_t row, std::int64_t col) {
     states.store(states.offset(row, col),
@@ -67,7 +67,7 @@ void GpuShardKernels::sum_squares(Stream& stream, const Matrix& samples, const M
   launch(sum_tile_squares, stream, sums.rows, lane_threads, samples, sums);
 }
 
-void GpuShardKernels::write_scaled(Stream& stream, const Matrix& samples, double pad_with,
+void GpuShardKernels::write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
                                    const Matrix& factors, const Matrix& states) {
   visit_precision(states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(write_scaled_samples<Real>, stream, blocks_for(states.rows * states.cols), lane_threads,

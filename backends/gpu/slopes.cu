@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(lane_threads)
 template <class Real>
 __global__ void __launch_bounds__(lane_threads)
     sum_overlaps(Matrix samples, States<Real> states, States<Real> cotangents, Matrix sums,
-                 RowLanes lanes, double pad_with) {
+                 RowLanes lanes, PadValue pad_with) {
   Overlaps own;
 #pragma unroll 1
   for (int i = 0; i < lanes.held() && lanes.exists(); ++i) {
@@ -116,7 +116,7 @@ void GpuGradientKernels::phase_slopes(Stream& stream, const SlopeArgs& args,
   });
 }
 
-void GpuGradientKernels::overlaps(Stream& stream, const SlopeArgs& args, double pad_with) {
+void GpuGradientKernels::overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) {
   const RowLanes lanes = slope_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_overlaps<Real>, stream, lanes.blocks(), lane_threads, args.samples,

@@ -27,6 +27,18 @@ class GpuEvent final : public Event {
     check(QFERRY_GPU(EventSynchronize)(native_), "running queued work");
   }
 
+  /// It spins, as the driver does by default.
+  bool sync_for(std::chrono::microseconds patience) override {
+    const vendor::DeviceScope scope{ordinal_};
+    const OutsideCapture outside;
+    const auto deadline = std::chrono::steady_clock::now() + patience;
+    while (!has_ended(QFERRY_GPU(EventQuery)(native_))) {
+      if (std::chrono::steady_clock::now() >= deadline) return false;
+    }
+    sync();  // only a wait, and no query, tells the driver that earlier frees have ended
+    return true;
+  }
+
  private:
   int ordinal_;
   EventPool& pool_;
@@ -34,6 +46,14 @@ class GpuEvent final : public Event {
 };
 
 }  // namespace
+
+std::shared_ptr<Event> record_all_streams(int ordinal, EventPool& events) {
+  const vendor::DeviceScope scope{ordinal};
+  auto event = std::make_shared<GpuEvent>(ordinal, events);
+  if (vendor::record_all(ordinal, event->native())) return event;
+  check(QFERRY_GPU(DeviceSynchronize)(), "running queued work");
+  return nullptr;
+}
 
 NativeEvent EventPool::take() {
   const std::lock_guard lock{mutex_};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -22,6 +23,9 @@ class EventPool {
   std::size_t made_ = 0;
 };
 
+/// As Device::record_all.
+[[nodiscard]] std::shared_ptr<Event> record_all_streams(int ordinal, EventPool& events);
+
 class GpuStream final : public Stream {
  public:
   GpuStream(int ordinal, EventPool& events, StreamKind kind, void* handle);
@@ -39,6 +43,9 @@ class GpuStream final : public Stream {
   void wait(const std::shared_ptr<Event>& event) override;
   void sync() override;
   void open_access(const Region& /*memory*/, bool /*writes*/) override {}
+
+  /// Freed on it and not taken again, since the driver was last told of its frees.
+  std::atomic<std::size_t> unseen_free_bytes = 0;
 
  private:
   int ordinal_;

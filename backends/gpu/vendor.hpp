@@ -62,6 +62,9 @@ struct PointerKind {
 /// Whether `address` is virtual memory, whose mappings may continue one another.
 [[nodiscard]] bool is_virtual_mapping(int ordinal, const void* address);
 
+/// Records `event` behind the work of all the device's streams. False if the driver cannot.
+[[nodiscard]] bool record_all(int ordinal, NativeEvent event);
+
 /// Differs between any two streams that have work queued.
 [[nodiscard]] std::uint64_t stream_id(NativeStream stream);
 /// Has `stream` write `raised` to a word of pinned memory, and then wait until the word is at least

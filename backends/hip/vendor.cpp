@@ -114,6 +114,8 @@ bool is_virtual_mapping([[maybe_unused]] int ordinal, const void* address) {
 #endif
 }
 
+bool record_all(int /*ordinal*/, hipEvent_t /*event*/) { return false; }
+
 // HIP 6 has no such call. A handle serves, because no stream is destroyed while it has work.
 std::uint64_t stream_id(hipStream_t stream) {
   if (stream != hipStreamPerThread) return reinterpret_cast<std::uintptr_t>(stream);

@@ -39,7 +39,7 @@ ArrowBatches::ArrowBatches(const abi::Schema& schema, ReadRequest request, bool 
   read_.erase(std::unique(read_.begin(), read_.end()), read_.end());
 
   std::vector<std::string> unfit;
-  std::string others;
+  std::vector<std::string> others;
   for (const std::size_t column : chosen.samples) {
     samples_.push_back(choose(column, are_narrowed));
     if (const auto own = types[column].number_type()) {
@@ -47,13 +47,13 @@ ArrowBatches::ArrowBatches(const abi::Schema& schema, ReadRequest request, bool 
     } else if (unfit.size() < 12) {
       unfit.push_back(
           concat("column ", names[column], " holds ", types[column].leaf().description));
-      others += (others.empty() ? "" : ",") + names[column];
+      others.push_back(name_for_option(names[column], column));
     }
   }
   if (!unfit.empty()) {
     throw InvalidArgument{concat(comma_separated(unfit), ", not numbers; leave that out with ",
                                  request_.option("exclude", others), ", or choose with ",
-                                 request_.option("columns", "a,b"))};
+                                 request_.option("columns", std::vector<std::string>{"a", "b"}))};
   }
   if (chosen.label) {
     const ArrowType& type = types[*chosen.label];

@@ -30,28 +30,62 @@ std::int64_t start_of(const ArrowType& type, const abi::Values& values, std::int
                         : element_at<std::int64_t>(values.buffers[1], index);
 }
 
-std::int64_t dictionary_index(const ArrowType& type, const abi::Values& values,
-                              std::int64_t index) {
-  std::int64_t found = 0;  // never negative, so its low bytes are all of it
-  const std::size_t size = size_of(type.dtype);
+/// Never negative, so its low bytes are all of it.
+std::int64_t count_at(DType dtype, const abi::Values& values, std::int64_t index) {
+  std::int64_t found = 0;
+  const std::size_t size = size_of(dtype);
   std::memcpy(&found,
               static_cast<const std::byte*>(values.buffers[1]) + (values.offset + index) * size,
               size);
   return found;
 }
 
+/// Dictionaries and runs keep their values in another array.
+bool is_indirect(const ArrowType& type) { return type.kind == Kind::dictionary || type.kind == Kind::runs; }
+
+const abi::Values& inner_values(const ArrowType& type, const abi::Values& values) {
+  return type.kind == Kind::runs ? *values.children[1] : *values.dictionary;
+}
+
+std::int64_t inner_index(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+  if (type.kind == Kind::dictionary) return count_at(type.dtype, values, index);
+  const abi::Values& ends = *values.children[0];
+  std::int64_t first = 0;
+  for (std::int64_t last = ends.length - 1; first < last;) {
+    const std::int64_t middle = (first + last) / 2;
+    count_at(type.dtype, ends, middle) <= values.offset + index ? first = middle + 1 : last = middle;
+  }
+  return first;
+}
+
+/// Runs have no buffers of their own.
+bool has_validity(const ArrowType& type, const abi::Values& values) {
+  return type.kind != Kind::runs && values.buffers[0] != nullptr;
+}
+
 bool may_lack(const ArrowType& type, const abi::Values& values) {
   if (type.kind == Kind::nothing) return true;
-  return (values.null_count != 0 && values.buffers[0] != nullptr) ||
-         (type.kind == Kind::dictionary && may_lack(type.inner[0], *values.dictionary));
+  return (values.null_count != 0 && has_validity(type, values)) ||
+         (is_indirect(type) && may_lack(type.inner[0], inner_values(type, values)));
 }
 
 bool is_null(const ArrowType& type, const abi::Values& values, std::int64_t index) {
   if (type.kind == Kind::nothing) return true;
-  if (values.buffers[0] != nullptr && !bit_at(values.buffers[0], values.offset + index))
-    return true;
-  return type.kind == Kind::dictionary &&
-         is_null(type.inner[0], *values.dictionary, dictionary_index(type, values, index));
+  if (has_validity(type, values) && !bit_at(values.buffers[0], values.offset + index)) return true;
+  return is_indirect(type) &&
+         is_null(type.inner[0], inner_values(type, values), inner_index(type, values, index));
+}
+
+/// Where value `index` of some tensors is stored.
+std::int64_t stored_index(std::span<const TensorAxis> axes, std::int64_t index) {
+  std::int64_t within = 0;
+  std::int64_t size = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    within += index % axis->length * axis->step;
+    index /= axis->length;
+    size *= axis->length;
+  }
+  return index * size + within;
 }
 
 bool has_null(const ArrowType& type, const abi::Values& values, std::int64_t first,
@@ -75,8 +109,8 @@ double decimal_at(const ArrowType& type, const abi::Values& values, std::int64_t
 
 void copy_number(const ArrowType& type, const abi::Values& values, std::int64_t index,
                  std::byte* target) {
-  if (type.kind == Kind::dictionary) {
-    copy_number(type.inner[0], *values.dictionary, dictionary_index(type, values, index), target);
+  if (is_indirect(type)) {
+    copy_number(type.inner[0], inner_values(type, values), inner_index(type, values, index), target);
   } else if (type.kind == Kind::bit) {
     *target = static_cast<std::byte>(bit_at(values.buffers[1], values.offset + index));
   } else if (type.kind == Kind::decimal) {
@@ -91,8 +125,8 @@ void copy_number(const ArrowType& type, const abi::Values& values, std::int64_t 
 }
 
 std::string_view text_at(const ArrowType& type, const abi::Values& values, std::int64_t index) {
-  if (type.kind == Kind::dictionary) {
-    return text_at(type.inner[0], *values.dictionary, dictionary_index(type, values, index));
+  if (is_indirect(type)) {
+    return text_at(type.inner[0], inner_values(type, values), inner_index(type, values, index));
   }
   if (type.kind == Kind::text) {
     const auto* letters = static_cast<const char*>(values.buffers[2]);
@@ -137,17 +171,21 @@ bool ArrowColumn::is_even(std::int64_t first_row, std::int64_t rows, std::int64_
 ViewState ArrowColumn::numbers(Span span, Shape shape, std::vector<std::byte>& scratch) const {
   const ArrowType* type = &type_;
   const abi::Values* values = &values_;
-  for (; type->is_list(); type = type->inner.data()) values = values->children[0];
+  std::span<const TensorAxis> axes;
+  for (; type->is_list(); type = type->inner.data()) {
+    values = values->children[0];
+    axes = type->axes;
+  }
   const DType dtype = type->number_type().value();
   const std::size_t size = size_of(dtype);
-  if (type->kind == Kind::plain && !span.lacks_value) {
+  if (type->kind == Kind::plain && !span.lacks_value && axes.empty()) {
     auto* start = static_cast<std::byte*>(const_cast<void*>(values->buffers[1]));
     return row_major_view(start + (values->offset + span.first) * size, dtype, shape);
   }
   scratch.assign(dense_bytes(shape, dtype), std::byte{0});
   for (std::int64_t i = 0; !span.lacks_list && i < span.count; ++i) {
-    if (!is_null(*type, *values, span.first + i))
-      copy_number(*type, *values, span.first + i, &scratch[i * size]);
+    const std::int64_t at = span.first + stored_index(axes, i);
+    if (!is_null(*type, *values, at)) copy_number(*type, *values, at, &scratch[i * size]);
   }
   return row_major_view(scratch.data(), dtype, shape);
 }

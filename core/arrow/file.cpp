@@ -10,6 +10,7 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/thread_pool.hpp"
 #include "qferry/error.hpp"
+#include "core/arrow/ipc_sizes.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -42,8 +43,8 @@ ArrowBatches batches_of(ArrowFile& file, const ReadRequest& request) {
 
 class ArrowFileReader final : public Reader {
  public:
-  ArrowFileReader(std::unique_ptr<ArrowFile> file, ArrowFormat format, const ReadRequest& request)
-      : file_{std::move(file)}, batches_{batches_of(*file_, request)} {
+  ArrowFileReader(std::unique_ptr<InputFile> input, const std::filesystem::path& path, ArrowFormat format, const ReadRequest& request)
+      : input_{std::move(input)}, path_{path}, stamp_{FileStamp::of(path)}, reopens_{format == ArrowFormat::ipc_stream}, file_{arrow_opener()(path, format)}, batches_{batches_of(*file_, request)} {
     for (std::size_t part = 0; part < file_->parts && !batches_.knows_widths(); ++part) {
       read(part, [this](const ArrowBatch& batch) {
         batches_.learn_widths(batch);
@@ -66,9 +67,14 @@ class ArrowFileReader final : public Reader {
                     (std::cmp_less(file_->parts, thread_count()) || columns > 64);
     // Parquet is unpacked by pages and their dictionary, of 1 MiB each, and IPC by whole batches.
     constexpr std::size_t page_bytes = std::size_t{3} << 20;
+    const auto ipc_bytes = [&] {
+      const bool is_file = format == ArrowFormat::ipc_file;
+      // A batch's last chunks keep it while the next is unpacked.
+      return largest_ipc_batch(StoredBytes{*input_}, is_file) * (is_file && file_->parts < 2 ? 1 : 2);
+    };
     const std::size_t unpacked = format == ArrowFormat::parquet
                                      ? std::min(2 * file_->part_bytes, columns * page_bytes)
-                                     : file_->part_bytes;
+                                     : ipc_bytes();
     layout.working_bytes = unpacked + 3 * static_cast<std::size_t>(batch_rows_) * row_bytes;
   }
 
@@ -82,16 +88,30 @@ class ArrowFileReader final : public Reader {
   }
 
  private:
+  void require_unchanged() const {
+    input_->require_unchanged();
+    if (reopens_ && FileStamp::of(path_) != stamp_) throw InvalidArgument{changed_file_complaint};
+  }
+
   /// Until `take` gives false.
-  void read(std::size_t part, const std::function<bool(const ArrowBatch&)>& take) const {
+  void read(std::size_t part, const std::function<bool(const ArrowBatch&)>& take) const try {
     const ArrowFile::NextBatch next =
         file_->open_part(part, batches_.columns_read(), batch_rows_, uses_threads_);
     while (true) {
       const auto batch = std::make_shared<abi::Owned<abi::Values>>();
-      if (!next(batch->held) || !take(batch)) return;
+      const bool has_more = next(batch->held);
+      require_unchanged();
+      if (!has_more || !take(batch)) return;
     }
+  } catch (const InvalidArgument&) {
+    require_unchanged();  // that would be the cause
+    throw;
   }
 
+  std::unique_ptr<InputFile> input_;
+  std::filesystem::path path_;
+  std::optional<FileStamp> stamp_;
+  bool reopens_;  // by name, so another file may have taken its place
   std::unique_ptr<ArrowFile> file_;
   ArrowBatches batches_;
   std::vector<std::int64_t> first_rows_;
@@ -103,9 +123,9 @@ class ArrowFileReader final : public Reader {
 
 void set_arrow_opener(ArrowOpener opener) { arrow_opener() = std::move(opener); }
 
-std::unique_ptr<Reader> open_arrow_file(const std::filesystem::path& path, ArrowFormat format,
+std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input, const std::filesystem::path& path, ArrowFormat format,
                                         const ReadRequest& request) {
-  return std::make_unique<ArrowFileReader>(arrow_opener()(path, format), format, request);
+  return std::make_unique<ArrowFileReader>(std::move(input), path, format, request);
 }
 
 }  // namespace qferry::detail

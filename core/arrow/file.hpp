@@ -6,6 +6,7 @@
 
 #include "core/arrow/abi.hpp"
 #include "core/table/reader.hpp"
+#include "core/io/input_file.hpp"
 
 namespace qferry::detail {
 
@@ -32,7 +33,7 @@ class ArrowFile {
   std::optional<std::int64_t> rows;
   /// Empty if only reading them would tell.
   std::vector<std::int64_t> part_rows;
-  /// Of the largest part, with all its columns unpacked.
+  /// Of Parquet's largest row group, with all its columns unpacked.
   std::size_t part_bytes = 0;
 };
 
@@ -41,7 +42,7 @@ using ArrowOpener =
 /// In place of the plugin. Called before any file is opened.
 void set_arrow_opener(ArrowOpener opener);
 
-[[nodiscard]] std::unique_ptr<Reader> open_arrow_file(const std::filesystem::path& path,
+[[nodiscard]] std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input, const std::filesystem::path& path,
                                                       ArrowFormat format,
                                                       const ReadRequest& request);
 

@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstring>
 #include <utility>
+#include <iterator>
+#include <numeric>
 
 #include "core/runtime/text.hpp"
 
@@ -41,6 +43,13 @@ std::string_view json_list(std::string_view json, std::string_view key) {
     if (!is_quoted && (json[end] == ']' || json[end] == '{')) break;
   }
   return json.substr(1, end - 1);
+}
+
+std::vector<std::int64_t> json_numbers(std::string_view json, std::string_view key) {
+  std::string items{json_list(json, key)};
+  std::ranges::replace(items, ',', ' ');
+  std::istringstream words{items};
+  return {std::istream_iterator<std::int64_t>{words}, {}};
 }
 
 /// UTF-8 as Python's json module writes it.
@@ -79,18 +88,28 @@ bool PandasIndex::has(std::string_view name) const {
          (!names_.empty() && names_.find(json_string(name)) != std::string_view::npos);
 }
 
-std::optional<std::string> misleading_extension(const abi::Schema& column) {
-  const std::string_view name = metadata_value(column.metadata, "ARROW:extension:name");
-  if (name == "pandas.period") return "dates or times";
-  if (name != "arrow.fixed_shape_tensor") return std::nullopt;
-  std::string axes{
-      json_list(metadata_value(column.metadata, "ARROW:extension:metadata"), "permutation")};
-  std::erase(axes, ' ');
-  std::string in_order;
-  for (int axis = 0; in_order.size() < axes.size(); ++axis)
-    in_order += concat(axis > 0 ? "," : "", axis);
-  if (axes == in_order) return std::nullopt;
-  return "tensors with permuted axes";
+bool is_pandas_period(const abi::Schema& column) {
+  return metadata_value(column.metadata, "ARROW:extension:name") == "pandas.period";
+}
+
+std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column, std::int64_t size) {
+  std::vector<TensorAxis> axes;
+  if (metadata_value(column.metadata, "ARROW:extension:name") != "arrow.fixed_shape_tensor") return axes;
+  const std::string_view json = metadata_value(column.metadata, "ARROW:extension:metadata");
+  const std::vector<std::int64_t> order = json_numbers(json, "permutation");
+  if (std::ranges::is_sorted(order)) return axes;
+
+  // The shape is that of the stored axes, and the tensor's axis i is the stored one `order[i]`.
+  std::vector<TensorAxis> stored;
+  for (const std::int64_t length : json_numbers(json, "shape")) {
+    if (length < 1 || size % length != 0) return std::nullopt;
+    stored.push_back({length, size /= length});
+  }
+  std::vector<std::int64_t> each(stored.size());
+  std::iota(each.begin(), each.end(), 0);
+  if (size != 1 || !std::ranges::is_permutation(order, each)) return std::nullopt;
+  for (const std::int64_t axis : order) axes.push_back(stored[axis]);
+  return axes;
 }
 
 }  // namespace qferry::detail

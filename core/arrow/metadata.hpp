@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/arrow/abi.hpp"
 
@@ -19,7 +20,16 @@ class PandasIndex {
   std::string_view names_;  // in JSON
 };
 
-/// Describes an extension type whose stored numbers are not its values, or not in their order.
-[[nodiscard]] std::optional<std::string> misleading_extension(const abi::Schema& column);
+/// Its stored numbers are not its values.
+[[nodiscard]] bool is_pandas_period(const abi::Schema& column);
+
+struct TensorAxis {
+  std::int64_t length;
+  /// Among the stored values.
+  std::int64_t step;
+};
+/// Of a column of tensors with `size` values each. Empty if they are stored in their own order, and
+/// unset if the metadata makes no sense.
+[[nodiscard]] std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column, std::int64_t size);
 
 }  // namespace qferry::detail

@@ -3,7 +3,6 @@
 #include <array>
 #include <string_view>
 
-#include "core/arrow/metadata.hpp"
 #include "core/runtime/text.hpp"
 
 namespace qferry::detail {
@@ -32,7 +31,7 @@ ArrowType decimal_type(std::string_view parameters) {
 }
 
 ArrowType type_of(const abi::Schema& schema) {
-  if (auto description = misleading_extension(schema)) return unreadable(*description);
+  if (is_pandas_period(schema)) return unreadable("dates or times");
   const std::string_view format = schema.format;
   if (const std::size_t code = plain_codes.find(format);
       format.size() == 1 && code != std::string_view::npos) {
@@ -53,9 +52,18 @@ ArrowType type_of(const abi::Schema& schema) {
             .inner = {type_of(*schema.children[0])}};
   }
   if (format.starts_with("+w:")) {
-    return {.kind = Kind::fixed_list,
-            .size = parse_whole<std::int64_t>(format.substr(3)).value_or(0),
-            .inner = {type_of(*schema.children[0])}};
+    ArrowType list{.kind = Kind::fixed_list,
+                   .size = parse_whole<std::int64_t>(format.substr(3)).value_or(0),
+                   .inner = {type_of(*schema.children[0])}};
+    auto axes = permuted_axes(schema, list.size);
+    if (!axes || (!axes->empty() && list.inner[0].is_list())) return unreadable("tensors of an unknown form");
+    list.axes = *std::move(axes);
+    return list;
+  }
+  if (format == "+r") {
+    ArrowType values = type_of(*schema.children[1]);
+    if (values.is_list()) return unreadable("runs of lists");
+    return {.kind = Kind::runs, .dtype = type_of(*schema.children[0]).dtype, .inner = {std::move(values)}};
   }
   if (format.starts_with('t')) return unreadable("dates or times");
   if (format == "+s") return unreadable("structs");

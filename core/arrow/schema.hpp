@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/arrow/abi.hpp"
+#include "core/arrow/metadata.hpp"
 #include "qferry/dtype.hpp"
 
 namespace qferry::detail {
@@ -19,22 +19,25 @@ struct ArrowType {
     text,
     text_view,
     dictionary,
+    runs,
     list,
     fixed_list,
     other
   };
 
   Kind kind = Kind::other;
-  /// Of a plain number, and of a dictionary's index.
+  /// Of a plain number, and of a dictionary's index or a run's end.
   DType dtype = DType::float64;
   /// Bytes of a decimal or of an offset, or the length of a fixed list.
   std::int64_t size = 0;
   /// Of a decimal.
   int scale = 0;
-  /// A list's items, or a dictionary's values.
+  /// A list's items, or the values of a dictionary or of runs.
   std::vector<ArrowType> inner = {};
   /// "dates", for a kind that is no number.
   std::string description = {};
+  /// Of a tensor that is stored in another order than its own: each axis's length and step.
+  std::vector<TensorAxis> axes = {};
 
   [[nodiscard]] bool is_list() const { return kind == Kind::list || kind == Kind::fixed_list; }
   /// Behind any lists and dictionaries.

@@ -29,6 +29,8 @@ int status_of(const Call& call) noexcept {
     return QFERRY_OK;
   } catch (const BadRow& error) {
     return fail(QFERRY_BAD_ROW, error.what());
+  } catch (const NotPositiveDefinite& error) {
+    return fail(QFERRY_NOT_POSITIVE_DEFINITE, error.what());
   } catch (const InvalidArgument& error) {
     return fail(QFERRY_INVALID_ARGUMENT, error.what());
   } catch (const OutOfMemory& error) {
@@ -136,7 +138,8 @@ int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo,
                          {"ldb", ldb},
                          {"count", count},
                          {"stride_b", stride_b}};
-    qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
+    const auto solved = qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
+    if (queue.device().is_cpu()) solved->wait();
   });
 }
 

@@ -40,8 +40,9 @@ std::size_t last_record_end(std::string_view text, char separator) {
 }
 
 /// Where a block may end, or 0.
-std::size_t block_end(std::string_view text, char separator) {
-  const std::string_view blank = separator == '\t' ? " \r\n" : " \t\r\n";
+std::size_t block_end(std::string_view text, char separator, bool holds_back_empty_rows) {
+  std::string blank = separator == '\t' ? " \r\n" : " \t\r\n";
+  if (holds_back_empty_rows) blank += separator;
   // Something follows the line end, so that is whole.
   const std::size_t end =
       last_record_end(text.substr(0, text.find_last_not_of(blank) + 1), separator);
@@ -69,7 +70,7 @@ std::string_view CsvCutter::head() {
   while (!has_read_all_) {
     read_more(std::max(least_head_bytes, text_.size() / 2));
     if (text_.find('\0') != none) {
-      throw InvalidArgument{"the file is not .npy, Parquet, Arrow or text; it holds zero bytes"};
+      throw InvalidArgument{"the file is not .npy, Parquet, Arrow or text; it holds zero bytes. If it is UTF-16 without a byte-order mark, save it as UTF-8"};
     }
     if (text_.size() < least_head_bytes) continue;
     const std::size_t whole = text_.find_last_of("\r\n") + 1;
@@ -81,11 +82,11 @@ std::string_view CsvCutter::head() {
   return text_;
 }
 
-std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator) {
+std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator, bool holds_back_empty_rows) {
   for (std::size_t wanted = bytes;; wanted = std::min(2 * wanted, most_line_bytes + 4)) {
     while (text_.size() < wanted && !has_read_all_) read_more(wanted - text_.size());
     if (text_.size() < wanted) return std::exchange(text_, {});
-    if (const std::size_t end = block_end(std::string_view{text_}.substr(0, wanted), separator)) {
+    if (const std::size_t end = block_end(std::string_view{text_}.substr(0, wanted), separator, holds_back_empty_rows)) {
       std::string block = std::exchange(text_, text_.substr(end));
       block.resize(end);
       return block;

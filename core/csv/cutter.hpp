@@ -16,8 +16,9 @@ class CsvCutter {
   void skip(std::size_t bytes) { text_.erase(0, bytes); }
 
   /// About `bytes`, or one record if that is more. Empty at the end. No block but the last ends in
-  /// blank lines. Unset if a record exceeds the limit.
-  [[nodiscard]] std::optional<std::string> next(std::size_t bytes, char separator);
+  /// blank lines or, if asked, in lines of separators. Unset if a record exceeds the limit.
+  [[nodiscard]] std::optional<std::string> next(std::size_t bytes, char separator, bool holds_back_empty_rows);
+  [[nodiscard]] bool has_given_all() const { return has_read_all_ && text_.empty(); }
   [[nodiscard]] std::optional<double> share_read() const { return input_.share_read(); }
 
  private:

@@ -103,16 +103,27 @@ char find_separator(std::string_view head, std::optional<char> decimal) {
   return ',';
 }
 
+std::optional<char> decimal_shown_in(std::span<const CsvRecord> rows, const Columns& columns) {
+  for (const CsvRecord& row : rows) {
+    for (const std::size_t column : columns.samples) {
+      if (column >= row.fields.size()) continue;
+      if (const auto mark = decimal_shown_by(row.fields[column])) return mark;
+    }
+  }
+  return std::nullopt;
+}
+
 NumberStyle find_number_style(std::span<const CsvRecord> rows, const Columns& columns,
                               char separator, std::optional<char> decimal) {
   // Semicolons are used where the comma is taken.
   NumberStyle style{decimal, separator == ';' ? ',' : '.'};
-  for (const CsvRecord& row : rows) {
-    for (const std::size_t column : columns.samples) {
-      if (style.decimal) return style;
-      if (column < row.fields.size()) style.decimal = decimal_shown_by(row.fields[column]);
-    }
-  }
+  // Once 1.200 has been read in the usual way, a later 1,5 must not pass in the other.
+  const auto has_usual_mark = [&](const CsvRecord& row) {
+    return std::ranges::any_of(columns.samples, [&](std::size_t column) {
+      return column < row.fields.size() && row.fields[column].find(style.usual) != std::string_view::npos;
+    });
+  };
+  if (!decimal && std::ranges::any_of(rows, has_usual_mark)) style.decimal = style.usual;
   return style;
 }
 

@@ -1,10 +1,12 @@
 #include "core/csv/header.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "core/csv/records.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/csv/axis.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 using Records = std::span<const CsvRecord>;
 
 constexpr std::size_t most_index_columns = 64;
+constexpr std::size_t max_header_lines = 6;
 
 std::string_view field_at(const CsvRecord& record, std::size_t column) {
   return column < record.fields.size() ? record.fields[column] : std::string_view{};
@@ -30,6 +33,10 @@ std::size_t filled_width(const CsvRecord& record) {
 
 bool has_word(const CsvRecord& record) { return std::ranges::any_of(record.fields, is_word); }
 bool has_number(const CsvRecord& record) { return std::ranges::any_of(record.fields, is_number); }
+
+bool has_twins(const CsvRecord& record) {
+  return std::set(record.fields.begin(), record.fields.end()).size() < record.fields.size();
+}
 
 /// Whether it has no numbers, and a word above one of `row`'s. A row of missing values has none.
 bool could_name(const CsvRecord& record, const CsvRecord& row) {
@@ -55,7 +62,11 @@ bool is_numbered_header(const CsvRecord& record) {
 
 /// Whether it is no part of the table that `below` holds, whose rows have `width` fields.
 bool is_title(const CsvRecord& record, Records below, std::size_t width) {
-  if (count_filled(record) == 0) return true;
+  if (count_filled(record) == 0) {
+    // Right above one column of numbers it is their first, as pandas writes a missing one.
+    const auto next = std::ranges::find_if(below, count_filled);
+    return width != 1 || record.fields.size() != 1 || next == below.end() || has_word(*next);
+  }
   if (below.empty() || width == 0) return false;
   if (record.text.starts_with("# ") || record.text.starts_with("sep=") ||
       record.fields == std::vector<std::string_view>{"#"})
@@ -117,22 +128,6 @@ bool is_above_index(const CsvRecord& first, Records rest) {
              rest, [&](const CsvRecord& each) { return each.fields[0] == std::to_string(row++); });
 }
 
-/// Whether a row could be years or wavelengths that name the columns: rising integers, above
-/// fractions.
-bool resembles_names(const CsvRecord& first, Records rest) {
-  if (rest.size() < (has_word(first) ? 1 : 3)) return false;
-  std::vector<std::int64_t> numbers;
-  bool has_fractions = false;
-  for (std::size_t i = 0; i < first.fields.size(); ++i) {
-    if (!is_number(first.fields[i])) continue;
-    const auto number = parse_whole<std::int64_t>(first.fields[i]);
-    if (!number || (!numbers.empty() && *number <= numbers.back())) return false;
-    numbers.push_back(*number);
-    has_fractions |= field_at(rest[0], i).find_first_of(".,") != std::string_view::npos;
-  }
-  return numbers.size() > 1 && has_fractions;
-}
-
 bool is_header(const CsvRecord& first, Records rest, const ReadRequest& request) {
   if (request.table.header) return *request.table.header;
   const auto is_asked = [&](std::string_view field) { return is_asked_for(field, request); };
@@ -153,6 +148,11 @@ bool is_header(const CsvRecord& first, Records rest, const ReadRequest& request)
   std::vector<std::size_t> odd;
   for (std::size_t i = 0; i < first.fields.size() && !rest.empty(); ++i) {
     if (is_word(first.fields[i]) && is_number(field_at(rest[0], i))) odd.push_back(i);
+  }
+  if (2 * odd.size() <= first.fields.size() && resembles_axis(first, rest)) {
+    throw InvalidArgument{concat("line ", first.line,
+                                 " is unlike the rows below it, and may be years or wavelengths",
+                                 advice, ", and if it is a row, ", request.option("header", "no"))};
   }
   if (odd.empty()) return false;
   if (2 * odd.size() > first.fields.size()) return true;
@@ -175,8 +175,42 @@ void refuse_open_commas(const CsvRecord& title, Records rows, const ReadRequest&
              request.option("decimal", ","), ", and if not, ", request.option("header", "no"))};
 }
 
+/// R writes no name above the names of its rows.
+bool lacks_name_of_index(const CsvRecord& names, Records rows) {
+  const auto is_quoted = [](const CsvRecord& record) { return record.text.starts_with('"'); };
+  if (rows.empty() || count_filled(names) != names.fields.size() ||
+      (has_number(names) && !is_quoted(names)))
+    return false;
+  std::set<std::string_view> row_names;
+  for (const CsvRecord& row : rows) {
+    const std::string_view name = row.fields[0];
+    const bool is_unquoted_name = names.fields.size() > 1 &&
+                                  (is_word(name) || name == std::to_string(row_names.size() + 1));
+    const bool is_quoted_name = is_quoted(names) && is_quoted(row);
+    if (filled_width(row) != names.fields.size() + 1 || !(is_unquoted_name || is_quoted_name) ||
+        !row_names.insert(name).second)
+      return false;
+  }
+  return true;
+}
+
+/// Whether a line under the names is more of the header, such as units, and no row that is bad.
+bool goes_on_with_header(const CsvRecord& record, Records below) {
+  const auto row = std::ranges::find_if(below, has_number);
+  if (row == below.end() || !could_name(record, *row) || record.fields.size() > row->fields.size() + 1)
+    return false;
+  for (std::size_t i = 0; i < record.fields.size(); ++i) {
+    const std::string_view field = record.fields[i];
+    if (field.empty()) continue;
+    // A row has its own text where the others have, or a spreadsheet's word for a failure.
+    if (is_missing(field) || field.starts_with('#') || (is_word(field) && is_word(field_at(*row, i))))
+      return false;
+  }
+  return true;
+}
+
 void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
-                  const ReadRequest& request) {
+                  const ReadRequest& request, bool has_index) {
   for (std::size_t i = 0; i < header.width; ++i) {
     const std::string_view name = field_at(names, i);
     header.names.push_back(text_of_field(name));
@@ -193,7 +227,7 @@ void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
     };
     const auto is_index = [](std::string_view field) { return field.empty() || is_number(field); };
     const bool is_empty = all([](std::string_view field) { return field.empty(); });
-    if (!is_empty && (i > header.unwanted.size() || !all(is_index))) continue;
+    if (!is_empty && (i > header.unwanted.size() || !(has_index || all(is_index)))) continue;
     header.unwanted.push_back(i);
     if (request.table.columns.empty() && request.labels != header.names[i] &&
         std::ranges::count(request.table.exclude, header.names[i]) == 0) {
@@ -209,12 +243,30 @@ CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& 
   const Records all = records;
   const std::size_t usual = usual_width(records);
   std::size_t titles = 0;
-  while (titles < all.size() && is_title(all[titles], all.subspan(titles + 1), usual)) ++titles;
-  if (titles == all.size()) throw InvalidArgument{"the file is empty"};
+  const auto has_row_names = [&] {
+    return request.table.header != false && lacks_name_of_index(all[titles], all.subspan(titles + 1));
+  };
+  while (titles < all.size() && !has_row_names() &&
+         is_title(all[titles], all.subspan(titles + 1), usual))
+    ++titles;
+  if (titles == all.size()) throw EmptyFile{};
 
-  const CsvRecord& first = all[titles];
-  const bool has_names = is_header(first, all.subspan(titles + 1), request);
+  CsvRecord first = all[titles];
+  const bool has_index = has_row_names();
+  if (has_index) first.fields.insert(first.fields.begin(), std::string_view{});
+  const bool has_names = has_index || is_header(first, all.subspan(titles + 1), request);
   CsvHeader header{titles + (has_names ? 1 : 0), filled_width(first)};
+  while (has_names && header.records < std::min(all.size(), titles + max_header_lines) &&
+         goes_on_with_header(all[header.records], all.subspan(header.records + 1))) {
+    const CsvRecord& more = all[header.records++];
+    header.notes.push_back(concat("took line ", more.line, " for part of the header"));
+    // pandas gives the name of its index a line of its own, under those of the columns' levels.
+    if (count_filled(more) == 1 && is_word(more.fields[0]) && more.line > all.front().line + 1) {
+      first.fields[0] = {};
+    } else if (has_twins(first) && !has_twins(more)) {
+      first = more;
+    }
+  }
   const Records rows = all.subspan(header.records);
   for (const CsvRecord& row : rows)
     header.width = std::max(header.width, std::min(first.fields.size(), filled_width(row)));
@@ -222,18 +274,14 @@ CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& 
   if (titles > 0 && (!has_names || has_number(first)))
     refuse_open_commas(all[titles - 1], all.subspan(titles), request);
   if (has_names) {
-    name_columns(header, first, rows, request);
+    name_columns(header, first, rows, request, has_index);
   } else if (titles > 0 && all[titles - 1].text.starts_with("# ")) {
     // NumPy writes the names as a comment.
     CsvRecord names = all[titles - 1];
     names.fields[0].remove_prefix(
         std::min(names.fields[0].size(), names.fields[0].find_first_not_of("# ")));
     if (names.fields[0].empty()) names.fields.erase(names.fields.begin());
-    if (names.fields.size() == header.width) name_columns(header, names, rows, request);
-  }
-  if (!has_names && !request.table.header && resembles_names(first, rows.subspan(1))) {
-    header.notes.push_back(concat("took line ", first.line, " for a row; if it is a header, say ",
-                                  request.option("header", "yes")));
+    if (names.fields.size() == header.width) name_columns(header, names, rows, request, false);
   }
   const auto is_text = [](const CsvRecord& title) {
     return count_filled(title) > 0 && !title.text.starts_with('#') &&

@@ -95,6 +95,11 @@ bool is_number(std::string_view field) {
   return parse_number(field, {'.'}) || parse_number(field, {','});
 }
 
+bool is_code(std::string_view field) {
+  return field.size() > 1 && field.find_first_not_of(digits) == std::string_view::npos &&
+         (field[0] == '0' || !parse_whole<std::int64_t>(field));
+}
+
 bool is_missing(std::string_view field) {
   constexpr std::array<std::string_view, 11> spellings{
       "", "NA", "N/A", "n/a", "#N/A", "<NA>", "null", "NULL", "None", "?", "\\N"};

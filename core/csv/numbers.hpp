@@ -21,6 +21,8 @@ struct NumberStyle {
 
 /// In some style or other.
 [[nodiscard]] bool is_number(std::string_view field);
+/// Digits that a number would not keep: 007, or more than an integer holds.
+[[nodiscard]] bool is_code(std::string_view field);
 /// Empty, or a word such as NA.
 [[nodiscard]] bool is_missing(std::string_view field);
 /// Neither of those, nor a misspelt number.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/csv/unicode.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
@@ -82,7 +81,7 @@ void CsvRecords::take_record(std::vector<std::string_view>& fields) {
 }
 
 std::string text_of_field(std::string_view field) {
-  std::string text = as_utf8(field);
+  std::string text{field};
   std::size_t kept = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
     text[kept++] = text[i];
@@ -98,10 +97,7 @@ std::string shown_field(std::string_view field) {
     return length < field.size() && (field[length] & 0xC0) == 0x80;
   };
   for (int i = 0; i < 3 && continues_letter(); ++i) ++length;
-  std::string shown = as_utf8(field.substr(0, length));
-  std::ranges::replace_if(
-      shown, [](unsigned char c) { return c < ' '; }, '?');
-  return concat('\'', shown, field.size() > length ? "...'" : "'");
+  return concat('\'', field.substr(0, length), field.size() > length ? "...'" : "'");
 }
 
 }  // namespace qferry::detail

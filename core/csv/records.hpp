@@ -59,7 +59,7 @@ class CsvRecords {
   std::int32_t line_ = 0;
 };
 
-/// A field as UTF-8, with its doubled quotes single.
+/// A field with its doubled quotes single.
 [[nodiscard]] std::string text_of_field(std::string_view field);
 /// Shortened, and between quotes, for a message.
 [[nodiscard]] std::string shown_field(std::string_view field);

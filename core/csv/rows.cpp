@@ -38,9 +38,11 @@ class RowParser {
     chunk_.lines.reserve(static_cast<std::size_t>(shape.rows) + 1);
   }
 
-  Chunk parse() && {
+  Chunk parse(bool is_last) && {
     try {
       while (start_row()) take_row();
+      if (!is_last) keep_empty_rows();
+      chunk_.empty_rows += std::ssize(empty_lines_);
     } catch (const InvalidArgument& error) {
       chunk_.fault = error.what();
       chunk_.lines.push_back(line_);
@@ -55,11 +57,8 @@ class RowParser {
 
  private:
   ViewState allocate(Shape shape, DType dtype) {
-    const auto block = plan_.request.blocks->take(dense_bytes(shape, dtype));
     chunk_.bytes += dense_bytes(shape, dtype);
-    ViewState view = row_major_view(block.get(), dtype, shape);
-    view.owner = block;
-    return view;
+    return plan_.request.blocks->take_rows(shape, dtype);
   }
 
   bool start_row() {
@@ -88,17 +87,34 @@ class RowParser {
       if (row_.size() > 1 && fields_.size() == row_.size()) return false;
     } else {
       if (row_.size() == 1) return false;
+      std::size_t fields = 0;
       do {
         if (!ahead.take_field().empty()) return false;
+        ++fields;
       } while (ahead.next_field());
-      ++chunk_.empty_rows;
+      plan_.fills_empty_rows() && fields >= row_.size() ? empty_lines_.push_back(line_) : void(++chunk_.empty_rows);
     }
     records_ = ahead;
     return true;
   }
 
+  void keep_empty_rows() {
+    if (empty_lines_.empty()) return;
+    const std::int32_t next_line = line_;
+    std::ranges::fill(row_, 0);
+    whole_label_ = 0;
+    label_text_ = {};
+    is_complete_ = false;
+    for (const std::int32_t line : std::exchange(empty_lines_, {})) {
+      line_ = line;
+      keep_row();
+    }
+    line_ = next_line;
+  }
+
   void take_row() {
     if (skip_filler()) return;
+    keep_empty_rows();
     is_complete_ = true;
     complaint_.reset();
     std::size_t column = 0;
@@ -139,13 +155,18 @@ class RowParser {
     if (role == FieldRole::text_label) {
       label_text_ = field;
       if (!field.empty()) return;
+    } else if (role != FieldRole::sample && !plan_.request.label_dtype && is_code(field)) {
+      if (complaint_) return;
+      complaint_ = concat("the label ", shown_field(field), " is a code, but the first ones are numbers; use ",
+                          plan_.request.option("label_dtype", "str"));
+      return;
     } else if (const auto whole = role == FieldRole::whole_label ? parse_whole<std::int64_t>(field)
                                                                  : std::nullopt) {
       whole_label_ = *whole;
       return;
     }
     const std::optional<double> number = parse_number(field, plan_.style);
-    const bool is_absent = number ? std::isnan(*number) && !is_strict : is_missing(field);
+    const bool is_absent = number ? std::isnan(*number) && (!is_strict || role != FieldRole::sample) : is_missing(field);
     row_[column] = is_absent ? 0 : number.value_or(0);
     is_complete_ &= !is_absent;
     if (complaint_) return;
@@ -192,10 +213,11 @@ class RowParser {
       return concat(value, " has a decimal mark or one for thousands; say which with ",
                     request.option("decimal", "."), " or ", request.option("decimal", ","));
     }
-    if (plan_.roles[column] != FieldRole::sample)
-      return value + " is not a number, as the first labels are";
+    if (plan_.roles[column] != FieldRole::sample) {
+      return concat(value, " is not a number, as the first labels are; use ", request.option("label_dtype", "str"));
+    }
     return concat(value, " is not a number; leave a text column out with ",
-                  request.option("exclude", name));
+                  request.option("exclude", name_for_option(name, column)));
   }
 
   const CsvPlan& plan_;
@@ -206,6 +228,7 @@ class RowParser {
   Chunk chunk_;
   std::int32_t rows_ = 0;
   std::vector<std::string_view> fields_;
+  std::vector<std::int32_t> empty_lines_;  // which are rows if another follows
 
   // Of the row being read. A wrong width is told before the complaint, which it may explain.
   std::int32_t line_ = 0;
@@ -217,8 +240,8 @@ class RowParser {
 
 }  // namespace
 
-Chunk parse_rows(std::string_view block, const CsvPlan& plan) {
-  return RowParser{block, plan}.parse();
+Chunk parse_rows(std::string_view block, const CsvPlan& plan, bool is_last) {
+  return RowParser{block, plan}.parse(is_last);
 }
 
 }  // namespace qferry::detail

@@ -16,9 +16,12 @@ struct CsvPlan {
   Columns columns = {};
   /// Of each column.
   std::vector<FieldRole> roles = {};
+
+  /// Whether a line of separators is a row of zeros, unless only such lines follow it.
+  [[nodiscard]] bool fills_empty_rows() const { return request.table.nulls == Nulls::zero; }
 };
 
 /// `block` holds whole records. The chunk ends at the first that is bad.
-[[nodiscard]] Chunk parse_rows(std::string_view block, const CsvPlan& plan);
+[[nodiscard]] Chunk parse_rows(std::string_view block, const CsvPlan& plan, bool is_last);
 
 }  // namespace qferry::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <iconv.h>
+
 #include <memory>
 #include <string>
 
@@ -7,8 +9,8 @@
 
 namespace qferry::detail {
 
-/// A file's text without its byte-order mark. UTF-16 and UTF-32 come as UTF-8, and all else as it
-/// is.
+/// A file's text without its byte-order mark. Where that names UTF-16 or UTF-32 the text comes as
+/// UTF-8, and all other bytes as they are.
 class TextInput {
  public:
   explicit TextInput(std::unique_ptr<InputFile> file);
@@ -19,11 +21,9 @@ class TextInput {
 
  private:
   std::unique_ptr<InputFile> file_;
-  const char* wide_encoding_ = nullptr;
+  const char* encoding_ = nullptr;
+  std::unique_ptr<void, int (*)(iconv_t)> converter_{nullptr, iconv_close};
   std::string unfinished_;  // a character that a read cut in two
 };
-
-/// What is not UTF-8 already is read as Windows' form of Latin-1.
-[[nodiscard]] std::string as_utf8(std::string_view text);
 
 }  // namespace qferry::detail

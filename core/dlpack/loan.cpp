@@ -5,6 +5,7 @@
 #include "core/memory/validate.hpp"
 #include "core/runtime/capture.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/memory/quarantine.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -30,7 +31,6 @@ void end_loan(const ViewState& view, const OpenAccess& access) noexcept {
       if (may_be_capturing(*stream)) return after_capture(*stream, [=] { end_loan(view, access); });
     }
     order_unless_same(home, borrower, Wait::home_after_borrower);
-    if (has_owner(view)) Fence{borrower}.hold(view.owner);
   } catch (const std::exception&) {
     // A failed device runs no more work, nor does a driver that is shutting down.
   }
@@ -41,6 +41,7 @@ void end_loan(const ViewState& view, const OpenAccess& access) noexcept {
 Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::move(view)} {
   Buffer& buffer = *view_.buffer;
   if (borrower) require_reachable(view_, borrower->device(), "values");
+  buffer.note_export();
   const bool is_on_cpu = buffer.home().device().is_cpu();
   if (!is_on_cpu && !borrower) return;
 
@@ -60,7 +61,15 @@ Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::m
 }
 
 Loan::~Loan() {
-  if (access_ && !access_->stream.device().is_cpu()) end_loan(view_, *access_);
+  const Stream& home = view_.buffer->home();
+  if (home.device().is_cpu()) return;
+  if (access_) end_loan(view_, *access_);
+  if (!has_owner(view_)) return;
+  try {
+    state_of(home.device()).quarantine->add_owner(home, view_.owner, footprint(view_).bytes);
+  } catch (const std::exception&) {
+    // As in end_loan().
+  }
 }
 
 }  // namespace qferry::detail

@@ -47,9 +47,6 @@ BackwardPass::BackwardPass(const Stream& stream, const EncodePlan& plan, Gradien
 }
 
 void BackwardPass::queue(Fence& fence, backend::StatusWord status) const {
-  for (const ViewState* view : {&operands_.samples, &operands_.cotangents, &operands_.gradients}) {
-    use(fence, *view);
-  }
   for (const ViewState* view : {&sums_, &states_, &adjoints_, &overlaps_}) {
     if (view->buffer) use(fence, *view);
   }
@@ -78,7 +75,7 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows,
   if (adjoints_.buffer) start_adjoint(args, first);
 
   std::visit(
-      Overloaded{[&](Amplitude amplitude) { kernels.overlaps(queue, args, amplitude.pad_with); },
+      Overloaded{[&](Amplitude amplitude) { kernels.overlaps(queue, args, {amplitude.pad_with.real(), amplitude.pad_with.imag()}); },
                  [&](backend::ProductMap map) { kernels.product_slopes(queue, args, map); },
                  [&](Iqp) {
                    run_layers(args, hadamards_alone);

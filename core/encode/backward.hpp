@@ -21,6 +21,7 @@ class BackwardPass {
   /// Throws OutOfMemory.
   BackwardPass(const Stream& stream, const EncodePlan& plan, GradientOperands operands);
 
+  /// `fence` orders the operands already.
   void queue(Fence& fence, backend::StatusWord status) const;
 
  private:

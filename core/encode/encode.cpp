@@ -3,7 +3,8 @@
 #include "core/encode/part.hpp"
 #include "core/encode/plan.hpp"
 #include "core/encode/qubits.hpp"
-#include "core/memory/buffer.hpp"
+#include "core/encode/widen.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
@@ -13,44 +14,32 @@ namespace qferry {
 namespace detail {
 namespace {
 
-/// `states` is memory that the stream's kernels can use.
 std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& samples,
-                                   const ViewState& states, const EncodePlan& plan,
-                                   std::int64_t first_row) {
+                                   const ViewState& given_states, const Encoding& encoding,
+                                   const EncodePlan& plan, std::int64_t first_row = 0) {
+  if (!samples.device || !given_states.device)
+    refuse_capture(stream, "encoding from or to host memory");
+  if (lacks_angles(encoding, samples.shape, plan.qubits())) {
+    return run(stream, widened(stream, samples, plan.qubits()), given_states, encoding, plan,
+               first_row);
+  }
   std::optional<ViewState> mirror;
-  if (!samples.device && !stream.device().is_cpu()) mirror = allocate_mirror(stream, samples);
-  Fence fence{stream};
-  use(fence, states);
-  auto status = state_of(stream.device()).statuses.take(fence, plan.qubits());
+  if (!is_in_reach(samples, stream)) mirror = allocate_mirror(stream, samples);
+  Operation operation{stream};
+  const ViewState states = operation.write(given_states);
+  mirror ? operation.inherit(samples) : operation.read_in_place(samples);
+  backend::StatusWord status = operation.status(plan.qubits());
   const auto encode_rows = [&](std::int64_t first, std::int64_t count) {
-    backend::StatusWord word = status->word();
-    word.first_row = first_row + first;
+    status.first_row = first_row + first;
     plan.launch(stream, {plan.by_bit(mirror ? *mirror : samples, first, count),
-                         matrix_of(states, first, count), plan.qubits(), word});
+                         matrix_of(states, first, count), plan.qubits(), status});
   };
   if (mirror) {
-    fill_mirror(fence, *mirror, samples, encode_rows);
-  } else {
-    use(fence, samples);
-    if (is_bare_host(samples) || is_bare_host(states)) fence.block_at_close();
-    if (samples.shape.rows > 0) encode_rows(0, samples.shape.rows);
+    fill_mirror(operation.fence(), *mirror, samples, encode_rows);
+  } else if (samples.shape.rows > 0) {
+    encode_rows(0, samples.shape.rows);
   }
-  auto outcome = conclude(fence, std::move(status));
-  if (states.buffer) states.buffer->set_last_write(outcome);
-  return outcome;
-}
-
-/// Takes states for the host back from a GPU after the kernels.
-std::shared_ptr<const Outcome> run_anywhere(const Stream& stream, const ViewState& samples,
-                                            const ViewState& states, const EncodePlan& plan,
-                                            std::int64_t first_row = 0) {
-  if (!samples.device || !states.device) refuse_capture(stream, "encoding from or to host memory");
-  if (states.device || stream.device().is_cpu()) {
-    return run(stream, samples, states, plan, first_row);
-  }
-  const ViewState on_device = allocate_matrix(stream, states.shape, states.dtype);
-  run(stream, samples, on_device, plan, first_row);
-  return copy_matrix(stream, states, on_device);
+  return operation.finish();
 }
 
 }  // namespace
@@ -73,7 +62,7 @@ Array detail::encode_part(const Stream& stream, const ConstView& samples, const 
   const detail::EncodePlan plan{encoding, qubits};
 
   Array states{stream, {input.shape.rows, std::int64_t{1} << qubits}, dtype};
-  detail::run_anywhere(stream, input, Internals::state(states), plan, first_row);
+  detail::run(stream, input, Internals::state(states), encoding, plan, first_row);
   return states;
 }
 
@@ -88,7 +77,7 @@ Completion encode_into(const Stream& stream, const ConstView& samples, const Vie
   detail::check_for_kernel(output, stream, "states");
   detail::require_apart(output, "states", input, "samples");
   return Internals::make<Completion>(
-      detail::run_anywhere(stream, input, output, {encoding, qubits}));
+      detail::run(stream, input, output, encoding, {encoding, qubits}));
 }
 
 }  // namespace qferry

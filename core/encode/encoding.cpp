@@ -46,7 +46,7 @@ void check_tuples(const QubitTuples& tuples, const std::vector<std::string>& wor
 
 Recipe checked(Recipe recipe) {
   for (const auto& [name, value] :
-       {std::pair{"pad_with", recipe.pad_with}, {"alpha", recipe.alpha}}) {
+       {std::pair{"pad_with", std::abs(recipe.pad_with)}, {"alpha", recipe.alpha}}) {
     if (!std::isfinite(value))
       throw InvalidArgument{concat(name, " is a finite number, not ", value)};
   }

@@ -9,6 +9,8 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
+#include "core/encode/widen.hpp"
+#include "core/memory/operation.hpp"
 
 namespace qferry {
 namespace detail {
@@ -45,25 +47,22 @@ void check_gradients(const GradientOperands& operands, const Stream& stream) {
   require_apart(gradients, "gradients", cotangents, "cotangents");
 }
 
-std::shared_ptr<const Outcome> run_backward(const Stream& stream, const EncodePlan& plan,
-                                            const GradientOperands& given) {
-  const bool is_staged = !is_in_reach(given.gradients, stream);
-  const GradientOperands operands{
-      brought_in_reach(stream, given.samples), brought_in_reach(stream, given.cotangents),
-      is_staged ? allocate_matrix(stream, given.gradients.shape, given.gradients.dtype)
-                : given.gradients};
-  const BackwardPass backward{stream, plan, operands};
-
-  Fence fence{stream};
-  if (is_bare_host(operands.samples) || is_bare_host(operands.cotangents) ||
-      is_bare_host(operands.gradients)) {
-    fence.block_at_close();
+std::shared_ptr<const Outcome> run_backward(const Stream& stream, const Encoding& encoding,
+                                            const EncodePlan& plan, const GradientOperands& given) {
+  if (lacks_angles(encoding, given.samples.shape, plan.qubits())) {
+    const ViewState samples = widened(stream, given.samples, plan.qubits());
+    const ViewState gradients = allocate_matrix(stream, samples.shape, given.gradients.dtype);
+    run_backward(stream, encoding, plan, {samples, given.cotangents, gradients});
+    return copy_matrix(stream, given.gradients,
+                       slice_columns(gradients, 0, given.samples.shape.cols));
   }
-  auto status = state_of(stream.device()).statuses.take(fence, plan.qubits());
-  backward.queue(fence, status->word());
-  auto outcome = conclude(fence, std::move(status));
-  if (operands.gradients.buffer) operands.gradients.buffer->set_last_write(outcome);
-  return is_staged ? copy_matrix(stream, given.gradients, operands.gradients) : outcome;
+  Operation operation{stream};
+  const BackwardPass backward{stream,
+                              plan,
+                              {operation.read(given.samples), operation.read(given.cotangents),
+                               operation.write(given.gradients)}};
+  backward.queue(operation.fence(), operation.status(plan.qubits()));
+  return operation.finish();
 }
 
 }  // namespace
@@ -80,7 +79,7 @@ Array encode_vjp(const Stream& stream, const ConstView& samples, const ConstView
   Array gradients{stream, samples.shape(),
                   detail::is_complex(samples.dtype()) ? complex : detail::scalar_type(complex)};
   detail::run_backward(
-      stream, plan,
+      stream, encoding, plan,
       {Internals::state(samples), Internals::state(cotangents), Internals::state(gradients)});
   return gradients;
 }
@@ -94,7 +93,7 @@ Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
   const detail::EncodePlan plan =
       detail::checked_gradient_plan(stream, samples, operands.cotangents, encoding);
   detail::check_gradients(operands, stream);
-  return Internals::make<Completion>(detail::run_backward(stream, plan, operands));
+  return Internals::make<Completion>(detail::run_backward(stream, encoding, plan, operands));
 }
 
 }  // namespace qferry

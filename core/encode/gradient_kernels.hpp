@@ -34,7 +34,7 @@ class GradientKernels : public Interface {
   /// own.
   virtual void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) = 0;
   /// Sets two sums: the state's real inner products with its cotangent and with its padded sample.
-  virtual void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) = 0;
+  virtual void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) = 0;
   /// Amplitude's gradient, from overlaps that have been added up for whole rows.
   virtual void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) = 0;
   /// Adds each row's tiles, into float32 or float64.

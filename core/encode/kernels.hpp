@@ -28,6 +28,12 @@ struct EncodeArgs {
   StatusWord status;
 };
 
+/// What rows of amplitudes are padded with.
+struct PadValue {
+  double re = 0;
+  double im = 0;
+};
+
 /// Each call only queues work, and allocates no device memory. A bad row becomes NaN and is
 /// reported. A row's bits depend on nothing but its values, their type, the encoding and the
 /// qubits.
@@ -35,6 +41,8 @@ class EncodeKernels : public Interface {
  public:
   /// Rows padded, and scaled to length 1.
   virtual void normalise(Stream& stream, const EncodeArgs& args, double pad_with) = 0;
+  /// Multiplies each amplitude by exp(i `angle`).
+  virtual void shift_phase(Stream& stream, const Matrix& states, double angle) = 0;
   /// Tensor products of one-qubit states.
   virtual void product(Stream& stream, const EncodeArgs& args, ProductMap map) = 0;
   /// A quadratic phase, whose weights are the row, between two layers of Hadamard gates.

@@ -57,6 +57,21 @@ std::optional<QubitTuples> parse_tuples(std::string_view text) {
   return tuples.empty() && !has_brackets ? std::nullopt : std::optional{tuples};
 }
 
+/// As Python writes one: "0.5", "2j" or "(1-2j)".
+std::optional<std::complex<double>> parse_complex(std::string_view text) {
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (!text.ends_with('j')) return parse_whole<double>(text);
+  text.remove_suffix(1);
+  double first = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), first);
+  text.remove_prefix(end - text.data());
+  if (error != std::errc{}) return std::nullopt;
+  if (text.empty()) return std::complex<double>{0, first};
+  const auto second = parse_whole<double>(text.substr(1));
+  if (!second || text.find_first_of("+-") != 0) return std::nullopt;
+  return std::complex<double>{first, text.front() == '-' ? -*second : *second};
+}
+
 /// Each call sets one option, if it was given, and notes its name as valid.
 class OptionReader {
  public:
@@ -66,6 +81,10 @@ class OptionReader {
   void number(const char* name, Number& target) {
     read(name, target, parse_whole<Number>,
          std::is_integral_v<Number> ? "a whole number" : "a real number");
+  }
+
+  void complex_number(const char* name, std::complex<double>& target) {
+    read(name, target, parse_complex, "a number such as 0.5 or 1-2j");
   }
 
   template <class Choice, class Target>
@@ -152,7 +171,7 @@ template <class Options>
 Encoding read_encoding(std::string_view name, const std::map<std::string, std::string>& given) {
   OptionReader reader{given};
   Options options;
-  if constexpr (requires { options.pad_with; }) reader.number("pad_with", options.pad_with);
+  if constexpr (requires { options.pad_with; }) reader.complex_number("pad_with", options.pad_with);
   if constexpr (requires { options.bit_order; }) {
     reader.choice<BitOrder>("bit_order", options.bit_order, {"little", "big"});
   }

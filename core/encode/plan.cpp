@@ -87,8 +87,20 @@ void launch_form(const EncodePlan::Form& form, const Stream& stream,
       }
     }
   };
+  // A complex padding is a real one with a phase, which spares the tuned kernels knowing of it.
+  const auto normalise = [&](Amplitude amplitude) {
+    const std::complex<double> pad = amplitude.pad_with;
+    kernels.normalise(queue, args, pad.imag() == 0 ? pad.real() : std::abs(pad));
+    if (pad.imag() == 0 || args.samples.cols == args.states.cols) return;
+    backend::Matrix padding = args.states;
+    const auto element_bytes = static_cast<std::int64_t>(size_of(padding.dtype));
+    padding.data = static_cast<std::byte*>(padding.data) +
+                   args.samples.cols * padding.col_stride * element_bytes;
+    padding.cols -= args.samples.cols;
+    kernels.shift_phase(queue, padding, std::arg(pad));
+  };
   std::visit(
-      Overloaded{[&](Amplitude amplitude) { kernels.normalise(queue, args, amplitude.pad_with); },
+      Overloaded{normalise,
                  [&](ProductMap map) { kernels.product(queue, args, map); },
                  [&](Iqp) { kernels.iqp(queue, args); },
                  [&](const backend::Layers& layers) { kernels.layered(queue, args, layers); },

@@ -39,6 +39,8 @@ std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std
       return unless(width == iqp_width(qubits), [&] {
         return concat(counted(iqp_width(qubits), "value"), " (one a qubit, then one a pair)");
       });
+    case EncodingKind::pennylane_angle:
+      return unless(width <= qubits, [&] { return "at most " + counted(qubits, "value"); });
     default: return unless(width == qubits, [&] { return counted(qubits, "value"); });
   }
 }

@@ -30,7 +30,7 @@ inline constexpr std::array<std::string_view, 11> encoding_names{
 /// Checked options. Each kind reads only its own.
 struct Recipe {
   EncodingKind kind;
-  double pad_with = 0;
+  std::complex<double> pad_with = 0;
   std::optional<BitOrder> bit_order = std::nullopt;
   Rotation rotation = Rotation::x;
   int reps = 1;

@@ -40,7 +40,7 @@ std::optional<Fault> fault_in(std::span<const double> row, const Recipe& recipe,
 
 void screen_rows(const ViewState& samples, const Encoding& encoding, int qubits) {
   const Recipe& recipe = recipe_of(encoding);
-  const bool is_padded = recipe.pad_with != 0 && samples.shape.cols < std::int64_t{1} << qubits;
+  const bool is_padded = recipe.pad_with != 0.0 && samples.shape.cols < std::int64_t{1} << qubits;
   const DType scalar = scalar_type(samples.dtype);
   const std::int64_t length = samples.shape.cols * (is_complex(samples.dtype) ? 2 : 1);
   std::vector<double> values(static_cast<std::size_t>(length));

@@ -8,7 +8,7 @@
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
-#include "core/table/row_picker.hpp"
+#include "core/table/row_stream.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {
@@ -55,20 +55,13 @@ Array gather(const Stream& stream, std::span<const Array> parts) {
   }
 
   Array whole{stream, shape, dtype};
-  const detail::ViewState& target = Internals::state(whole);
-  std::vector<std::shared_ptr<const detail::Verdict>> verdicts;
   std::int64_t first = 0;
   for (const Array& part : parts) {
     const std::int64_t rows = part.shape().rows;
-    const auto copied = detail::copy_matrix(stream, detail::slice_rows(target, first, rows),
-                                            Internals::state(part));
-    verdicts.push_back(copied->status);
+    detail::copy_matrix(stream, detail::slice_rows(Internals::state(whole), first, rows),
+                        Internals::state(part));
     first += rows;
   }
-  detail::Fence fence{stream};
-  detail::use(fence, target);
-  target.buffer->keep_verdicts();
-  target.buffer->set_last_write(detail::conclude(fence, detail::joined(verdicts)));
   return whole;
 }
 

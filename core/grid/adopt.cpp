@@ -95,12 +95,14 @@ nvdb::GridFacts inspect_on_gpu(const Stream& stream, const ViewState& grid,
 }
 
 nvdb::GridFacts inspect_on_host(const ViewState& grid) {
-  return nvdb::inspect_whole(
+  nvdb::GridFacts facts = nvdb::inspect_whole(
       grid.shape.cols,
       [&](std::uint64_t offset, std::uint64_t /*count*/) {
         return static_cast<const std::byte*>(grid.data) + offset;
       },
       false);
+  facts.header = nvdb::load<nvdb::Header>(static_cast<const std::byte*>(grid.data));  // stale or not
+  return facts;
 }
 
 }  // namespace

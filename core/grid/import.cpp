@@ -103,13 +103,13 @@ void unpack_all(std::span<const PackedGrid> grids, std::span<const std::size_t> 
 
 }  // namespace
 
-std::vector<PackedGrid> find_raw_grids(std::span<const std::byte> bytes) {
+std::vector<PackedGrid> find_raw_grids(StoredBytes bytes) {
   std::vector<PackedGrid> grids;
   while (!bytes.empty()) {
     const auto measure = [&] {
       if (bytes.size() < sizeof(Header))
         refuse("the header is cut short, at ", bytes.size(), " bytes");
-      const auto header = nvdb::load<Header>(bytes.data());
+      const auto header = bytes.load<Header>();
       nvdb::check_identity(header);
       if (header.bytes < sizeof(Header) || header.bytes > bytes.size()) {
         refuse("the grid size is ", header.bytes, ", but must lie between a header's ",

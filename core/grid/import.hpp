@@ -18,7 +18,7 @@ struct PackedGrid {
 };
 
 /// Finds the grids that lie end to end in `bytes`. Throws InvalidArgument.
-[[nodiscard]] std::vector<PackedGrid> find_raw_grids(std::span<const std::byte> bytes);
+[[nodiscard]] std::vector<PackedGrid> find_raw_grids(StoredBytes bytes);
 
 /// Unpacks, checks, pads and renumbers the grids on the host, and only then copies them to a GPU.
 [[nodiscard]] GridStorage import_grids(const Stream& stream, std::vector<PackedGrid> grids,

@@ -57,7 +57,9 @@ void check_identity(const Header& header);
 [[nodiscard]] GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch);
 /// Also finds a long name.
 void inspect_blind_data(GridFacts& facts, const Fetch& fetch);
-void check_head(const GridFacts& facts, const Fetch& fetch);
+enum class Checksums : std::uint8_t { current, stale };
+/// Only fVDB's grids may be stale: it adds its blind data after they were summed.
+Checksums check_head(const GridFacts& facts, const Fetch& fetch);
 /// All of those, every node and the tail checksum. `fetch` must point into one copy of the whole
 /// grid. To `repair` is to give the facts' header the right checksums, in place of checking them.
 [[nodiscard]] GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair);

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "core/grid/checksum.hpp"
 #include "core/grid/inspect.hpp"
@@ -6,8 +7,6 @@
 namespace qferry::nvdb {
 namespace {
 
-/// Far more than any builder leaves unused, and little enough to stop a size that lies.
-constexpr std::uint64_t most_unused_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t most_name_bytes = std::uint64_t{1} << 20;
 constexpr std::uint32_t most_blind_entries = 65535;  // what a file's metadata can count
 constexpr std::array level_names{"leaf", "lower node", "upper node", "root"};
@@ -23,8 +22,7 @@ void require_place(std::string_view field, std::uint64_t offset, std::uint64_t c
   }
 }
 
-/// Gives the most bytes that the nodes below the root may take.
-std::uint64_t check_node_counts(const Header& header, const TreeLayout& layout) {
+void check_node_counts(const Header& header, const TreeLayout& layout) {
   const std::array sizes{layout.least_leaf_bytes, layout.lower.bytes, layout.upper.bytes};
   std::uint64_t least = sizeof(Header);
   for (const Level level : {upper, lower, leaf}) {
@@ -40,7 +38,6 @@ std::uint64_t check_node_counts(const Header& header, const TreeLayout& layout) 
     require_place(level_names.at(level), header.first_node(level), in_a_row ? count : 1,
                   sizes.at(level), header.tree_end());
   }
-  return least + header.node_counts[leaf] * (layout.most_leaf_bytes - layout.least_leaf_bytes);
 }
 
 void inspect_root(GridFacts& facts, const Fetch& fetch) {
@@ -48,9 +45,7 @@ void inspect_root(GridFacts& facts, const Fetch& fetch) {
   const std::optional<TreeLayout> layout = tree_layout(header.type);
   const std::uint64_t at = header.first_node(root);
   require_place("root", at, 1, layout ? layout->root.tiles : alignment, header.tree_end());
-  std::uint64_t needed = layout ? check_node_counts(header, *layout) : header.tree_end();
-  if (at > needed + most_unused_bytes)
-    refuse("the root offset (", at, ") lies far behind the nodes");
+  if (layout) check_node_counts(header, *layout);
 
   const std::byte* bytes = fetch(at, alignment);
   facts.info.box = load<VoxelBox>(bytes);
@@ -62,11 +57,6 @@ void inspect_root(GridFacts& facts, const Fetch& fetch) {
       refuse("the root's tile count (", facts.root_tiles, ") runs past the end of the tree");
     }
     root_end = at + shape.tiles + facts.root_tiles * shape.tile_bytes;
-    needed += root_end - at;
-  }
-  if (header.tree_end() > needed + most_unused_bytes) {
-    refuse(header.blind_count > 0 ? "the blind metadata offset (" : "the grid size (",
-           header.tree_end(), ") is far more than the ", needed, " bytes that the nodes need");
   }
   if (has_old_checksums(header)) {
     facts.head_end = std::clamp<std::uint64_t>(root_end, sizeof(Header), header.tree_end());
@@ -85,6 +75,23 @@ std::string long_name(const Fetch& fetch, std::uint64_t offset, std::uint64_t by
   return name;
 }
 
+/// The lengths of the map's columns. The header's own field is wrong for a rotated grid.
+std::array<double, 3> voxel_size_of(const Map<double>& map) {
+  const auto length = [&](int axis) {
+    return std::hypot(map.matrix[axis], map.matrix[3 + axis], map.matrix[6 + axis]);
+  };
+  return {length(0), length(1), length(2)};
+}
+
+bool has_fvdb_data(const Header& header, const Fetch& fetch) {
+  for (std::uint32_t i = 0; i < header.blind_count; ++i) {
+    const auto entry =
+        load<BlindEntry>(fetch(header.blind_offset + i * sizeof(BlindEntry), sizeof(BlindEntry)));
+    if (std::string_view{entry.name.data(), entry.name.size()}.starts_with("fvdb_jdata")) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void check_identity(const Header& header) {
@@ -101,7 +108,6 @@ void inspect_blind_data(GridFacts& facts, const Fetch& fetch) {
   if (header.blind_count == 0) return;
   const bool has_sizes = header.version >= make_version(6);
   bool wants_name = (header.flags & long_name_flag) != 0;
-  std::uint64_t needed = header.blind_offset + header.blind_count * sizeof(BlindEntry);
   for (std::uint32_t i = 0; i < header.blind_count; ++i) {
     const std::uint64_t at = header.blind_offset + i * sizeof(BlindEntry);
     const auto entry = load<BlindEntry>(fetch(at, sizeof(BlindEntry)));
@@ -112,24 +118,19 @@ void inspect_blind_data(GridFacts& facts, const Fetch& fetch) {
       refuse("the offset (", static_cast<std::int64_t>(entry.offset), ") and count (", entry.count,
              ") of blind data ", i, " lie outside the blind part of the grid");
     }
-    needed = std::min(header.bytes, needed + round_up(entry.count * value_bytes));
     if (wants_name && entry.data_class == BlindEntry::name_class) {
       facts.info.name = long_name(fetch, begin, entry.count);
       wants_name = false;
     }
   }
-  if (has_sizes && header.bytes > needed + most_unused_bytes) {
-    refuse("the grid size (", header.bytes, ") is far more than the ", needed,
-           " bytes that the nodes and the blind data need");
-  }
 }
 
-void check_head(const GridFacts& facts, const Fetch& fetch) {
+Checksums check_head(const GridFacts& facts, const Fetch& fetch) {
   const Header& header = facts.header;
-  if (has_head(header) &&
-      head_of(fetch(0, facts.head_end), facts.head_end) != header.head_checksum) {
-    refuse("the head checksum is wrong: the header was changed or damaged", repair_hint);
-  }
+  if (!has_head(header) || head_of(fetch(0, facts.head_end), facts.head_end) == header.head_checksum)
+    return Checksums::current;
+  if (has_fvdb_data(header, fetch)) return Checksums::stale;
+  refuse("the head checksum is wrong: the header was changed or damaged", repair_hint);
 }
 
 GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
@@ -150,7 +151,7 @@ GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
                 bytes,
                 header.active_voxels,
                 {},
-                header.voxel_size,
+                voxel_size_of(header.double_map),
                 std::to_array(header.double_map.matrix),
                 std::to_array(header.double_map.origin)};
   if (facts.info.name.size() == header.name.size()) refuse("the name has no end");

@@ -135,7 +135,7 @@ void check_tail(GridFacts& facts, const std::byte* grid, const std::optional<Tre
 
 GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair) {
   GridFacts facts = inspect_outline(bytes, fetch);
-  if (!repair) check_head(facts, fetch);
+  repair = repair || check_head(facts, fetch) == Checksums::stale;
   const std::optional<TreeLayout> layout = tree_layout(facts.header.type);
   std::optional<TreeWalk> walk;
   if (layout) walk.emplace(facts, *layout, fetch);

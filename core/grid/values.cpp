@@ -6,6 +6,7 @@
 #include "core/grid/kernels.hpp"
 #include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
@@ -47,8 +48,7 @@ class Reading {
       refuse("the ", role, " are rows of x, y and z, not ", describe(view.shape, view.dtype));
     }
     check_for_kernel(view, stream_, role);
-    if (view.device || stream_.device().is_cpu()) return view;
-    return Internals::state(Array{stream_, places});
+    return brought_in_reach(stream_, view);
   }
 
   /// `launch(kernels, stream, values, status)` queues the kernel. Only points can be bad.
@@ -56,18 +56,15 @@ class Reading {
   [[nodiscard]] Array run(std::int64_t rows, const ViewState* places, Launch launch) const {
     const Array result{stream_, {rows, facts().info.type == GridType::vec3f ? 3 : 1}, dtype_};
     const ViewState& values = Internals::state(result);
-    values.buffer->keep_verdicts();
-    Fence fence{stream_};
-    use(fence, batch_.memory);
-    use(fence, values);
-    if (places != nullptr) use(fence, *places);
-    if (places != nullptr && is_bare_host(*places)) fence.block_at_close();
-    auto status = state_of(stream_.device()).statuses.take(fence, 0);
+    Operation operation{stream_};
+    operation.read_in_place(batch_.memory);
+    if (places != nullptr) operation.read_in_place(*places);
+    operation.write_in_place(values);
     if (rows > 0) {
       launch(backend_of(stream_.device()).grid_kernels(), backend_of(stream_),
-             matrix_of(values, 0, rows), status->word());
+             matrix_of(values, 0, rows), operation.status());
     }
-    values.buffer->set_last_write(conclude(fence, std::move(status)));
+    operation.finish();
     return result;
   }
 

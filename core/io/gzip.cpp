@@ -9,7 +9,7 @@
 
 namespace qferry::detail {
 
-GzipReader::GzipReader(std::string start, Source source)
+GzipReader::GzipReader(std::string start, ByteSource source)
     : packed_{std::move(start)}, source_{std::move(source)}, stream_{std::make_unique<z_stream>()} {
   constexpr int with_gzip_header = 16;
   if (inflateInit2(stream_.get(), MAX_WBITS + with_gzip_header) != Z_OK) throw std::bad_alloc{};

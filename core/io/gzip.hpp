@@ -1,8 +1,9 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <string>
+
+#include "core/io/unpack.hpp"
 
 struct z_stream_s;  // NOLINT(readability-identifier-naming)
 
@@ -11,23 +12,20 @@ namespace qferry::detail {
 /// Unpacks gzip of one member or many. zlib's own gzread() could not be stopped on a pipe.
 class GzipReader {
  public:
-  /// Gives fewer bytes than asked only at the end.
-  using Source = std::function<std::size_t(char*, std::size_t)>;
-
   /// `start` was taken from the source already.
-  GzipReader(std::string start, Source source);
+  GzipReader(std::string start, ByteSource source);
   GzipReader(const GzipReader&) = delete;
   GzipReader& operator=(const GzipReader&) = delete;
   ~GzipReader();
 
-  /// As a Source. Throws InvalidArgument for data that is damaged or cut short.
+  /// As a ByteSource. Throws InvalidArgument for data that is damaged or cut short.
   [[nodiscard]] std::size_t read(char* target, std::size_t bytes);
 
  private:
   bool refill();
 
   std::string packed_;
-  Source source_;
+  ByteSource source_;
   std::unique_ptr<z_stream_s> stream_;
   bool is_in_member_ = true;
 };

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstdio>
 #include <filesystem>
 
 #include "core/io/npy_header.hpp"
 #include "core/io/output_file.hpp"
 #include "core/table/reader.hpp"
+#include "core/io/spool.hpp"
 
 namespace qferry::detail {
 
@@ -35,7 +35,7 @@ class NpyWriter {
   std::size_t written_ = 0;
   OutputFile file_;
   /// Holds the values for a pipe, until the header's count of rows is known.
-  std::unique_ptr<std::FILE, int (*)(std::FILE*)> spool_;
+  std::optional<Spool> spool_;
 };
 
 }  // namespace qferry::detail

@@ -7,6 +7,7 @@
 #include "core/runtime/text.hpp"
 #include "core/table/columns.hpp"
 #include "qferry/error.hpp"
+#include "core/runtime/thread_pool.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -70,6 +71,7 @@ class NpyReader final : public Reader {
         part_rows_{request.rows_per_piece(row_bytes_)} {
     layout.is_vector = header_.axes.size() < 2 && !request.vector_is_column;
     layout.rows = shape_.rows;
+    layout.may_lack_values = false;
     header_.fortran_order &= header_.axes.size() > 1 && shape_.cols > 1;
     // Each column costs a read, which should not be tiny.
     if (header_.fortran_order) part_rows_ = std::max<std::int64_t>(part_rows_, 64);
@@ -79,9 +81,10 @@ class NpyReader final : public Reader {
       if (*present < bytes_of(shape_.rows))
         throw InvalidArgument{concat("row ", whole_rows(*present), ": ", truncation(*present))};
       layout.part_rows = even_parts(shape_.rows, part_rows_);
+      layout.can_index = !header_.fortran_order;
     } else if (header_.fortran_order) {
       throw InvalidArgument{
-          "an array in Fortran order is read from a plain file, not from a pipe or gzip"};
+          "an array in Fortran order is read from a plain file, not from a pipe or a packed one"};
     }
   }
 
@@ -95,13 +98,21 @@ class NpyReader final : public Reader {
     const auto block = blocks_->take(bytes_of(count));
     const std::size_t present = file_->read(block.get(), bytes_of(count));
     is_cut_short_ = present < bytes_of(count);
-    if (first + count == shape_.rows) static_cast<void>(file_->peek(1));  // gzip checks its sum
+    if (first + count == shape_.rows) static_cast<void>(file_->peek(1));  // a checksum may follow
     const auto decode = [=, this](const Emit& emit) {
       Chunk chunk = chunk_in(block, static_cast<std::int64_t>(present / row_bytes_));
       if (chunk.rows() < count) chunk.fault = truncation(bytes_of(first) + present);
       emit(std::move(chunk));
     };
     return Part{decode, first};
+  }
+
+  Chunk take(std::span<const std::int64_t> rows) const override {
+    const auto block = blocks_->take(bytes_of(std::ssize(rows)));
+    parallel_for_throwing(std::ssize(rows), rows_per_take_grain(row_bytes_), [&](std::int64_t i, std::int64_t end) {
+      for (; i < end; ++i) file_->read_at(bytes_of(rows[i]), block.get() + bytes_of(i), row_bytes_);
+    });
+    return chunk_in(block, std::ssize(rows));
   }
 
  private:
@@ -122,13 +133,6 @@ class NpyReader final : public Reader {
 
   [[nodiscard]] Chunk rows_at(std::int64_t first, std::int64_t count) const {
     const std::size_t size = header_.element_bytes;
-    if (!header_.fortran_order && !header_.big_endian && size == size_of(header_.dtype)) {
-      const FileBytes mapped = file_->map(bytes_of(first), bytes_of(count));
-      ViewState rows = row_major_view(const_cast<std::byte*>(mapped.bytes.data()), header_.dtype,
-                                      {count, shape_.cols});
-      rows.owner = mapped.owner;
-      return columns_.chunk_of(rows);
-    }
     const auto block = blocks_->take(bytes_of(count));
     if (!header_.fortran_order || (count == shape_.rows && header_.axes.size() == 2)) {
       file_->read_at(bytes_of(first), block.get(), bytes_of(count));
@@ -142,6 +146,7 @@ class NpyReader final : public Reader {
   }
 
   [[nodiscard]] Chunk chunk_in(const std::shared_ptr<std::byte>& block, std::int64_t count) const {
+    file_->require_unchanged();
     make_native(header_, block.get(), bytes_of(count));
     ViewState rows = row_major_view(block.get(), header_.dtype, {count, shape_.cols});
     if (header_.fortran_order) rows.strides = {1, count};

@@ -23,9 +23,9 @@ constexpr std::uint64_t step_bytes = std::uint64_t{1} << 20;
 constexpr std::uint64_t length_bytes = sizeof(std::uint64_t);
 
 /// Takes a length, and that many bytes, off the front of `rest`.
-Bytes take_block(Bytes& rest) {
+StoredBytes take_block(StoredBytes& rest) {
   if (rest.size() < length_bytes) refuse("the file is cut short, before the compressed length");
-  const auto length = nvdb::load<std::uint64_t>(rest.data());
+  const auto length = rest.load<std::uint64_t>();
   rest = rest.subspan(length_bytes);
   if (length > rest.size()) {
     refuse("the compressed length is ", length, ", but the file is cut short after ", rest.size());
@@ -73,7 +73,7 @@ class Copier final : public Stepwise {
 
  private:
   void unpack(std::byte* target, std::uint64_t offset, std::uint64_t count) override {
-    std::memcpy(target, payload().stored.data() + offset, count);
+    payload().stored.subspan(offset).copy_to(target, count);
   }
 };
 
@@ -102,9 +102,10 @@ class Inflater final : public Stepwise {
     stream_.avail_out = static_cast<uInt>(count);
     for (int status = Z_OK; status != Z_STREAM_END && stream_.avail_out > 0;) {
       if (stream_.avail_in == 0) {
-        stream_.next_in = reinterpret_cast<const Bytef*>(rest_.data());
-        stream_.avail_in = static_cast<uInt>(std::min<std::uint64_t>(rest_.size(), frame_bytes));
-        rest_ = rest_.subspan(stream_.avail_in);
+        packed_.resize(std::min<std::uint64_t>(rest_.size(), step_bytes));
+        std::exchange(rest_, rest_.subspan(packed_.size())).copy_to(packed_.data(), packed_.size());
+        stream_.next_in = packed_.data();
+        stream_.avail_in = static_cast<uInt>(packed_.size());
       }
       status = inflate(&stream_, Z_NO_FLUSH);
       if (status == Z_MEM_ERROR) throw std::bad_alloc{};
@@ -116,7 +117,8 @@ class Inflater final : public Stepwise {
   }
 
   z_stream stream_{};
-  Bytes rest_;
+  StoredBytes rest_;
+  std::vector<Bytef> packed_;
 };
 
 void append_zip(std::vector<std::byte>& stored, Bytes grid) {
@@ -155,7 +157,9 @@ class BloscReader final : public Stepwise {
   }
 
   void open_frame(std::uint64_t expected) {
-    frame_ = take_block(rest_);
+    const StoredBytes stored = take_block(rest_);
+    frame_.resize(std::min<std::uint64_t>(stored.size(), frame_bytes + BLOSC_MAX_OVERHEAD));
+    stored.copy_to(frame_.data(), frame_.size());
     int flags = 0;
     item_bytes_ = 0;
     if (blosc_cbuffer_validate(frame_.data(), frame_.size(), &bytes_) == 0) {
@@ -175,8 +179,8 @@ class BloscReader final : public Stepwise {
       refuse("the BLOSC block size (", block_bytes, ") is over 8 MiB");
   }
 
-  Bytes rest_;
-  Bytes frame_;
+  StoredBytes rest_;
+  std::vector<std::byte> frame_;
   std::size_t bytes_ = 0;
   std::size_t item_bytes_ = 0;
 };
@@ -198,8 +202,8 @@ void append_blosc(std::vector<std::byte>& stored, Bytes grid) {
 
 }  // namespace
 
-Payload find_payload(GridCodec codec, Bytes rest, std::uint64_t grid_bytes) {
-  const Bytes whole = rest;
+Payload find_payload(GridCodec codec, StoredBytes rest, std::uint64_t grid_bytes) {
+  const StoredBytes whole = rest;
   if (codec == GridCodec::none) {
     if (grid_bytes > rest.size()) {
       refuse("the grid size is ", grid_bytes, ", but the file is cut short after ", rest.size());

@@ -9,18 +9,19 @@
 
 #include "core/runtime/backend.hpp"
 #include "qferry/grid.hpp"
+#include "core/io/stored_bytes.hpp"
 
 namespace qferry::detail {
 
 struct Payload {
   GridCodec codec;
-  std::span<const std::byte> stored;
+  StoredBytes stored;
   std::uint64_t grid_bytes;
 };
 
 /// The payload at the start of `rest`. Throws InvalidArgument if it is cut short, or cannot give
 /// `grid_bytes`.
-[[nodiscard]] Payload find_payload(GridCodec codec, std::span<const std::byte> rest,
+[[nodiscard]] Payload find_payload(GridCodec codec, StoredBytes rest,
                                    std::uint64_t grid_bytes);
 
 /// Fills a grid from its start, little further than it is asked to.

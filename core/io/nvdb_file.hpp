@@ -3,10 +3,10 @@
 
 #include <array>
 #include <cstdint>
-#include <span>
 
 #include "core/grid/format.hpp"
 #include "qferry/grid.hpp"
+#include "core/io/stored_bytes.hpp"
 
 namespace qferry::nvdb {
 
@@ -38,8 +38,8 @@ struct FileMetadata {
 };
 static_assert(sizeof(FileMetadata) == 176);
 
-/// GridStorage::read, for a file that is in memory.
-[[nodiscard]] GridStorage read_file(const Stream& stream, std::span<const std::byte> file,
+/// GridStorage::read, for a file's bytes.
+[[nodiscard]] GridStorage read_file(const Stream& stream, detail::StoredBytes file,
                                     const GridReadOptions& options,
                                     const GridStorage::Resource& resource);
 

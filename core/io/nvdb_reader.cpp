@@ -12,28 +12,29 @@ namespace nvdb {
 namespace {
 
 using detail::PackedGrid;
-using Bytes = std::span<const std::byte>;
+using detail::StoredBytes;
 
 constexpr auto last_codec = static_cast<std::uint16_t>(GridCodec::blosc);
 
 template <class T>
-T take(Bytes& rest, std::string_view what) {
+T take(StoredBytes& rest, std::string_view what) {
   if (rest.size() < sizeof(T)) refuse("the file is cut short, within ", what);
-  return load<T>(std::exchange(rest, rest.subspan(sizeof(T))).data());
+  return std::exchange(rest, rest.subspan(sizeof(T))).load<T>();
 }
 
 /// With the old magic number, only the place of the version tells a grid from a segment.
-bool is_raw(Bytes file) {
+bool is_raw(StoredBytes file) {
   if (file.size() < sizeof(SegmentHeader)) return false;
-  const auto segment = load<SegmentHeader>(file.data());
+  const auto segment = file.load<SegmentHeader>();
   if (segment.magic != Magic::old) return segment.magic == Magic::grid;
   if (file.size() < offsetof(Header, flags)) return false;
   return !(is_compatible(segment.version) && segment.codec <= last_codec) &&
-         is_compatible(load<std::uint32_t>(&file[offsetof(Header, version)]));
+         is_compatible(file.subspan(offsetof(Header, version)).load<std::uint32_t>());
 }
 
-void refuse_other_formats(Bytes file) {
-  const std::string_view text{reinterpret_cast<const char*>(file.data()), file.size()};
+void refuse_other_formats(StoredBytes file) {
+  std::string text(std::min(file.size(), sizeof(Magic)), '\0');
+  file.copy_to(text.data(), text.size());
   if (text.empty()) refuse("the file is empty");
   if (text.starts_with("\x1f\x8b")) refuse("the file is gzipped; unpack it first");
   if (text.starts_with(" BDV")) refuse("this is an OpenVDB file; convert it with nanovdb_convert");
@@ -44,7 +45,7 @@ void refuse_other_formats(Bytes file) {
   }
 }
 
-SegmentHeader take_segment_header(Bytes& rest) {
+SegmentHeader take_segment_header(StoredBytes& rest) {
   const auto header = take<SegmentHeader>(rest, "a segment's header");
   if (header.magic != Magic::old && header.magic != Magic::file) {
     refuse("the segment's magic number is wrong; an earlier grid count or size may be too");
@@ -59,7 +60,7 @@ SegmentHeader take_segment_header(Bytes& rest) {
   return header;
 }
 
-FileMetadata take_metadata(Bytes& rest) {
+FileMetadata take_metadata(StoredBytes& rest) {
   const auto metadata = take<FileMetadata>(rest, "the metadata");
   if (metadata.name_bytes > rest.size()) {
     refuse("the name size is ", metadata.name_bytes, ", but the file is cut short after ",
@@ -82,7 +83,7 @@ void compare(const FileMetadata& metadata, const Header& header) {
           "node count");
 }
 
-detail::Payload take_payload(Bytes& rest, GridCodec codec, const FileMetadata& metadata) {
+detail::Payload take_payload(StoredBytes& rest, GridCodec codec, const FileMetadata& metadata) {
   const detail::Payload payload = detail::find_payload(codec, rest, metadata.grid_bytes);
   const std::uint64_t stored = payload.stored.size();
   // NanoVDB reads the first grid whether or not the length before compressed data is counted.
@@ -95,7 +96,7 @@ detail::Payload take_payload(Bytes& rest, GridCodec codec, const FileMetadata& m
   return payload;
 }
 
-std::vector<PackedGrid> find_grids_in_segments(Bytes rest) {
+std::vector<PackedGrid> find_grids_in_segments(StoredBytes rest) {
   std::vector<PackedGrid> grids;
   while (!rest.empty()) {
     const std::size_t first = grids.size();
@@ -115,12 +116,12 @@ std::vector<PackedGrid> find_grids_in_segments(Bytes rest) {
   return grids;
 }
 
-std::vector<PackedGrid> find_grids(Bytes file, bool repair) {
+std::vector<PackedGrid> find_grids(StoredBytes file, bool repair) {
   refuse_other_formats(file);
   if (!is_raw(file)) return find_grids_in_segments(file);
   std::vector<PackedGrid> grids = detail::find_raw_grids(file);
   // Only its count shows that a raw file was cut between two grids.
-  if (const auto last = load<Header>(grids.back().payload.stored.data());
+  if (const auto last = grids.back().payload.stored.load<Header>();
       !repair && last.index + std::uint64_t{1} < last.count) {
     refuse("grid ", grids.size() - 1, ": the grid count is ", last.count,
            ", but the file is cut short after index ", last.index,
@@ -129,9 +130,26 @@ std::vector<PackedGrid> find_grids(Bytes file, bool repair) {
   return grids;
 }
 
+GridStorage read_from(const Stream& stream, detail::InputFile& file, const GridReadOptions& options,
+                      const GridStorage::Resource& resource) {
+  if (!file.bytes_left()) {
+    std::string piped;
+    for (std::string block; !(block = file.read_text(1 << 20)).empty();) piped += block;
+    return read_file(stream, std::as_bytes(std::span{piped}), options, resource);
+  }
+  try {
+    GridStorage grids = read_file(stream, StoredBytes{file}, options, resource);
+    file.require_unchanged();
+    return grids;
+  } catch (const InvalidArgument&) {
+    file.require_unchanged();  // that would be the cause
+    throw;
+  }
+}
+
 }  // namespace
 
-GridStorage read_file(const Stream& stream, Bytes file, const GridReadOptions& options,
+GridStorage read_file(const Stream& stream, StoredBytes file, const GridReadOptions& options,
                       const GridStorage::Resource& resource) {
   return detail::import_grids(stream, find_grids(file, options.repair), options, resource);
 }
@@ -141,8 +159,8 @@ GridStorage read_file(const Stream& stream, Bytes file, const GridReadOptions& o
 GridStorage GridStorage::read(const Stream& stream, const std::filesystem::path& path,
                               const GridReadOptions& options, const Resource& resource) {
   const detail::Trace trace{"qferry::read_grids"};
-  const detail::FileBytes file = detail::InputFile{path}.map_whole();
-  return nvdb::naming([&] { return nvdb::read_file(stream, file.bytes, options, resource); },
+  detail::InputFile file{path};
+  return nvdb::naming([&] { return nvdb::read_from(stream, file, options, resource); },
                       path.string());
 }
 

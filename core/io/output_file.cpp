@@ -1,6 +1,7 @@
 #include "core/io/output_file.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,35 +19,57 @@ namespace fs = std::filesystem;
 
 constexpr mode_t new_file_mode = 0666;
 
-/// Also follows a link to a file that does not exist yet. Empty for a name of an open descriptor,
-/// such as /dev/stdout: replacing its file would leave the descriptor with the old one.
+bool names_open_descriptor(const fs::path& path) {
+  std::error_code error;
+  return fs::is_symlink(path, error) &&
+         fs::canonical(path.parent_path(), error).string().starts_with("/proc/");
+}
+
+/// Also follows a link to a file that does not exist yet. It stops at the name of an open
+/// descriptor, such as /dev/stdout's: replacing its file would leave it with the old one.
 fs::path behind_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code error;
-  for (int i = 0; i < most_links && fs::is_symlink(path, error); ++i) {
-    if (fs::canonical(path.parent_path(), error).string().starts_with("/proc/")) return {};
+  for (int i = 0; i < most_links && fs::is_symlink(path, error) && !names_open_descriptor(path); ++i)
     path = path.parent_path() / fs::read_symlink(path, error);
-  }
   return path;
+}
+
+/// Opening its name anew would lose its place in the file, and that it appends.
+std::optional<int> own_descriptor(const fs::path& path) {
+  if (path == "-") return STDOUT_FILENO;
+  std::error_code error;
+  const fs::path end = behind_links(fs::absolute(path, error));
+  if (!fs::equivalent(end.parent_path(), "/proc/self/fd", error)) return std::nullopt;
+  return parse_whole<int>(end.filename().string());
 }
 
 }  // namespace
 
 OutputFile::OutputFile(const fs::path& path, std::size_t expected_bytes, bool is_shared)
     : path_{path} {
+  if (const auto given = own_descriptor(path)) {
+    descriptor_ = fcntl(*given, F_DUPFD_CLOEXEC, 0);
+    if (descriptor_ < 0) fail();
+    if ((fcntl(descriptor_, F_GETFL) & O_APPEND) == 0) start_ = lseek(descriptor_, 0, SEEK_CUR);
+    return;
+  }
   struct stat old {};
   const bool exists = stat(path.c_str(), &old) == 0;
   if (!exists && (errno != ENOENT || !path.has_filename())) fail();
   if (!exists || S_ISREG(old.st_mode)) target_ = behind_links(fs::absolute(path));
-  if (target_.empty()) {
-    descriptor_ = open(path.c_str(), O_WRONLY | O_TRUNC | O_CLOEXEC);
+  if (target_.empty() || names_open_descriptor(target_)) {
+    target_.clear();
+    descriptor_ = open(path.c_str(), O_WRONLY | O_CLOEXEC | (S_ISREG(old.st_mode) ? O_APPEND : 0));
     if (descriptor_ < 0) fail();
+    if (!S_ISREG(old.st_mode)) start_ = lseek(descriptor_, 0, SEEK_CUR);
     return;
   }
   // A rename would get around the old file's write protection.
   if (exists && access(path.c_str(), W_OK) != 0) fail();
 
   open_draft(expected_bytes, is_shared);
+  start_ = 0;
   if (exists) fchmod(descriptor_, old.st_mode & ALLPERMS);
 }
 
@@ -95,21 +118,29 @@ void OutputFile::open_draft(std::size_t expected_bytes, bool is_shared) {
 void OutputFile::write(std::span<const std::byte> bytes) {
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail();
+    if (pollfd watched{descriptor_, POLLOUT, 0}; written < 0 && errno == EAGAIN) {
+      poll(&watched, 1, -1);  // the pipe's other users have made it non-blocking
+    } else if (written < 0 && errno != EINTR) {
+      fail();
+    }
     if (written > 0) bytes = bytes.subspan(static_cast<std::size_t>(written));
   }
 }
 
-bool OutputFile::can_rewrite() const { return lseek(descriptor_, 0, SEEK_CUR) >= 0; }
-
 void OutputFile::rewrite_start(std::span<const std::byte> bytes) {
-  if (lseek(descriptor_, 0, SEEK_SET) < 0) fail();
+  const off_t end = lseek(descriptor_, 0, SEEK_CUR);
+  if (lseek(descriptor_, start_, SEEK_SET) < 0) fail();
   write(bytes);
+  if (lseek(descriptor_, end, SEEK_SET) < 0) fail();
+}
+
+void OutputFile::flush() {
+  if (!target_.empty() && fsync(descriptor_) != 0) fail();
 }
 
 void OutputFile::commit() {
   if (target_.empty()) return;
-  if (fsync(descriptor_) != 0) fail();
+  flush();
   if (draft_.empty()) {
     const std::string unnamed = concat("/proc/self/fd/", descriptor_);
     name_draft([&](const char* name) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <span>
 
 namespace qferry::detail {
 
 /// A file that takes its name only at commit(), so that the path holds the old content or all of
-/// the new. A pipe or a device is written directly. Throws FileError.
+/// the new. A pipe, a device and standard output ("-") are written directly. Throws FileError.
 class OutputFile {
  public:
   /// Refuses at once if the disk has no room for `expected_bytes`. A draft that `is_shared` has
@@ -20,8 +21,10 @@ class OutputFile {
   [[nodiscard]] const std::filesystem::path& draft() const { return draft_; }
   void write(std::span<const std::byte> bytes);
   /// Whether what was written can be changed, as it cannot in a pipe.
-  [[nodiscard]] bool can_rewrite() const;
+  [[nodiscard]] bool can_rewrite() const { return start_ >= 0; }
   void rewrite_start(std::span<const std::byte> bytes);
+  /// Finds a full disk, so that one of several outputs can wait with its commit().
+  void flush();
   void commit();
 
  private:
@@ -35,6 +38,7 @@ class OutputFile {
   std::filesystem::path target_;  // behind any symbolic links; empty when writing directly
   std::filesystem::path draft_;   // empty while the draft has no name
   int descriptor_ = -1;
+  std::int64_t start_ = -1;  // where the first byte went, if that can be written again
 };
 
 }  // namespace qferry::detail

@@ -1,6 +1,8 @@
 // Kernels know only lower triangles: an upper one is the lower of the transposed view.
 #include "core/linalg/cholesky.hpp"
 
+#include <cmath>
+
 #include "core/memory/layout.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
@@ -8,6 +10,7 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
+#include "core/memory/operation.hpp"
 
 namespace qferry {
 namespace detail {
@@ -42,58 +45,64 @@ MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices
   return copy;
 }
 
-/// Runs `queue` in a fence around the views. The verdicts of all pass to those in `written`.
-template <class Queue>
-std::shared_ptr<const Outcome> run_fenced(const Stream& stream, const ViewState& read,
-                                          std::initializer_list<ViewState> written, Queue queue) {
-  Fence fence{stream};
-  std::vector<std::shared_ptr<const Verdict>> verdicts;
-  const auto enter = [&](const ViewState& view) {
-    use(fence, view);
-    if (view.buffer) verdicts.push_back(view.buffer->verdict());
-    if (is_bare_host(view)) fence.block_at_close();
-  };
-  enter(read);
-  for (const ViewState& view : written) enter(view);
-  queue(backend_of(stream.device()), backend_of(stream));
-  auto outcome = conclude(fence, joined(verdicts));
-  for (const ViewState& view : written) {
-    if (view.buffer) view.buffer->set_last_write(outcome);
+/// All of a batch's memory, which is nothing if it is empty.
+ViewState memory_of(const MatricesState& matrices) {
+  return is_empty(matrices) ? slice_rows(matrices.first, 0, 0) : envelope(matrices);
+}
+
+/// Reads the factors in place, and reports any that has failed.
+void read_factors(Operation& operation, const MatricesState& factors, bool may_be_upper) {
+  operation.read_in_place(memory_of(factors));
+  if (is_empty(factors)) return;
+  const Stream& stream = operation.fence().stream();
+  backend_of(stream.device())
+      .cholesky_kernels()
+      .validate_factors(backend_of(stream), {batch_of(factors), may_be_upper, operation.status()});
+}
+
+/// The triangle that the factors were made with, or else the one that is named.
+std::optional<Triangle> triangle_of(const MatricesState& factors, std::optional<Triangle> named) {
+  const auto& buffer = factors.first.buffer;
+  const auto known = buffer ? buffer->writes().triangle_of(memory_of(factors)) : std::nullopt;
+  if (known && named && known != named) {
+    throw InvalidArgument{concat("the factors were made as ",
+                                 known == Triangle::upper ? "upper" : "lower",
+                                 " triangles, but the solve names the other; leave that out")};
   }
-  return outcome;
+  return known ? known : named;
 }
 
 Triangle triangle_for_blas(const BlasMatrix& factor) {
   return factor.is_transposed ? Triangle::upper : Triangle::lower;
 }
 
-std::shared_ptr<const Outcome> factor_large(const Stream& stream, const MatricesState& given,
-                                            bool clears_upper, const ViewState& info) {
+void factor_large(Operation& operation, const MatricesState& given, bool clears_upper,
+                  const ViewState& info) {
+  const Stream& stream = operation.fence().stream();
+  backend::Device& device = backend_of(stream.device());
+  backend::Stream& queue = backend_of(stream);
+  backend::CholeskyKernels& kernels = device.cholesky_kernels();
   // The libraries are quicker on their lower triangle, which is ours to use if it is to be cleared.
   const bool flips = clears_upper && for_blas(given.first).value().is_transposed;
   const MatricesState matrices = flips ? transposed(given) : given;
-  backend::Blas& blas = backend_of(stream.device()).blas();
   const BlasMatrix first = for_blas(matrices.first).value();
   const Triangle triangle = triangle_for_blas(first);
-  const int length = blas.potrf_workspace(backend_of(stream), first.panel, triangle);
+  const int length = device.blas().potrf_workspace(queue, first.panel, triangle);
   const ViewState workspace = allocate_matrix(stream, {length, 1}, first.panel.dtype);
-  return run_fenced(stream, matrices.first, {matrices.first, workspace, info},
-                    [&](backend::Device& device, backend::Stream& queue) {
-                      auto* numbers = static_cast<std::int32_t*>(info.data);
-                      backend::CholeskyKernels& kernels = device.cholesky_kernels();
-                      if (flips) kernels.flip_to_upper(queue, batch_of(given));
-                      device.zero(queue, numbers,
-                                  dense_bytes(info.shape, info.dtype));  // a library may read it
-                      backend::Panel panel = first.panel;
-                      for (std::int64_t i = 0; i < matrices.count; ++i) {
-                        panel.data = matrix_at(matrices, i).data;
-                        blas.potrf(queue, panel, triangle,
-                                   {workspace.data, panel.dtype, length, 1, length}, numbers + i);
-                      }
-                      kernels.check_pivots(queue, batch_of(matrices), numbers);
-                      if (flips) return kernels.flip_to_upper(queue, batch_of(matrices));
-                      if (clears_upper) kernels.clear_upper(queue, batch_of(matrices));
-                    });
+  use(operation.fence(), workspace);
+
+  auto* numbers = static_cast<std::int32_t*>(info.data);
+  if (flips) kernels.flip_to_upper(queue, batch_of(given));
+  device.zero(queue, numbers, dense_bytes(info.shape, info.dtype));  // a library may read it
+  backend::Panel panel = first.panel;
+  for (std::int64_t i = 0; i < matrices.count; ++i) {
+    panel.data = matrix_at(matrices, i).data;
+    device.blas().potrf(queue, panel, triangle, {workspace.data, panel.dtype, length, 1, length},
+                        numbers + i);
+  }
+  kernels.check_pivots(queue, batch_of(matrices), numbers);
+  if (flips) return kernels.flip_to_upper(queue, batch_of(matrices));
+  if (clears_upper) kernels.clear_upper(queue, batch_of(matrices));
 }
 
 /// Solves with L and then with L^T. BLAS sees a row-major B transposed, and so solves on the right.
@@ -140,15 +149,13 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
   const Trace trace{"qferry::cholesky"};
   check_square(job.source, stream, "matrices");
   require_distinct(job.target, "matrices");
-  if (is_empty(job.source)) {
-    return run_fenced(stream, job.source.first, {job.target.first, info},
-                      [&](backend::Device& device, backend::Stream& queue) {
-                        if (job.source.count > 0)
-                          device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
-                      });
-  }
+  if (!std::isfinite(job.ridge))
+    throw InvalidArgument{concat("the ridge is a finite number, not ", job.ridge)};
+  backend::Device& device = backend_of(stream.device());
+  backend::Stream& queue = backend_of(stream);
+  const bool has_work = !is_empty(job.source);
   const bool is_own = is_small(job.source, stream);
-  if (!is_own) backend_of(stream.device()).blas().load(true);
+  if (has_work && !is_own) device.blas().load(true);
   if (job.triangle == Triangle::upper) {
     job.source = transposed(job.source);
     job.target = transposed(job.target);
@@ -157,63 +164,80 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
   const bool is_staged = !is_usable(job.target, stream, is_own);
   const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
   MatricesState input = job.source;
-  if (input.first.data != work.first.data && !(is_own && is_in_reach(input.first, stream))) {
+  const bool reads_source = is_own && is_in_reach(input.first, stream) && job.ridge == 0;
+  if (has_work && input.first.data != work.first.data && !reads_source) {
     copy_matrices(stream, work, input);
     input = work;
   }
-  const auto factor_small = [&](backend::Device& device, backend::Stream& queue) {
+
+  Operation operation{stream};
+  operation.read_in_place(memory_of(input));
+  operation.write_in_place(memory_of(work));
+  operation.write_in_place(info);
+  if (has_work && job.ridge != 0) device.cholesky_kernels().add_ridge(queue, batch_of(work), job.ridge);
+  if (has_work && is_own) {
     device.cholesky_kernels().factor_small(
         queue,
         {batch_of(input), batch_of(work), job.clears_other, static_cast<std::int32_t*>(info.data)});
-  };
-  auto outcome = is_own ? run_fenced(stream, input.first, {work.first, info}, factor_small)
-                        : factor_large(stream, work, job.clears_other, info);
+  } else if (has_work) {
+    factor_large(operation, work, job.clears_other, info);
+  } else if (job.source.count > 0) {
+    device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
+  }
+  auto outcome = operation.finish(job.triangle);
   if (!is_staged) return outcome;
   // Whoever has waited for `info` may go on to read the factors.
   outcome = copy_matrices(stream, job.target, work);
-  if (info.buffer) info.buffer->set_last_write(outcome);
+  if (info.buffer) info.buffer->writes().note(info, outcome);
   return outcome;
 }
 
 std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
-                                     const MatricesState& right_sides, Triangle triangle) {
+                                     const MatricesState& right_sides,
+                                     std::optional<Triangle> named) {
   const Trace trace{"qferry::cholesky_solve"};
   check_system(factors, right_sides, stream);
+  const std::optional<Triangle> triangle = triangle_of(factors, named);
+  backend::Device& device = backend_of(stream.device());
+  backend::Stream& queue = backend_of(stream);
   const bool has_work = !is_empty(right_sides);
   const bool is_own = is_small(right_sides, stream);
-  if (has_work && !is_own) backend_of(stream.device()).blas().load(false);
+  if (has_work && !is_own) device.blas().load(false);
   if (triangle == Triangle::upper) factors = transposed(factors);
   if (factors.stride == 0) factors.count = std::min<std::int64_t>(factors.count, 1);
-  if (has_work && !is_usable(factors, stream, is_own)) factors = copy_on_device(stream, factors);
-  if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
+  if (!is_usable(factors, stream, is_own)) factors = copy_on_device(stream, factors);
   const bool is_staged = !is_usable(right_sides, stream, is_own);
   const MatricesState work = is_staged ? copy_on_device(stream, right_sides) : right_sides;
 
-  const auto outcome = run_fenced(
-      stream, factors.first, {work.first}, [&](backend::Device& device, backend::Stream& queue) {
-        if (!has_work) return;
-        if (is_own)
-          return device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
-        for (std::int64_t i = 0; i < work.count; ++i)
-          solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
-      });
+  Operation operation{stream};
+  operation.inherit(memory_of(work));
+  operation.write_in_place(memory_of(work));
+  read_factors(operation, factors, !triangle);
+  if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
+  if (has_work && is_own) device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
+  for (std::int64_t i = 0; has_work && !is_own && i < work.count; ++i)
+    solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
+  auto outcome = operation.finish();
   return is_staged ? copy_matrices(stream, right_sides, work) : outcome;
 }
 
 Array log_determinants(const Stream& stream, const MatricesState& factors) {
   const Trace trace{"qferry::cholesky_logdet"};
   check_square(factors, stream, "factors");
+  backend::Device& device = backend_of(stream.device());
   const bool is_staged = !is_empty(factors) && !is_in_reach(factors.first, stream);
   const MatricesState work = is_staged ? copy_on_device(stream, factors) : factors;
   Array logs{stream, {work.count, 1}, work.first.dtype};
   const ViewState& column = Internals::state(logs);
-  run_fenced(stream, work.first, {column}, [&](backend::Device& device, backend::Stream& queue) {
-    if (!is_empty(work)) {
-      device.cholesky_kernels().log_determinants(queue, batch_of(work), column.data);
-    } else if (work.count > 0) {
-      device.zero(queue, column.data, dense_bytes(column.shape, column.dtype));
-    }
-  });
+  Operation operation{stream};
+  operation.write_in_place(column);
+  read_factors(operation, work, false);
+  if (!is_empty(work)) {
+    device.cholesky_kernels().log_determinants(backend_of(stream), batch_of(work), column.data);
+  } else if (work.count > 0) {
+    device.zero(backend_of(stream), column.data, dense_bytes(column.shape, column.dtype));
+  }
+  operation.finish();
   return logs;
 }
 
@@ -221,15 +245,15 @@ Array log_determinants(const Stream& stream, const MatricesState& factors) {
 
 using detail::Internals;
 
-Array cholesky(const Stream& stream, const Matrices& matrices, Triangle triangle) {
+Array cholesky(const Stream& stream, const Matrices& matrices, Triangle triangle, double ridge) {
   const detail::MatricesState& state = Internals::state(matrices);
   Array info = detail::new_info(stream, state);
-  detail::factor(stream, {state, state, triangle, false}, Internals::state(info));
+  detail::factor(stream, {state, state, triangle, false, ridge}, Internals::state(info));
   return info;
 }
 
 Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
-                          const Matrices& right_sides, Triangle triangle) {
+                          const Matrices& right_sides, std::optional<Triangle> triangle) {
   return Internals::make<Completion>(
       detail::solve(stream, Internals::state(factors), Internals::state(right_sides), triangle));
 }

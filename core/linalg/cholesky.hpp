@@ -12,6 +12,7 @@ struct Factoring {
   MatricesState target;
   Triangle triangle;
   bool clears_other;
+  double ridge = 0;
 };
 
 /// `info` is an int32 for each matrix, one after another, that the stream's kernels can write.
@@ -21,7 +22,7 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
 [[nodiscard]] Array new_info(const Stream& stream, const MatricesState& matrices);
 
 std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
-                                     const MatricesState& right_sides, Triangle triangle);
+                                     const MatricesState& right_sides, std::optional<Triangle> named);
 
 [[nodiscard]] Array log_determinants(const Stream& stream, const MatricesState& factors);
 

@@ -2,7 +2,7 @@
 
 #include "core/linalg/blas.hpp"
 #include "core/linalg/fidelity_plan.hpp"
-#include "core/memory/transfer.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
@@ -31,7 +31,6 @@ Array new_fidelities(const Stream& stream, const ViewState& x, const std::option
   refuse_capture(stream, "working out fidelities");
   const FidelityPlan plan{stream.device(), x, y, encoding, options};
   Array kernel{stream, plan.shape(), plan.dtype()};
-  Internals::state(kernel).buffer->keep_verdicts();
   run_fidelity(stream, plan, {x, y, Internals::state(kernel)});
   return kernel;
 }
@@ -52,26 +51,14 @@ std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const Fidelity
   const Trace trace{"qferry::fidelity_kernel"};
   check_fidelity_operands(stream, plan, given);
   if (plan.needs_blas()) backend_of(stream.device()).blas().load(false);
-  FidelityOperands operands{brought_in_reach(stream, given.x), std::nullopt, given.kernel};
-  if (given.y) operands.y = brought_in_reach(stream, *given.y);
-  const bool is_staged = !is_in_reach(given.kernel, stream);
-  if (is_staged) {
-    operands.kernel = allocate_matrix(stream, plan.shape(), plan.dtype());
-    operands.kernel.buffer->keep_verdicts();
-  }
-
-  Fence fence{stream};
-  for (const ViewState& view : {operands.x, operands.y.value_or(operands.x), operands.kernel}) {
-    use(fence, view);
-    if (is_bare_host(view)) fence.block_at_close();
-  }
-  auto status = state_of(stream.device())
-                    .statuses.take(fence, plan.qubits(),
-                                   given.y ? std::optional{plan.shape().rows} : std::nullopt);
-  plan.queue(fence, operands, status->word(), listener);
-  auto outcome = conclude(fence, std::move(status));
-  if (operands.kernel.buffer) operands.kernel.buffer->set_last_write(outcome);
-  return is_staged ? copy_matrix(stream, given.kernel, operands.kernel) : outcome;
+  Operation operation{stream};
+  const FidelityOperands operands{operation.read(given.x),
+                                  given.y ? std::optional{operation.read(*given.y)} : std::nullopt,
+                                  operation.write(given.kernel)};
+  const backend::StatusWord status =
+      operation.status(plan.qubits(), given.y ? std::optional{plan.shape().rows} : std::nullopt);
+  plan.queue(operation.fence(), operands, status, listener);
+  return operation.finish();
 }
 
 }  // namespace detail

@@ -10,6 +10,7 @@
 #include "core/memory/dtype.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/encode/widen.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -33,7 +34,9 @@ int qubits_for_fidelity(const Encoding& encoding, const ViewState& x,
     return resolve_qubits(encoding, Internals::make<ConstView>(samples), requested, most);
   };
   if (y) static_cast<void>(qubits_of(*y));
-  return qubits_of(x);
+  const int qubits = qubits_of(x);
+  // Wires that no angle turns are alike in all states.
+  return lacks_angles(encoding, x.shape, qubits) ? static_cast<int>(x.shape.cols) : qubits;
 }
 
 DType dtype_for_fidelity(const ViewState& x, const ViewState& y, std::optional<DType> requested) {
@@ -72,8 +75,8 @@ FidelityPlan::FidelityPlan(Device device, const ViewState& x, const std::optiona
   } else if (const auto* amplitude = std::get_if<Amplitude>(&encoding_.form())) {
     if (!is_complex(x.dtype) && !is_complex(y.value_or(x).dtype)) panel_dtype_ = dtype_;
     const std::int64_t missing = (std::int64_t{1} << qubits()) - x.shape.cols;
-    if (missing > 0 && amplitude->pad_with != 0)
-      padding_ = {amplitude->pad_with, static_cast<double>(missing)};
+    if (missing > 0 && amplitude->pad_with != 0.0)  // its phase is common to all rows
+      padding_ = {std::abs(amplitude->pad_with), static_cast<double>(missing)};
     panel_width_ = x.shape.cols + (padding_.count > 0 ? 1 : 0);
   } else {
     panel_width_ = std::int64_t{1} << qubits();

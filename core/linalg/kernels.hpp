@@ -55,6 +55,13 @@ struct FactorArgs {
   std::int32_t* info;
 };
 
+struct FactorCheck {
+  Batch factors;
+  /// Nobody has said which triangle they are, so one that looks upper is reported.
+  bool may_be_upper;
+  StatusWord status;
+};
+
 /// Each call only queues work, on batches that are not empty. Factors are lower triangles.
 class CholeskyKernels : public Interface {
  public:
@@ -69,6 +76,9 @@ class CholeskyKernels : public Interface {
   virtual void clear_upper(Stream& stream, const Batch& factors) = 0;
   /// Moves what lies below the diagonal to its mirror image, and leaves zeros.
   virtual void flip_to_upper(Stream& stream, const Batch& matrices) = 0;
+  virtual void add_ridge(Stream& stream, const Batch& matrices, double ridge) = 0;
+  /// Reports each that has a failed pivot.
+  virtual void validate_factors(Stream& stream, const FactorCheck& args) = 0;
   /// Into one number of the factors' type for each.
   virtual void log_determinants(Stream& stream, const Batch& factors, void* logs) = 0;
 };

@@ -159,7 +159,6 @@ MatricesState allocate_like(const Stream& stream, const MatricesState& matrices)
   const Shape shape = matrices.first.shape;
   const std::int64_t elements = shape.rows * shape.cols;
   ViewState first = allocate_matrix(stream, {matrices.count, elements}, matrices.first.dtype);
-  first.buffer->keep_verdicts();
   first.shape = shape;
   first.strides = {shape.cols, 1};
   return {first, matrices.count, elements};

@@ -7,6 +7,7 @@
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/memory/operation.hpp"
 
 namespace qferry {
 
@@ -25,9 +26,7 @@ Array::Array(const Stream& stream, const ConstView& source) {
 
 const Stream& Array::stream() const { return state_.buffer->home(); }
 
-void Array::wait() const {
-  if (const auto written = state_.buffer->last_write()) written->wait();
-}
+void Array::wait() const { detail::wait_for_writes(state_); }
 
 HostArray Array::to_host() const {
   const detail::Trace trace{"qferry::to_host"};
@@ -46,27 +45,27 @@ HostArray::operator ConstView() const {
 
 struct detail::AccessScope {
   AccessScope(const ViewState& array, const Stream& stream, bool writes)
-      : fence{stream},
-        buffer{array.buffer},
+      : operation{stream},
+        view{array},
         open{std::make_shared<OpenAccess>(OpenAccess{stream, region_of(array), writes})} {
-    use(fence, array);
+    writes ? operation.write_in_place(array) : use(operation.fence(), array);
     backend_of(stream).open_access(open->memory, writes);
-    buffer->note_access(open);
+    array.buffer->note_access(open);
   }
   AccessScope(const AccessScope&) = delete;
   AccessScope& operator=(const AccessScope&) = delete;
   ~AccessScope() {
     if (!open->writes) return;
     try {
-      // Changing part of a state does not mend a bad row, so the verdict stays.
-      buffer->set_last_write(conclude(fence, buffer->verdict()));
+      operation.inherit(view);  // changing part of a state does not mend a bad row
+      operation.finish(view.buffer->writes().triangle_of(view));
     } catch (const std::exception&) {
       // A failed device tells whoever waits for it.
     }
   }
 
-  Fence fence;
-  std::shared_ptr<Buffer> buffer;
+  Operation operation;
+  ViewState view;
   std::shared_ptr<const OpenAccess> open;
 };
 

@@ -1,6 +1,5 @@
 #include "core/memory/buffer.hpp"
 
-#include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
 #include "core/memory/pool_resource.hpp"
 #include "core/memory/validate.hpp"
@@ -9,6 +8,8 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
+#include "core/memory/quarantine.hpp"
+#include "core/runtime/make_room.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -84,7 +85,8 @@ Buffer::Buffer(const Stream& stream, std::size_t bytes, std::shared_ptr<MemoryRe
   if (bytes == 0) return;
   DeviceState& device = state_of(home_.device());
   device.retirement.collect_if_due();  // what has ended may hold the block that we need
-  data_ = resource_->allocate(bytes, home_);
+  device.quarantine->release_if_due(home_);
+  data_ = making_room(home_, [&] { return resource_->allocate(bytes, home_); });
   try {
     if (dynamic_cast<PoolResource*>(resource_.get()) == nullptr) {
       check_block(data_, bytes, home_.device());
@@ -98,22 +100,18 @@ Buffer::Buffer(const Stream& stream, std::size_t bytes, std::shared_ptr<MemoryRe
 }
 
 Buffer::~Buffer() {
-  if (data_ != nullptr) free_block(home_, resource_, data_, bytes_);
-}
-
-std::shared_ptr<const Outcome> Buffer::last_write() const {
-  const std::lock_guard lock{mutex_};
-  return last_write_;
-}
-
-void Buffer::set_last_write(std::shared_ptr<const Outcome> outcome) {
-  const std::lock_guard lock{mutex_};
-  last_write_.swap(outcome);
-}
-
-std::shared_ptr<const Verdict> Buffer::verdict() const {
-  const std::lock_guard lock{mutex_};
-  return keeps_verdicts_ && last_write_ ? last_write_->status : nullptr;
+  if (data_ == nullptr) return;
+  if (!is_exported_ || home_.device().is_cpu()) {
+    free_block(home_, resource_, data_, bytes_);
+    return;
+  }
+  DeviceState& device = state_of(home_.device());
+  device.tally.allocated_bytes -= bytes_;
+  try {
+    device.quarantine->add_block(home_, resource_, data_, bytes_);
+  } catch (const std::exception&) {
+    // A failed device runs no more work, and its memory goes with it.
+  }
 }
 
 void Buffer::note_access(const std::shared_ptr<const OpenAccess>& access) {
@@ -137,7 +135,7 @@ std::vector<std::shared_ptr<const OpenAccess>> Buffer::open_accesses() {
 ViewState allocate_matrix(const Stream& stream, Shape shape, DType dtype,
                           std::shared_ptr<MemoryResource> resource) {
   auto buffer = std::make_shared<Buffer>(stream, dense_bytes(shape, dtype), std::move(resource));
-  if (is_complex(dtype)) buffer->keep_verdicts();
+  if (dtype == DType::uint8) buffer->writes().keep_no_statuses();  // a DeviceBuffer's bytes
   ViewState view = row_major_view(buffer->data(), dtype, shape);
   view.device = stream.device();
   view.buffer = std::move(buffer);
@@ -150,6 +148,13 @@ ViewState give_home(const Stream& stream, ViewState view) {
   homed.device = stream.device();
   homed.buffer = std::make_shared<Buffer>(stream, view.data, std::move(view.owner));
   return homed;
+}
+
+void wait_for_writes(const ViewState& view) {
+  const auto latest = view.buffer ? view.buffer->writes().latest() : nullptr;
+  if (!latest) return;
+  latest->await_end();
+  if (const auto status = view.buffer->writes().status_of(view)) status->check();
 }
 
 void use(Fence& fence, const ViewState& view) {

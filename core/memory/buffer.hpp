@@ -6,7 +6,7 @@
 #include <mutex>
 #include <vector>
 
-#include "core/runtime/outcome.hpp"
+#include "core/memory/write_log.hpp"
 #include "core/runtime/renewed_mutex.hpp"
 #include "qferry/memory_resource.hpp"
 #include "qferry/view.hpp"
@@ -27,13 +27,9 @@ class Buffer {
   [[nodiscard]] void* data() const { return data_; }
   [[nodiscard]] const Stream& home() const { return home_; }
 
-  /// Null before the first write.
-  [[nodiscard]] std::shared_ptr<const Outcome> last_write() const;
-  void set_last_write(std::shared_ptr<const Outcome> outcome);
-  /// For a new array of results, which is written whole.
-  void keep_verdicts() { keeps_verdicts_ = true; }
-  /// That of the latest write, if any is kept.
-  [[nodiscard]] std::shared_ptr<const Verdict> verdict() const;
+  [[nodiscard]] WriteLog& writes() { return writes_; }
+  /// Another library has the pointer, and may use it on any of its streams.
+  void note_export() { is_exported_ = true; }
 
   /// An access is open for as long as its object lives.
   void note_access(const std::shared_ptr<const OpenAccess>& access);
@@ -43,10 +39,10 @@ class Buffer {
   Stream home_;
   std::shared_ptr<MemoryResource> resource_;
   std::size_t bytes_ = 0;
-  bool keeps_verdicts_ = false;
   void* data_ = nullptr;
-  mutable RenewedMutex mutex_;
-  std::shared_ptr<const Outcome> last_write_;
+  WriteLog writes_;
+  std::atomic<bool> is_exported_ = false;
+  RenewedMutex mutex_;
   std::vector<std::weak_ptr<const OpenAccess>> accesses_;
   std::atomic<bool> has_accesses_ = false;  // so that most uses need no lock
 };
@@ -59,6 +55,9 @@ class Buffer {
 
 /// An owner may be a null pointer with a deleter.
 [[nodiscard]] inline bool has_owner(const ViewState& view) { return view.owner.use_count() != 0; }
+
+/// Blocks until the view's memory has been written, and throws what its writers found wrong.
+void wait_for_writes(const ViewState& view);
 
 /// Orders `fence`'s work with the other work on the view's memory, and keeps its owner.
 void use(Fence& fence, const ViewState& view);

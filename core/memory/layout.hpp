@@ -19,6 +19,8 @@ namespace qferry::detail {
 struct Footprint {
   std::byte* begin = nullptr;
   std::size_t bytes = 0;
+
+  [[nodiscard]] std::byte* end() const { return begin + bytes; }
 };
 [[nodiscard]] Footprint footprint(const ViewState& view);
 

@@ -8,6 +8,7 @@
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/memory/operation.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -84,16 +85,13 @@ std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState
     copy_matrix(stream, packed, source);
     return copy_matrix(stream, target, packed);
   }
-  Fence fence{mover};
-  fence.join(stream, nullptr);
-  use(fence, source);
-  use(fence, target);
+  Operation operation{mover};
+  operation.fence().join(stream, nullptr);
+  operation.read_in_place(source);
+  operation.write_in_place(target);
   // With nothing to move, the order and the verdict still pass on.
-  if (!is_empty(source.shape)) queue_copy(fence, target, source);
-
-  auto outcome = conclude(fence, source.buffer ? source.buffer->verdict() : nullptr);
-  if (target.buffer) target.buffer->set_last_write(outcome);
-  return outcome;
+  if (!is_empty(source.shape)) queue_copy(operation.fence(), target, source);
+  return operation.finish(source.buffer ? source.buffer->writes().triangle_of(source) : std::nullopt);
 }
 
 ViewState brought_in_reach(const Stream& stream, const ViewState& view) {

@@ -26,7 +26,7 @@ class ShardKernels : public Interface {
   /// Into a row of float64 for each tile of each row's columns, of which there is at least one.
   virtual void sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) = 0;
   /// Writes the samples, and then `pad_with`, times each of their row's two float64 factors.
-  virtual void write_scaled(Stream& stream, const Matrix& samples, double pad_with,
+  virtual void write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
                             const Matrix& factors, const Matrix& states) = 0;
   /// Multiplies an amplitude by its row's first complex128 factor, and by factor k + 1, if there
   /// are more, for each bit k of its index.

@@ -14,6 +14,8 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
+#include "core/encode/widen.hpp"
+#include "core/memory/operation.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -76,11 +78,14 @@ class ShardWork {
         plan_{plan_for_shards(samples, encoding, options.qubits, top_qubits_of(team))},
         low_qubits_{plan_.qubits() - top_qubits_of(team)} {
     check_for_kernel(samples_, stream, "samples");
+    wait_for_writes(samples_);
+    if (lacks_angles(encoding, samples_.shape, plan_.qubits()))
+      samples_ = widened(stream, samples_, plan_.qubits());
     const Shape shape{samples_.shape.rows, std::int64_t{1} << low_qubits_};
     const DType dtype = resolve_dtype(samples_.dtype, options.dtype);
     std::string contents = text_of(plan_.form());
     if (!std::holds_alternative<Amplitude>(plan_.form()) && shape.rows > 0)
-      contents += split_samples(samples, encoding);
+      contents += split_samples(encoding);
     summary = concat(encoding.name(), " of ", counted(shape.rows, "row"), " on ",
                      counted(plan_.qubits(), "qubit"), " in ", name_of(dtype), '\n',
                      std::hash<std::string>{}(contents));
@@ -103,8 +108,8 @@ class ShardWork {
   void run() const {
     if (is_empty(shard_.shape)) return;
     OwnSteps own;
-    std::optional<Fence> fence;
-    own([&] { use(fence.emplace(stream_), shard_); });
+    std::optional<Operation> operation;
+    own([&] { operation.emplace(stream_).write_in_place(shard_); });
     if (const auto* amplitude = std::get_if<Amplitude>(&plan_.form())) {
       normalise_shard(team_, own, stream_, samples_, amplitude->pad_with, shard_);
     } else {
@@ -115,11 +120,7 @@ class ShardWork {
         if (top_hadamards_ && mixes) top_hadamards_->apply(own);
       }
     }
-    own([&] {
-      const auto outcome = conclude(*fence, nullptr);
-      if (shard_.buffer) shard_.buffer->set_last_write(outcome);
-      outcome->wait();
-    });
+    own([&] { operation->finish()->wait(); });
     own.settle(team_);
   }
 
@@ -129,8 +130,8 @@ class ShardWork {
 
  private:
   /// Gives a digest of their values.
-  std::string split_samples(const ConstView& samples, const Encoding& encoding) {
-    const HostArray given = Array{stream_, samples}.to_host();
+  std::string split_samples(const Encoding& encoding) {
+    const HostArray given = Array{stream_, Internals::make<ConstView>(samples_)}.to_host();
     std::vector<double> values(samples_.shape.rows * samples_.shape.cols);
     const ViewState wide = row_major_view(values.data(), DType::float64, samples_.shape);
     convert(wide, Internals::state(ConstView{given}));

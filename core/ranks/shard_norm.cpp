@@ -53,8 +53,7 @@ void add_sums(Fence& fence, const ViewState& part, std::vector<double>& totals) 
   std::ranges::transform(totals, sums.values<double>(), totals.begin(), std::plus{});
 }
 
-void add_padding(double value, std::int64_t count, std::vector<double>& totals) {
-  const double size = std::abs(value);
+void add_padding(double size, std::int64_t count, std::vector<double>& totals) {
   const int level = size < 1 / SquareSums::limit ? 0 : size > SquareSums::limit ? 2 : 1;
   const double scaled = size * std::pow(SquareSums::shift, 1 - level);
   for (std::size_t at = level; at < totals.size(); at += SquareSums::count)
@@ -86,7 +85,7 @@ std::vector<double> factors_of(const std::vector<double>& totals) {
 }  // namespace
 
 void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const ViewState& samples,
-                     double pad_with, const ViewState& shard) {
+                     std::complex<double> pad_with, const ViewState& shard) {
   const auto [rows, length] = shard.shape;
   std::vector<double> totals(rows * SquareSums::count);
   own([&] {
@@ -94,7 +93,7 @@ void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const View
                   [&](Fence& fence, const ViewState& part, std::int64_t /*first*/) {
                     add_sums(fence, part, totals);
                   });
-    add_padding(pad_with, length - samples.shape.cols, totals);
+    add_padding(std::abs(pad_with), length - samples.shape.cols, totals);
   });
   // Or a rank that has failed would make the others blame a row for having no length.
   own.settle(team);
@@ -109,7 +108,7 @@ void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const View
       backend_of(stream.device())
           .shard_kernels()
           .write_scaled(
-              backend_of(stream), all_of(part), pad_with, all_of(Internals::state(factors)),
+              backend_of(stream), all_of(part), {pad_with.real(), pad_with.imag()}, all_of(Internals::state(factors)),
               all_of(slice_columns(shard, first, is_last ? length - first : part.shape.cols)));
     });
   });

@@ -92,6 +92,7 @@ std::vector<std::string> agree(Team& team, const std::function<std::string()>& w
     const std::string& answer = answers[rank];
     if (static_cast<Answer>(answer.front()) == Answer::done) continue;
     const bool is_of_all = std::ranges::count(answers, answer) == team.size();
+    team.has_failed_together = true;
     throw_answer(answer, is_of_all ? "" : concat(" (rank ", rank, ')'));
   }
   for (std::string& answer : answers) answer.erase(0, 1);

@@ -25,6 +25,9 @@ class Team : public backend::Interface {
   virtual void sum(std::span<double> values) = 0;
   /// Block r of `from` goes to rank r, and block r of `to` comes from it. A block is under 2 GiB.
   virtual void exchange(const void* from, void* to, std::size_t block_bytes) = 0;
+
+  /// Set once agree() has thrown on every rank, so that one may speak for all.
+  bool has_failed_together = false;
 };
 
 /// A process by itself.

@@ -1,6 +1,7 @@
 // All that a backend implements. Private to the library, and free of vendor names.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -39,6 +40,11 @@ class Event : public Interface {
   /// The same, but it comes true in the end when asked in a loop.
   [[nodiscard]] virtual bool poll() { return is_done(); }
   virtual void sync() = 0;
+  /// The same, but it may give up after `patience`, and then gives false.
+  [[nodiscard]] virtual bool sync_for(std::chrono::microseconds /*patience*/) {
+    sync();
+    return true;
+  }
 };
 
 /// Destroying a stream neither blocks nor cancels its work.
@@ -110,6 +116,11 @@ class Device : public Interface {
   [[nodiscard]] virtual StreamKind kind_of_handle(void* handle) = 0;
   /// `handle` matters only for a borrowed stream.
   [[nodiscard]] virtual std::unique_ptr<Stream> open_stream(StreamKind kind, void* handle) = 0;
+
+  /// Marks the end of the work queued so far on every stream of the device, ours or not. Where
+  /// the driver has no such event, it waits for them and gives null. Either spoils a graph that
+  /// any stream is capturing.
+  [[nodiscard]] virtual std::shared_ptr<Event> record_all() = 0;
 
   /// From the device's stream-ordered pool; null if it does not fit.
   [[nodiscard]] virtual void* allocate(Stream& stream, std::size_t bytes) = 0;

@@ -11,6 +11,7 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
+#include "core/memory/quarantine.hpp"
 
 namespace qferry {
 namespace {
@@ -35,6 +36,7 @@ Device adopt(backend::Device& implementation) {
   state->resource = std::make_shared<detail::PoolResource>(device);
   state->pinned = new detail::PinnedPool{device};
   state->staging = new detail::Staging{device};
+  state->quarantine = new detail::Quarantine{device};
   return device;
 }
 
@@ -144,6 +146,7 @@ void Device::set_memory_resource(std::shared_ptr<MemoryResource> resource) const
 
 void Device::trim() const {
   const detail::Trace trace{"qferry::trim"};
+  if (state_->quarantine->holds_any()) state_->quarantine->release(Stream{*this});
   state_->backend.trim();  // once its work has ended, what that held can be let go
   state_->retirement.collect();
   memory_resource()->trim();
@@ -160,7 +163,7 @@ Counters Device::counters() const {
           .allocations = tally.allocations,
           .pinned_allocations = tally.pinned_allocations,
           .allocated_bytes = tally.allocated_bytes,
-          .idle_pool_bytes = state_->backend.idle_pool_bytes(),
+          .idle_pool_bytes = state_->backend.idle_pool_bytes() + state_->quarantine->pool_bytes(),
           .pinned_bytes = tally.pinned_bytes,
           .idle_pinned_bytes = tally.idle_pinned_bytes,
           .staging_bytes = tally.staging_bytes};

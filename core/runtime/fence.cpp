@@ -50,6 +50,11 @@ Event Fence::mark(const Stream& stream) {
   return Internals::make<Event>(stream.device(), backend_of(stream).record());
 }
 
+std::optional<Event> Fence::mark_all(Device device) {
+  auto all = backend_of(device).record_all();
+  return all ? std::optional{Internals::make<Event>(device, std::move(all))} : std::nullopt;
+}
+
 void Fence::order(const Stream& stream, const Event& after, Wait why) {
   if (why != omitted) backend_of(stream).wait(Internals::state(after));
 }

@@ -59,6 +59,8 @@ class Fence {
   void fork(const Stream& side);
   /// Order among the scope's stream and its sides.
   [[nodiscard]] static Event mark(const Stream& stream);
+  /// The same for every stream of a device. Unset if it has waited for them instead.
+  [[nodiscard]] static std::optional<Event> mark_all(Device device);
   static void order(const Stream& stream, const Event& after, Wait why);
 
   /// Makes close() block, for memory that the caller may free on return: until `last_use` or,

@@ -19,6 +19,7 @@
 namespace qferry::detail {
 
 class PinnedPool;
+class Quarantine;
 class Staging;
 
 /// The one friend of the public handles.
@@ -43,6 +44,7 @@ struct DeviceState {
   Tally tally;
   PinnedPool* pinned = nullptr;
   Staging* staging = nullptr;
+  Quarantine* quarantine = nullptr;
   RenewedMutex resource_mutex;
   std::shared_ptr<MemoryResource> resource;
 };

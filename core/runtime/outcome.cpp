@@ -13,13 +13,6 @@ void detail::Outcome::wait() const {
   if (status) status->check();
 }
 
-std::shared_ptr<const detail::Outcome> detail::conclude(Fence& fence,
-                                                        std::shared_ptr<const Verdict> status) {
-  const std::optional<Event> end = fence.close();
-  return std::make_shared<const Outcome>(end ? Outcome{*end, std::move(status)}
-                                             : Outcome{fence.stream(), std::move(status)});
-}
-
 void Completion::wait() const { state_->wait(); }
 
 }  // namespace qferry

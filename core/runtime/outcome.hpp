@@ -6,22 +6,24 @@
 #include "core/runtime/fence.hpp"
 #include "core/runtime/status.hpp"
 
+namespace qferry {
+enum class Triangle : std::uint8_t;
+}
+
 namespace qferry::detail {
 
 /// What a Completion or an Array waits for.
 struct Outcome {
   /// Captured work has no event, only the stream that will replay it.
   std::variant<Event, Stream> end;
-  /// Null for work that judges no rows.
+  /// On the work and on all that its inputs were made from. Null if nothing can be wrong.
   std::shared_ptr<const Verdict> status;
+  /// Set if the work wrote Cholesky factors.
+  std::optional<Triangle> triangle = std::nullopt;
 
   void await_end() const;
   /// Also throws the verdict.
   void wait() const;
 };
-
-/// Closes `fence`.
-[[nodiscard]] std::shared_ptr<const Outcome> conclude(Fence& fence,
-                                                      std::shared_ptr<const Verdict> status);
 
 }  // namespace qferry::detail

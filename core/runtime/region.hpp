@@ -35,4 +35,10 @@ struct Region {
   }
 };
 
+[[nodiscard]] inline Region rows_of(Region region, std::int64_t first, std::int64_t count) {
+  region.data = region.at(first, 0);
+  region.rows = count;
+  return region;
+}
+
 }  // namespace qferry::backend

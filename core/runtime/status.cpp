@@ -6,6 +6,7 @@
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/runtime/make_room.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -24,10 +25,13 @@ struct JoinedVerdicts final : Verdict {
 }  // namespace
 
 std::shared_ptr<const Verdict> joined(const std::vector<std::shared_ptr<const Verdict>>& verdicts) {
-  // Flat and without twins, so that a loop which joins the same ones again takes no more memory.
+  // Only those that may yet be the first to throw, or a loop that feeds a result back would keep
+  // the verdict of every round.
   std::vector<std::shared_ptr<const Verdict>> parts;
   const auto add = [&](const std::shared_ptr<const Verdict>& part) {
-    if (part && std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
+    if (!part || part->has_failed() == false) return;
+    if (!parts.empty() && parts.back()->has_failed() == true) return;
+    if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   };
   for (const auto& verdict : verdicts) {
     if (const auto* several = dynamic_cast<const JoinedVerdicts*>(verdict.get())) {
@@ -50,6 +54,10 @@ std::string describe(Fault fault, int qubits) {
     case Fault::fractional_index: return "the basis index is not a whole number";
     case Fault::not_a_bit: return "a bit is neither 0 nor 1";
     case Fault::overflow: return "the values are so large that an angle overflows";
+    case Fault::failed_factor: return "it has a pivot that is not positive";
+    case Fault::upper_factor:
+      return "its lower triangle is empty and its upper one is not; if it is an upper factor, say "
+             "upper=True (Triangle::upper in C++), and if not, name the lower one";
     case Fault::index_out_of_range: break;
   }
   return concat("the basis index is out of range: 0 to ", (std::int64_t{1} << qubits) - 1, " for ",
@@ -70,10 +78,17 @@ void Status::check() const {
   const unsigned long long code = ~worst;
   const auto fault = static_cast<Fault>(code & ((1U << backend::fault_bits) - 1));
   const auto number = static_cast<std::int64_t>(code >> backend::fault_bits);
+  if (fault == Fault::failed_factor) throw NotPositiveDefinite{number};
+  if (fault == Fault::upper_factor)
+    throw InvalidArgument{concat("factor ", number, ": ", describe(fault, qubits_))};
   if (!rows_of_x_) throw BadRow{number, describe(fault, qubits_)};
   const bool is_of_y = number >= *rows_of_x_;
   const std::int64_t row = is_of_y ? number - *rows_of_x_ : number;
   throw BadRow{row, describe(fault, qubits_), concat("row ", row, is_of_y ? " of y" : " of x")};
+}
+
+std::optional<bool> Status::has_failed() const {
+  return has_ended_ ? std::optional{*word_.raised != 0} : std::nullopt;
 }
 
 backend::StatusWord StatusPool::pop() {
@@ -94,11 +109,11 @@ backend::StatusWord StatusPool::pop() {
 
 std::shared_ptr<const Status> StatusPool::take(Fence& fence, int qubits,
                                                std::optional<std::int64_t> rows_of_x) {
-  const backend::StatusWord word = pop();
+  const backend::StatusWord word = making_room(fence.stream(), [this] { return pop(); });
   // A graph may replay at any time, so its word is never reused, and each replay clears it.
-  auto status =
-      std::make_shared<const Status>(*this, word, qubits, rows_of_x, !fence.is_captured());
-  fence.hold_small(status);
+  auto status = std::make_shared<Status>(*this, word, qubits, rows_of_x, !fence.is_captured());
+  if (!fence.is_captured())
+    fence.hold_small({status.get(), [status](Status* ended) { ended->has_ended_ = true; }});
   if (*word.raised != 0 || fence.is_captured()) {
     device_.zero(backend_of(fence.stream()), word.worst, sizeof *word.worst);
     *word.raised = 0;

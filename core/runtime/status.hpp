@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -25,11 +26,13 @@ class Verdict {
   Verdict& operator=(const Verdict&) = delete;
   virtual ~Verdict() = default;
 
-  /// Throws BadRow if a kernel reported one. The work must have ended.
+  /// Throws what a kernel reported. The work must have ended.
   virtual void check() const = 0;
+  /// Whether check() will throw. Unset until the work is known to have ended.
+  [[nodiscard]] virtual std::optional<bool> has_failed() const { return std::nullopt; }
 };
 
-/// One that checks each in turn. Any may be null, and so is the result if all are.
+/// One that checks each in turn. Any may be null, and so is the result if none can throw.
 [[nodiscard]] std::shared_ptr<const Verdict> joined(
     const std::vector<std::shared_ptr<const Verdict>>& verdicts);
 
@@ -45,13 +48,17 @@ class Status final : public Verdict {
 
   [[nodiscard]] backend::StatusWord word() const { return word_; }
   void check() const override;
+  [[nodiscard]] std::optional<bool> has_failed() const override;
 
  private:
+  friend StatusPool;
+
   StatusPool& pool_;
   backend::StatusWord word_;
   int qubits_;
   std::optional<std::int64_t> rows_of_x_;
   bool recycled_;
+  std::atomic<bool> has_ended_ = false;
 };
 
 class StatusPool {

@@ -13,10 +13,13 @@ enum class Fault : std::uint8_t {
   fractional_index,
   index_out_of_range,
   not_a_bit,
-  overflow
+  overflow,
+  // Of Cholesky factors, whose place in the batch stands for the row.
+  failed_factor,
+  upper_factor
 };
 
-inline constexpr int fault_bits = 3;
+inline constexpr int fault_bits = 4;
 
 /// A kernel raises `*worst` to ~(row << fault_bits | fault), so the lowest row wins and 0 is clean.
 /// It then sets `*raised`, which is host memory: a clean call is judged with no copy.

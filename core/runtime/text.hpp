@@ -40,6 +40,12 @@ template <class Number>
   return number;
 }
 
+/// The bytes of the character that `text` starts with, or 0 if that is not UTF-8.
+[[nodiscard]] std::size_t character_bytes(std::string_view text);
+
+/// With \xNN for control codes, which a terminal would obey, and for bytes that are not UTF-8.
+[[nodiscard]] std::string printable(std::string_view text);
+
 /// "512 bytes", "1.5 GiB".
 [[nodiscard]] std::string readable_bytes(std::size_t bytes);
 

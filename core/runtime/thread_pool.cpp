@@ -13,6 +13,7 @@
 
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/runtime/cancel.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -23,11 +24,13 @@ struct Loop {
   std::int64_t count;
   std::int64_t grain;
   const std::function<void(std::int64_t, std::int64_t)>& work;
+  CancelFlag cancelled = current_cancel_flag();
   std::atomic<std::int64_t> next{0};
   int helpers = 0;  // guarded by the pool's mutex
 
   void run_pieces() {
     for (std::int64_t begin = 0; (begin = next.fetch_add(grain)) < count;) {
+      if (cancelled && *cancelled) return;
       work(begin, std::min(begin + grain, count));
     }
   }
@@ -106,6 +109,21 @@ void parallel_for(std::int64_t count, std::int64_t grain,
   static const pid_t process = getpid();
   if (getpid() != process) return loop.run_pieces();  // a forked child has none of them
   pool->run(loop);
+}
+
+void parallel_for_throwing(std::int64_t count, std::int64_t grain,
+                           const std::function<void(std::int64_t, std::int64_t)>& work) {
+  std::mutex mutex;
+  std::exception_ptr error;
+  parallel_for(count, grain, [&](std::int64_t begin, std::int64_t end) {
+    try {
+      work(begin, end);
+    } catch (const std::exception&) {
+      const std::lock_guard lock{mutex};
+      error = std::current_exception();
+    }
+  });
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace qferry::detail

@@ -20,8 +20,10 @@ class BatchFeed {
 
  private:
   void gather(const Job& job);
+  /// False if the feed is stopping.
+  bool hand_over(HostBatch batch);
 
-  RowPicker rows_;
+  std::unique_ptr<RowStream> rows_;
   bool has_ended_ = false;
   std::mutex mutex_;
   std::condition_variable changed_;

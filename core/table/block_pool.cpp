@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "core/memory/host_memory.hpp"
+#include "core/memory/layout.hpp"
 
 namespace qferry::detail {
 
@@ -26,6 +27,13 @@ std::shared_ptr<std::byte> BlockPool::take(std::size_t bytes) {
             const std::lock_guard lock{alive->mutex_};
             alive->idle_.emplace(size, block);
           }};
+}
+
+ViewState BlockPool::take_rows(Shape shape, DType dtype) {
+  const auto block = take(dense_bytes(shape, dtype));
+  ViewState view = row_major_view(block.get(), dtype, shape);
+  view.owner = block;
+  return view;
 }
 
 }  // namespace qferry::detail

@@ -5,6 +5,8 @@
 #include <memory>
 #include <mutex>
 
+#include "qferry/view.hpp"
+
 namespace qferry::detail {
 
 /// Recycles the blocks of one pass over a table. Fresh pages would cost more than the decoding, and
@@ -13,6 +15,8 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
  public:
   /// Never null. Throws OutOfMemory.
   [[nodiscard]] std::shared_ptr<std::byte> take(std::size_t bytes);
+  /// The same as a row-major view that owns it.
+  [[nodiscard]] ViewState take_rows(Shape shape, DType dtype);
 
  private:
   std::mutex mutex_;

@@ -21,19 +21,34 @@ std::string list_columns(const std::vector<std::string>& names, std::size_t coun
 }
 
 /// Several, if the header repeats the name.
-std::vector<std::size_t> find_column(const std::vector<std::string>& names, std::size_t count,
-                                     const std::string& wanted) {
+std::vector<std::size_t> columns_named(const std::vector<std::string>& names,
+                                       const std::string& wanted) {
   std::vector<std::size_t> found;
   for (const bool is_exact : {true, false}) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (is_exact ? names[i] == wanted : is_same_name(names[i], wanted)) found.push_back(i);
     }
-    if (!found.empty()) return found;
+    if (!found.empty()) break;
   }
-  if (const auto position = parse_whole<std::size_t>(wanted); position && *position < count) {
-    return {*position};
+  return found;
+}
+
+std::vector<std::size_t> find_column(const std::vector<std::string>& names, std::size_t count,
+                                     const std::string& wanted) {
+  if (auto found = columns_named(names, wanted); !found.empty()) return found;
+  if (const auto number = parse_whole<std::int64_t>(wanted)) {
+    const std::size_t position = *number + (*number < 0 ? count : 0);
+    if (position < count) return {position};
   }
   throw InvalidArgument{concat("no column '", wanted, "'; ", list_columns(names, count))};
+}
+
+/// Names that only count the columns, as pandas makes them up, say nothing.
+bool has_own_names(const std::vector<std::string>& names) {
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] != std::to_string(i)) return true;
+  }
+  return false;
 }
 
 /// For ASCII, and for the letters of Latin-1 as UTF-8 has them.
@@ -60,7 +75,8 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
   std::vector<bool> is_left_out(count);
   for (const std::size_t column : unwanted) is_left_out[column] = options.columns.empty();
   for (const std::string& name : options.exclude) {
-    for (const std::size_t column : find_column(names, count, name)) is_left_out[column] = true;
+    const bool is_key = std::ranges::count(request.keys, name) > 0;
+    for (const std::size_t column : is_key ? columns_named(names, name) : find_column(names, count, name)) is_left_out[column] = true;
   }
   if (request.labels) {
     const auto found = find_column(names, count, *request.labels);
@@ -80,6 +96,18 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
   }
   if (chosen.samples.empty()) throw InvalidArgument{"every column is excluded"};
   return chosen;
+}
+
+void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y) {
+  if (!has_own_names(x) || !has_own_names(y)) return;
+  const auto [in_x, in_y] = std::ranges::mismatch(x, y, is_same_name);
+  if (in_x == x.end() && in_y == y.end()) return;
+  const auto shown = [](auto name, auto end) { return name == end ? "none" : '\'' + *name + '\''; };
+  throw InvalidArgument{concat(
+      std::ranges::is_permutation(x, y, is_same_name) ? "the tables' columns are in different orders"
+                                                      : "the tables have different columns",
+      ": one has ", shown(in_x, x.end()), " where the other has ", shown(in_y, y.end()),
+      "; choose the same columns of both, in one order")};
 }
 
 MatrixColumns::MatrixColumns(DType dtype, std::int64_t width, const ReadRequest& request,

@@ -1,27 +1,32 @@
 #include "core/table/decoder.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/table/labels.hpp"
 
 namespace qferry::detail {
 
-std::string Place::of(std::int64_t row) const {
-  const std::string line = lines.empty() ? "" : concat(" (line ", first_line + lines.at(row), ')');
-  return named(file, concat("row ", first_row + row, line));
+RowPlace Place::at(std::int64_t row) const {
+  if (!scattered.empty()) return scattered.at(row);
+  return {first_row + row, lines.empty() ? 0 : first_line + lines.at(row), &file};
 }
 
-Decoder::Decoder(Reader& reader, std::string name, std::optional<std::vector<std::size_t>> order,
-                 DecodeLimits limits, std::shared_ptr<std::atomic<bool>> stopping)
+std::string Place::of(std::int64_t row) const {
+  const RowPlace place = at(row);
+  return named(*place.file,
+               concat("row ", place.row, place.line == 0 ? "" : concat(" (line ", place.line, ')')));
+}
+
+Decoder::Decoder(Reader& reader, std::string name, std::optional<std::vector<PartChoice>> order,
+                 DecodeLimits limits, ReadRequest request)
     : reader_{reader},
       order_{std::move(order)},
       limits_{limits},
-      stopping_{std::move(stopping)},
+      request_{std::move(request)},
+      stopping_{request_.stopping},
       latest_{{std::move(name)}} {
-  const std::vector<std::int64_t>& rows = reader.layout.part_rows;
-  std::exclusive_scan(rows.begin(), rows.end(), std::back_inserter(positions_), std::int64_t{0});
   if (order_) limits_.threads = std::clamp(static_cast<int>(order_->size()), 1, limits.threads);
   threads_.reserve(limits_.threads);
   try {
@@ -54,9 +59,9 @@ Decoder::Slot* Decoder::open_slot() {
   is_all_open_ |= order_ && opened_ == order_->size();
   has_chunk_.notify_all();
   if (*stopping_ || is_all_open_) return nullptr;
-  const std::size_t index = order_ ? (*order_)[opened_] : opened_;
+  const PartChoice choice = order_ ? (*order_)[opened_] : PartChoice{opened_, 0};
   ++opened_;
-  return &slots_.emplace_back(Slot{index});
+  return &slots_.emplace_back(Slot{choice});
 }
 
 void Decoder::work() {
@@ -67,11 +72,14 @@ void Decoder::work() {
     std::exception_ptr error;
     bool is_last = true;
     try {
-      if (std::optional<Part> part = reader_.part(slot->index)) {
+      if (std::optional<Part> part = reader_.part(slot->choice.index)) {
         cutting.unlock();
         const auto decode = std::exchange(part->decode, nullptr);
         slot->part = std::move(*part);  // next() looks at it only once there is a chunk
-        decode([&](Chunk chunk) { push(*slot, std::move(chunk)); });
+        decode([&](Chunk chunk) {
+ settle_nan_labels(chunk, request_);
+ push(*slot, std::move(chunk));
+ });
         is_last = false;
       }
     } catch (const std::exception&) {
@@ -129,7 +137,7 @@ PlacedChunk Decoder::place(Slot& slot, Chunk chunk) {
     slot.cursor = {
         {slot.part.file.value_or(before.file), slot.part.first_row.value_or(before.first_row),
          slot.part.first_line.value_or(before.first_line)},
-        order_ ? positions_.at(slot.index) : latest_.position};
+        order_ ? slot.choice.position : latest_.position};
   }
   Cursor& cursor = *slot.cursor;
   const auto place = std::make_shared<Place>(cursor.place);

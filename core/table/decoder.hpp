@@ -11,13 +11,25 @@
 
 namespace qferry::detail {
 
+/// Where one row lies.
+struct RowPlace {
+  std::int64_t row;
+  /// 0 unless the file is text.
+  std::int64_t line;
+  /// Its Place keeps it, or else the stream of rows.
+  const std::string* file;
+};
+
 /// Where a chunk's rows lie, for messages.
 struct Place {
   std::string file;
   std::int64_t first_row = 0;
   std::int64_t first_line = 0;
   std::vector<std::int32_t> lines = {};
+  /// In place of all those, for rows that are no neighbours.
+  std::vector<RowPlace> scattered = {};
 
+  [[nodiscard]] RowPlace at(std::int64_t row) const;
   /// "table.csv: row 1 (line 3)".
   [[nodiscard]] std::string of(std::int64_t row) const;
 };
@@ -25,9 +37,15 @@ struct Place {
 struct PlacedChunk {
   Chunk chunk;
   std::shared_ptr<const Place> place;
-  /// Of its first row, among those of the whole table.
+  /// Of its first row, among those of all the parts in the order in which they are taken.
   std::int64_t position;
   std::optional<double> share;
+};
+
+/// A part to read, and the position of its first row.
+struct PartChoice {
+  std::size_t index;
+  std::int64_t position;
 };
 
 struct DecodeLimits {
@@ -42,8 +60,8 @@ struct DecodeLimits {
 class Decoder {
  public:
   /// `order` lists the parts to read, if the reader takes any order.
-  Decoder(Reader& reader, std::string name, std::optional<std::vector<std::size_t>> order,
-          DecodeLimits limits, std::shared_ptr<std::atomic<bool>> stopping);
+  Decoder(Reader& reader, std::string name, std::optional<std::vector<PartChoice>> order,
+          DecodeLimits limits, ReadRequest request);
   Decoder(const Decoder&) = delete;
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder();
@@ -59,7 +77,7 @@ class Decoder {
     std::int64_t position = 0;
   };
   struct Slot {
-    std::size_t index = 0;
+    PartChoice choice;
     Part part = {};
     std::deque<Chunk> chunks = {};
     /// Of its next chunk, once it has given one.
@@ -76,9 +94,9 @@ class Decoder {
   [[noreturn]] void rethrow(const Slot& slot) const;
 
   Reader& reader_;
-  std::optional<std::vector<std::size_t>> order_;
-  std::vector<std::int64_t> positions_;  // of each part
+  std::optional<std::vector<PartChoice>> order_;
   DecodeLimits limits_;
+  ReadRequest request_;
   std::shared_ptr<std::atomic<bool>> stopping_;
   Cursor latest_;
 

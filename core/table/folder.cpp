@@ -1,81 +1,36 @@
 #include <algorithm>
-#include <cctype>
 
 #include "core/memory/convert.hpp"
 #include "core/runtime/text.hpp"
 #include "core/table/columns.hpp"
 #include "core/table/source.hpp"
 #include "qferry/error.hpp"
+#include "core/io/file_stamp.hpp"
+#include "core/table/keys.hpp"
+#include "core/table/listing.hpp"
 
 namespace qferry::detail {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// Puts part-2 before part-10.
-std::string sort_key(const fs::path& path) {
-  constexpr std::size_t number_width = 24;
-  std::string key;
-  std::string number;
-  for (const char c : path.string() + '\0') {
-    if (c >= '0' && c <= '9') {
-      number += c;
-      continue;
-    }
-    if (!number.empty()) key.append(number_width - std::min(number_width, number.size()), '0');
-    key += std::exchange(number, {}) + c;
-  }
-  return key + path.string();
-}
-
-/// Without those that tools leave beside the data, such as _SUCCESS and .crc files.
-std::vector<fs::path> list_files(const fs::path& folder) try {
-  std::vector<std::pair<std::string, fs::path>> found;
-  constexpr auto through_links = fs::directory_options::follow_directory_symlink;
-  for (fs::recursive_directory_iterator entry{folder, through_links}, end; entry != end; ++entry) {
-    const std::string name = entry->path().filename().string();
-    if (name.starts_with('.') || name.starts_with('_')) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory()) {
-      found.emplace_back(sort_key(entry->path()), entry->path());
-    }
-  }
-  if (found.empty()) throw InvalidArgument{"the folder holds no files"};
-  std::ranges::sort(found);
-  std::vector<fs::path> files;
-  files.reserve(found.size());
-  for (auto& [key, path] : found) files.push_back(std::move(path));
-  return files;
-} catch (const fs::filesystem_error& error) {
-  throw FileError{concat("cannot read ", folder.string(), ": ", error.code().message()),
-                  error.code()};
-}
-
 /// Keeps one file open at a time, besides those that are being decoded.
 class FolderReader final : public Reader {
  public:
   FolderReader(fs::path folder, ReadRequest request)
       : folder_{std::move(folder)}, request_{std::move(request)} {
-    bool takes_any_order = true;
-    for (fs::path& path : list_files(folder_)) {
-      files_.push_back(std::move(path));
-      const TableLayout& added = open(files_.size() - 1)->layout;
-      if (added.rows == 0) {  // an empty partition, whose types may be unknown
-        files_.pop_back();
-        current_.reset();
-        continue;
-      }
-      files_.size() == 1 ? void(layout = added) : join(added);
-      takes_any_order &= !added.part_rows.empty();
-      for (std::size_t part = 0; part < added.part_rows.size(); ++part) {
-        parts_.emplace_back(files_.size() - 1, part);
-      }
-    }
+    const Listing listing = list_table(folder_);
+    const ReadRequest asked = request_;
+    const bool has_key_labels = take_keys(listing.files.front().lexically_relative(folder_));
+    while (!scan(listing.files)) continue;
     if (files_.empty()) throw InvalidArgument{"the table has no rows"};
-    if (fs::path{name_of_file(0)}.parent_path().string().find('=') != std::string::npos)
+    layout.notes.insert(layout.notes.end(), listing.notes.begin(), listing.notes.end());
+    const std::string folders = fs::path{name_of_file(0)}.parent_path();
+    if (std::ranges::count(folders, '=') > std::ssize(request_.keys))
       layout.notes.emplace_back("left out the columns that stand only in the names of folders");
     layout.is_vector = false;
-    if (!takes_any_order) layout.part_rows.clear();
+    layout.can_index = false;
+    if (has_key_labels) key_labels_.emplace(values_of(asked.labels.value()), asked).describe(layout);
   }
 
   std::optional<Part> part(std::size_t index) override {
@@ -90,19 +45,103 @@ class FolderReader final : public Reader {
   }
 
  private:
-  [[nodiscard]] std::string name_of_file(std::size_t file) const {
-    return files_[file].lexically_relative(folder_).string();
+  struct File {
+    fs::path path;
+    std::optional<FileStamp> stamp;
+  };
+
+  /// Takes the keys in the folders' names out of what is asked of each file. Gives whether one of
+  /// them is the labels.
+  bool take_keys(const fs::path& file) {
+    for (const std::string& name : request_.table.exclude) {
+      if (value_of_key(file, name)) request_.keys.push_back(name);
+    }
+    if (!request_.labels || !value_of_key(file, *request_.labels)) return false;
+    request_.keys.push_back(*request_.labels);
+    request_.table.exclude.push_back(std::exchange(request_.labels, std::nullopt).value());
+    return true;
   }
 
+  [[nodiscard]] std::vector<std::string> values_of(const std::string& key) const {
+    std::vector<std::string> values;
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+      const auto value = value_of_key(name_of_file(file), key);
+      if (!value) throw InvalidArgument{concat(name_of_file(file), " lies in no folder ", key, "=...")};
+      values.push_back(*value);
+    }
+    return values;
+  }
+
+  /// Opens each file. False if one has shown how the others must be read, and it has to start again.
+  bool scan(const std::vector<fs::path>& paths) {
+    files_.clear();
+    parts_.clear();
+    bool takes_any_order = true;
+    std::size_t empty_files = 0;
+    for (const fs::path& path : paths) {
+      files_.push_back({path, FileStamp::of(path)});
+      current_.reset();
+      const std::shared_ptr<Reader>& reader = open(files_.size() - 1);
+      if (!reader || reader->layout.rows == 0) {  // an empty partition, whose types may be unknown
+        empty_files += reader ? 0 : 1;
+        files_.pop_back();
+        current_.reset();
+        continue;
+      }
+      const TableLayout& added = reader->layout;
+      if (files_.size() == 1) layout = added;
+      if (learn_dialect(added)) return false;
+      if (files_.size() > 1) join(added);
+      takes_any_order &= !added.part_rows.empty();
+      for (std::size_t part = 0; part < added.part_rows.size(); ++part)
+        parts_.emplace_back(files_.size() - 1, part);
+    }
+    if (!takes_any_order) layout.part_rows.clear();
+    if (empty_files > 0) layout.notes.push_back("left out " + counted(empty_files, "empty file"));
+    current_.reset();
+    return true;
+  }
+
+  /// What one text file shows holds for all. Gives whether the earlier ones must be opened again.
+  bool learn_dialect(const TableLayout& added) {
+    std::optional<char>& mark = request_.folder_decimal;
+    if (added.decimal && !mark) {
+      mark = added.decimal;
+      shows_decimal_ = name_of_file(files_.size() - 1);
+    }
+    if (added.decimal && added.decimal != mark) {
+      throw InvalidArgument{concat(name_of_file(files_.size() - 1), " has the decimal mark '",
+                                   *added.decimal, "', but ", shows_decimal_, " has '", *mark,
+                                   "'; save a folder's files in one way")};
+    }
+    const bool has_codes = added.separator && layout.separator && !request_.labels_are_text &&
+                           added.has_text_labels != layout.has_text_labels;
+    request_.labels_are_text |= has_codes;
+    return has_codes;
+  }
+
+  [[nodiscard]] std::string name_of_file(std::size_t file) const {
+    return files_[file].path.lexically_relative(folder_).string();
+  }
+
+  /// Null for a file with nothing in it.
   const std::shared_ptr<Reader>& open(std::size_t file) try {
     if (!current_ || current_file_ != file) {
-      if (!fs::is_regular_file(files_[file])) throw InvalidArgument{"it is no plain file"};
-      current_ = open_file(files_[file], request_);
+      const auto& [path, stamp] = files_[file];
+      if (!stamp) throw InvalidArgument{"it is no plain file"};
+      current_ = open_unless_empty(path);
+      if (FileStamp::of(path) != stamp) throw InvalidArgument{changed_file_complaint};
     }
     current_file_ = file;
     return current_;
   } catch (const InvalidArgument& error) {
     throw InvalidArgument{named(name_of_file(file), error.what())};
+  }
+
+  [[nodiscard]] std::unique_ptr<Reader> open_unless_empty(const fs::path& path) const try {
+    return open_file(path, request_);
+  } catch (const EmptyFile&) {
+    return nullptr;
   }
 
   void join(const TableLayout& added) {
@@ -114,7 +153,7 @@ class FolderReader final : public Reader {
       throw refuse("a row has ", counted(added.width, "value"), ", not ", layout.width);
     if (!std::ranges::equal(added.names, layout.names, is_same_name)) {
       throw refuse("the columns have other names or another order; choose them with ",
-                   request_.option("columns", "a,b"));
+                   request_.option("columns", std::vector<std::string>{"a", "b"}));
     }
     const auto dtype = common_type(layout.dtype, added.dtype);
     if (!dtype) throw refuse("it holds ", name_of(added.dtype), ", not ", name_of(layout.dtype));
@@ -128,11 +167,11 @@ class FolderReader final : public Reader {
     for (const std::string& note : added.notes) {
       if (std::ranges::count(layout.notes, note) == 0) layout.notes.push_back(note);
     }
+    layout.may_lack_values |= added.may_lack_values;
     layout.working_bytes = std::max(layout.working_bytes, added.working_bytes);
   }
 
   std::optional<Part> part_of(std::size_t file, std::size_t index) {
-    // The one left open by the constructor has given no part yet.
     const std::shared_ptr<Reader> reader = open(file);
     std::optional<Part> found;
     try {
@@ -141,8 +180,13 @@ class FolderReader final : public Reader {
       throw InvalidArgument{named(name_of_file(file), error.what())};
     }
     if (!found) return found;
-    found->decode = [reader, decode = std::move(found->decode)](const Emit& emit) { decode(emit); };
-    found->file = files_[file].string();
+    found->decode = [this, file, reader, decode = std::move(found->decode)](const Emit& emit) {
+      decode([&](Chunk chunk) {
+        if (key_labels_) key_labels_->add_to(chunk, file);
+        emit(std::move(chunk));
+      });
+    };
+    found->file = files_[file].path.string();
     found->share =
         (static_cast<double>(file) + found->share.value_or(0)) / static_cast<double>(files_.size());
     return found;
@@ -150,7 +194,9 @@ class FolderReader final : public Reader {
 
   fs::path folder_;
   ReadRequest request_;
-  std::vector<fs::path> files_;
+  std::vector<File> files_;
+  std::optional<KeyLabels> key_labels_;
+  std::string shows_decimal_;  // the first file that does
   std::vector<std::pair<std::size_t, std::size_t>> parts_;  // a file, and a part of that
   std::pair<std::size_t, std::size_t> next_{0, 0};
   std::shared_ptr<Reader> current_;

@@ -12,30 +12,21 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Region;
-
 constexpr std::int64_t fill_grain_bytes = std::int64_t{256} << 10;
 /// A batch of one row from each chunk must not keep them all.
 constexpr int most_chunks_held = 8;
 
 void copy_rows(const ViewState& target, std::int64_t to, const ViewState& source, std::int64_t from,
                std::int64_t count) {
-  const auto rows_of = [count](Region region, std::int64_t first) {
-    region.data = region.at(first, 0);
-    region.rows = count;
-    return region;
-  };
-  convert(rows_of(region_of(target), to), target.dtype, rows_of(region_of(source), from),
-          source.dtype);
+  convert(rows_of(region_of(target), to, count), target.dtype,
+ rows_of(region_of(source), from, count), source.dtype);
 }
 
 /// The runs that wait to be copied, each to the row of the batch at which it starts.
 class Pending {
  public:
   void add(Run run, std::int64_t start) {
-    // Shuffled rows come from chunks that are kept anyway, but in no order.
-    if (runs_.empty() || run.from->position > latest_) ++chunks_;
-    latest_ = std::max(latest_, run.from->position);
+    if (runs_.empty() || run.from != runs_.back().from) ++chunks_;
     starts_.push_back(start);
     runs_.push_back(std::move(run));
   }
@@ -66,7 +57,6 @@ class Pending {
 
   std::vector<Run> runs_;
   std::vector<std::int64_t> starts_;
-  std::int64_t latest_ = 0;
   int chunks_ = 0;
 };
 
@@ -87,6 +77,38 @@ ViewState allocate_rows(Shape shape, DType dtype, std::optional<Device> device) 
   return view;
 }
 
+Origins Origins::split_off(std::int64_t kept) {
+  Origins rest;
+  for (Origin run : std::exchange(runs_, {})) {
+    const auto own = static_cast<std::int32_t>(std::clamp<std::int64_t>(kept, 0, run.count));
+    kept -= run.count;
+    if (own < run.count)
+      rest.runs_.push_back({run.place, run.first + own, run.count - own, run.position + own});
+    run.count = own;
+    if (own > 0) runs_.push_back(std::move(run));
+  }
+  return rest;
+}
+
+HostBatch HostBatch::split_off(std::int64_t kept) {
+  const std::int64_t moved = samples.shape.rows - kept;
+  HostBatch rest{slice_rows(samples, kept, moved)};
+  samples.shape.rows = kept;
+  if (labels) {
+    rest.labels = slice_rows(*labels, kept, moved);
+    labels->shape.rows = kept;
+  }
+  if (!label_texts.empty()) {
+    rest.label_texts.assign(label_texts.begin() + kept, label_texts.end());
+    label_texts.resize(kept);
+  }
+  rest.origins = origins.split_off(kept);
+  rest.progress = progress;
+  progress.rows -= moved;
+  rest.is_last = std::exchange(is_last, false);
+  return rest;
+}
+
 void Origins::blaming(const std::function<void()>& work) const {
   try {
     work();
@@ -94,14 +116,14 @@ void Origins::blaming(const std::function<void()>& work) const {
     std::int64_t row = error.row();
     for (const auto& [place, first, count, position] : runs_) {
       if (row < count)
-        throw BadRow{place->first_row + first + row, error.cause(), place->of(first + row)};
+        throw BadRow{place->at(first + row).row, error.cause(), place->of(first + row)};
       row -= count;
     }
     throw;
   }
 }
 
-HostBatch gather_batch(RowPicker& rows, const TableLayout& layout,
+HostBatch gather_batch(RowStream& rows, const TableLayout& layout,
                        std::optional<std::int64_t> most_rows, std::optional<Device> device) {
   const std::int64_t most = most_rows.value_or(std::numeric_limits<std::int64_t>::max());
   HostBatch batch;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/table/row_picker.hpp"
+#include "core/table/row_stream.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
@@ -20,6 +20,8 @@ class Origins {
     runs_.push_back({run.from->place, run.first, run.count, run.from->position + run.first});
   }
   [[nodiscard]] const std::vector<Origin>& runs() const { return runs_; }
+  /// Gives those after the first `kept` rows.
+  [[nodiscard]] Origins split_off(std::int64_t kept);
 
   /// Runs `work`, and gives a bad row that it throws the table's number for it.
   void blaming(const std::function<void()>& work) const;
@@ -40,13 +42,18 @@ struct HostBatch {
   bool is_last = false;
   /// What kept it from having more.
   std::exception_ptr error = nullptr;
+  /// It counts even with no rows: another shard has a batch in its place.
+  bool evens_shards = false;
+
+  /// Gives a batch of the rows after the first `kept`.
+  [[nodiscard]] HostBatch split_off(std::int64_t kept);
 };
 
 /// Row-major host memory with its owner, pinned if there is a `device`.
 [[nodiscard]] ViewState allocate_rows(Shape shape, DType dtype, std::optional<Device> device);
 
 /// Takes up to `most_rows`, or unset all that are left, into memory from allocate_rows().
-[[nodiscard]] HostBatch gather_batch(RowPicker& rows, const TableLayout& layout,
+[[nodiscard]] HostBatch gather_batch(RowStream& rows, const TableLayout& layout,
                                      std::optional<std::int64_t> most_rows,
                                      std::optional<Device> device);
 

@@ -79,21 +79,26 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
       destination{to},
       prefetch{options.prefetch},
       name{source.name},
+      may_never_end{!source.can_reopen && !source.is_finite},
       request{std::move(basics)} {
   check_options(options);
   const std::size_t budget = options.memory_budget.value_or(default_memory_budget);
   request.table = options.table;
   request.labels = options.labels;
   request.label_dtype = options.label_dtype;
+  request.labels_are_text = options.labels_are_text;
   request.vector_is_column = recipe_of(encoding).takes_index();
   request.piece_bytes = std::min(default_piece_bytes, budget / 256);
   reader = open_reader(source, request);
   TableLayout& layout = reader->layout;
-  choice = {options.shard, options.table.nulls, options.shuffle_seed, budget / 16};
+  // The ranks of the command write their shards one after another.
+  choice = {options.shard, options.table.nulls, to == Destination::host, options.shuffle_seed, options.epoch, budget / 16};
   limits = decode_limits(layout, budget);
   if (layout.part_rows.size() > 1 && largest_part_bytes(layout) > request.piece_bytes)
     unordered_limits = decode_limits(layout, budget, false);
   try {
+    if (options.labels_are_text && !layout.has_text_labels)
+      throw InvalidArgument{"the labels are not text, and only those of CSV can be read as text"};
     if (options.label_dtype) change_label_type(layout, *options.label_dtype);
     const ConstView row{nullptr, layout.dtype, {1, layout.width}, {}, std::nullopt};
     estimate.qubits = resolve_qubits(encoding, row, options.encode.qubits);
@@ -101,10 +106,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   } catch (const InvalidArgument& error) {
     throw InvalidArgument{named(name, error.what())};
   }
-  if (layout.rows) {
-    const auto [first, end] = rows_of_shard(*layout.rows, options.shard);
-    estimate.rows = end - first;
-  }
+  estimate.rows = choice.own_rows(layout);
 
   // Besides those ahead: one that the caller has, and one that is being handed over.
   const std::size_t encoded = prefetch + 2;
@@ -120,6 +122,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
                budget / 4 / std::max({row_on_device, row_on_host, row_overhead}));
   estimate.batch_size =
       options.batch_size.value_or(std::max<std::int64_t>(1, static_cast<std::int64_t>(fitting)));
+  if (layout.rows && !choice.may_drop(layout)) estimate.batches = batches_for(*layout.rows);
   const auto rows = static_cast<std::size_t>(
       std::min(estimate.batch_size, estimate.rows.value_or(estimate.batch_size)));
 
@@ -136,6 +139,12 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
                      ", more than the memory budget of ", readable_bytes(budget), "; raise that",
                      options.batch_size > 1 ? ", or use smaller batches" : ""))};
   }
+}
+
+std::int64_t Job::batches_for(std::int64_t rows) const {
+  if (rows == 0) return 0;
+  const std::int64_t largest_shard = (rows - 1) / choice.shard.count + 1;
+  return (largest_shard - 1) / estimate.batch_size + 1;
 }
 
 std::vector<std::string> remarks_on(const LoadProgress& progress) {

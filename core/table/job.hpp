@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/table/row_picker.hpp"
+#include "core/table/row_stream.hpp"
 
 namespace qferry::detail {
 
@@ -13,11 +13,15 @@ struct Job {
   Job(Device on, const Source& source, const Encoding& how, const LoadOptions& options,
       Destination to = Destination::device, ReadRequest basics = {});
 
+  /// Of each shard, if the table has `rows`.
+  [[nodiscard]] std::int64_t batches_for(std::int64_t rows) const;
+
   Device device;
   Encoding encoding;
   Destination destination;
   int prefetch;
   std::string name;
+  bool may_never_end;
   ReadRequest request;
   std::unique_ptr<Reader> reader;
   RowChoice choice;

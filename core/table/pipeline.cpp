@@ -41,7 +41,7 @@ void Pipeline::launch(HostBatch input) {
   const ViewState samples = batch.input.samples;
   const std::optional<ViewState> labels = std::exchange(batch.input.labels, std::nullopt);
   batch.input.samples.owner.reset();
-  if (samples.shape.rows == 0) return;
+  if (samples.shape.rows == 0 && !batch.input.evens_shards) return;
   const Stream& stream = streams_[launched_++ % streams_.size()];
   const LoadEstimate& plan = job_.estimate;
   const auto rows = Internals::make<ConstView>(samples);
@@ -92,7 +92,7 @@ std::optional<EncodedBatch> Pipeline::next(const Watcher& watcher) {
   }
   has_failed_ = batch.input.error != nullptr;
   if (has_failed_) std::rethrow_exception(batch.input.error);
-  if (batch.input.samples.shape.rows == 0) return std::nullopt;
+  if (!batch.states && !batch.host_states) return std::nullopt;
   return batch;
 }
 

@@ -25,7 +25,7 @@ class Pipeline {
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const LoadProgress& progress() const { return progress_; }
   /// Before the first next(), for a job that shuffles.
-  void reseed(std::uint64_t seed) { job_.choice.shuffle_seed = seed; }
+  void set_epoch(std::uint64_t epoch) { job_.choice.epoch = epoch; }
   /// As Loader::next().
   [[nodiscard]] std::optional<EncodedBatch> next(const Watcher& watcher = {});
 

@@ -5,10 +5,12 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "core/table/block_pool.hpp"
+#include "qferry/error.hpp"
 #include "qferry/io.hpp"
 
 namespace qferry::detail {
@@ -22,6 +24,11 @@ struct ReadRequest {
   TableOptions table = {};
   std::optional<std::string> labels = std::nullopt;
   std::optional<DType> label_dtype = std::nullopt;
+  bool labels_are_text = false;
+  /// For a text file whose own numbers show none.
+  std::optional<char> folder_decimal = std::nullopt;
+  /// Names that `exclude` may hold though the table lacks them: the keys in a folder's names.
+  std::vector<std::string> keys = {};
   /// Whether an array with one axis is rows of one value, and not one row.
   bool vector_is_column = false;
   Spelling spelling = Spelling::flags;
@@ -31,7 +38,10 @@ struct ReadRequest {
   /// Ends the wait for a pipe.
   std::shared_ptr<std::atomic<bool>> stopping = std::make_shared<std::atomic<bool>>(false);
 
+  /// As its user would type it, in a shell or in Python.
   [[nodiscard]] std::string option(std::string_view name, std::string_view value) const;
+  /// The same for an option that lists columns.
+  [[nodiscard]] std::string option(std::string_view name, std::span<const std::string> columns) const;
   /// For a row whose `column` has no value.
   [[nodiscard]] std::string null_complaint(std::string_view column) const;
   /// At least one.
@@ -88,6 +98,13 @@ struct TableLayout {
   std::optional<std::int64_t> rows = std::nullopt;
   /// Empty unless the parts can be read in any order.
   std::vector<std::int64_t> part_rows = {};
+  /// Whether Reader::take() works.
+  bool can_index = false;
+  /// False for arrays, which have no nulls.
+  bool may_lack_values = true;
+  /// Of text alone. The decimal mark is unset unless a number has shown it.
+  std::optional<char> separator = std::nullopt;
+  std::optional<char> decimal = std::nullopt;
   /// What decoding one part takes, at most.
   std::size_t working_bytes = 0;
   /// What was left out unasked, for the user to see.
@@ -106,14 +123,28 @@ class Reader {
   /// `part_rows`.
   [[nodiscard]] virtual std::optional<Part> part(std::size_t index) = 0;
 
+  /// These rows, in this order.
+  [[nodiscard]] virtual Chunk take(std::span<const std::int64_t> /*rows*/) const {
+    throw Error{"the table cannot be indexed"};
+  }
+
   TableLayout layout;
+};
+
+/// A folder passes over such a file.
+class EmptyFile : public InvalidArgument {
+ public:
+  EmptyFile() : InvalidArgument{"the file is empty"} {}
 };
 
 struct Source {
   /// For messages. Empty if it has none.
   std::string name;
   std::function<std::unique_ptr<Reader>(const ReadRequest&)> open;
+  /// False for a pipe and for a stream.
   bool can_reopen = false;
+  /// Set for a stream that is known to end, as a data frame's does.
+  bool is_finite = false;
 };
 
 /// Opens it, and names it in what that throws.
@@ -124,6 +155,12 @@ void require_row_fits(std::int64_t values);
 
 /// "name: text", or the text alone.
 [[nodiscard]] std::string named(const std::string& name, std::string_view text);
+
+/// `name` if an option can carry it, and else the column's position.
+[[nodiscard]] std::string name_for_option(const std::string& name, std::size_t position);
+
+/// How many rows of this size are worth a thread's turn, when each is fetched by itself.
+[[nodiscard]] std::int64_t rows_per_take_grain(std::size_t row_bytes);
 
 /// `rows` cut into runs of `each`.
 [[nodiscard]] std::vector<std::int64_t> even_parts(std::int64_t rows, std::int64_t each);

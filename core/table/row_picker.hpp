@@ -1,58 +1,34 @@
 #pragma once
 
-#include <random>
-
-#include "core/table/decoder.hpp"
-#include "qferry/loader.hpp"
+#include "core/table/row_stream.hpp"
 
 namespace qferry::detail {
 
-struct RowChoice {
-  Shard shard = {};
-  Nulls nulls = Nulls::error;
-  std::optional<std::uint64_t> shuffle_seed = std::nullopt;
-  /// Rows are shuffled among the chunks that fill this.
-  std::size_t shuffle_bytes = 0;
-};
-
-/// A table of known length is shared out in runs, from the first row up to the second. Any other is
-/// dealt out row by row.
-[[nodiscard]] std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows, Shard shard);
-
-/// Neighbouring rows of a chunk.
-struct Run {
-  std::shared_ptr<const PlacedChunk> from;
-  std::int32_t first;
-  std::int32_t count;
-};
-
-/// Decides which of a table's rows come, and in what order. It copies none.
-class RowPicker {
+/// A shard's rows as they are decoded, under the policy for nulls. It copies none. For a shuffle it
+/// only takes the parts in a random order.
+class RowPicker final : public RowStream {
  public:
   RowPicker(Reader& reader, const std::string& name, const RowChoice& choice, DecodeLimits limits,
             const ReadRequest& request);
 
-  /// Of at most `most` rows; unset at the end. Throws where a row cannot be read.
-  [[nodiscard]] std::optional<Run> next(std::int64_t most);
-  [[nodiscard]] const LoadProgress& progress() const { return progress_; }
-  void stop() { decoder_.stop(); }
+  [[nodiscard]] std::int64_t rows_of_all() const override { return rows_of_all_; }
+  void stop() override { decoder_.stop(); }
 
  private:
-  [[nodiscard]] std::optional<std::vector<std::size_t>> choose_parts(const TableLayout& layout);
-  void refill();
-  /// Gives the memory that the chunk keeps.
-  std::size_t add_rows(PlacedChunk placed);
+  [[nodiscard]] std::optional<std::vector<PartChoice>> choose_parts(const TableLayout& layout) const;
+  bool refill() override;
+  void add_run(const std::shared_ptr<const PlacedChunk>& from);
+  void add_turns(const std::shared_ptr<const PlacedChunk>& from);
+  void count_incomplete_row();
 
   RowChoice choice_;
-  std::mt19937_64 random_;
+  bool deals_;
+  /// The positions that it reads, if the table knows its length.
   std::optional<std::pair<std::int64_t, std::int64_t>> range_;
   std::string name_;
-  std::int64_t rows_met_ = 0;  // of the shard
+  std::int64_t rows_met_ = 0;  // of the range
+  std::int64_t rows_of_all_;
   Decoder decoder_;
-  std::deque<Run> ready_;
-  bool has_ended_ = false;
-  std::exception_ptr error_;
-  LoadProgress progress_;
 };
 
 }  // namespace qferry::detail

@@ -15,13 +15,9 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array<std::pair<std::string_view, std::string_view>, 7> foreign_formats{{
-    {"PK\3\4", "a zip archive; Python reads .npz and .pt, and a workbook must be saved as CSV"},
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> foreign_formats{{
     {"\x89HDF", "HDF5; save it as .npy or Parquet"},
     {"\xD0\xCF\x11\xE0", "an old Excel workbook; save it as CSV"},
-    {"\x28\xB5\x2F\xFD", "packed by zstd; pipe it through zstd -dc"},
-    {"\xFD\x37zXZ", "packed by xz; pipe it through xz -dc"},
-    {"BZh91AY", "packed by bzip2; pipe it through bzip2 -dc"},
     {"FEA1", "Feather of version 1; save it again with a current Arrow"},
 }};
 
@@ -36,18 +32,18 @@ std::optional<ArrowFormat> arrow_format_of(std::string_view start) {
 
 std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadRequest& request) {
   auto file = std::make_unique<InputFile>(path, request.stopping);
-  file->unpack_gzip();
+  file->unpack();
   const std::string_view start = file->peek(8);
-  if (start.empty()) throw InvalidArgument{"the file is empty"};
+  if (start.empty()) throw EmptyFile{};
   if (start.starts_with(npy_magic)) return open_npy(std::move(file), request);
   auto format = arrow_format_of(start);
   if (!format && start.starts_with("PAR") && path.extension() == ".parquet")
     format = ArrowFormat::parquet;
   if (format) {
     if (!file->bytes_left()) {
-      throw InvalidArgument{"Parquet and Arrow are read from plain files, not from a pipe or gzip"};
+      throw InvalidArgument{"Parquet and Arrow are read from plain files, not from a pipe or a packed one"};
     }
-    return open_arrow_file(path == "-" ? "/dev/stdin" : path, *format, request);
+    return open_arrow_file(std::move(file), path == "-" ? "/dev/stdin" : path, *format, request);
   }
   for (const auto& [magic, advice] : foreign_formats) {
     if (start.starts_with(magic)) throw InvalidArgument{concat("the file is ", advice)};
@@ -73,7 +69,7 @@ TableSource::TableSource(const std::filesystem::path& path) {
   state_ = std::make_shared<detail::Source>(detail::Source{
       is_standard ? "standard input" : path.string(),
       [open, path](const detail::ReadRequest& request) { return open(path, request); },
-      !is_standard && (is_directory(status) || is_regular_file(status))});
+      !is_standard && !is_other(status)});
 }
 
 TableSource::TableSource(ArrowArrayStream* stream)

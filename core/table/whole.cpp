@@ -9,6 +9,7 @@
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/table/row_picker.hpp"
 
 namespace qferry {
 namespace detail {
@@ -105,7 +106,7 @@ LoadProgress count_rows(const Source& source, const ReadRequest& request, Shard 
   const std::unique_ptr<Reader> reader = open_reader(source, own);
   RowPicker rows{*reader,
                  source.name,
-                 {shard, own.table.nulls},
+                 {.shard = shard, .nulls = own.table.nulls, .keeps_runs = true},
                  decode_limits(reader->layout, default_memory_budget),
                  own};
   while (rows.next(std::numeric_limits<std::int32_t>::max())) continue;
@@ -117,7 +118,7 @@ WholeTable read_whole(const Source& source, const ReadRequest& request, Shard sh
   const TableLayout& layout = reader->layout;
   RowPicker rows{*reader,
                  source.name,
-                 {shard, request.table.nulls},
+                 {.shard = shard, .nulls = request.table.nulls, .keeps_runs = true},
                  decode_limits(layout, default_memory_budget),
                  request};
   HostBatch all =
@@ -126,15 +127,6 @@ WholeTable read_whole(const Source& source, const ReadRequest& request, Shard sh
   if (!all.is_last) static_cast<void>(rows.next(1));  // a check that comes after the last row
   if (shard.count == 1) require_rows(source.name, all.progress);
   return {std::move(all), layout};
-}
-
-void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y) {
-  for (std::size_t i = 0; i < x.size() && x.size() == y.size(); ++i) {
-    if (x[i] == y[i] || std::ranges::find(y, x[i]) == y.end()) continue;
-    throw InvalidArgument{concat("the tables' columns are in different orders: one has '", x[i],
-                                 "' where the other has '", y[i],
-                                 "'; choose the columns by name, in one order")};
-  }
 }
 
 EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher) {
@@ -158,6 +150,7 @@ EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher
   });
   if (!filling.states()) filling.allocate(progress.rows);
   for (; !waiting.empty(); waiting.pop_front()) {
+    if (watcher) watcher(progress);
     filling.add(waiting.front().first, std::move(waiting.front().second));
   }
   filling.settle();

@@ -20,9 +20,6 @@ void require_rows(const std::string& name, const LoadProgress& progress);
 /// The same request for another pass, which the end of an earlier one does not stop.
 [[nodiscard]] ReadRequest renewed(ReadRequest request);
 
-/// Throws InvalidArgument if two tables whose rows are compared have one name in different places.
-void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y);
-
 struct EncodedTable {
   Array states;
   LoadProgress progress;

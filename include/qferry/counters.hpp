@@ -20,7 +20,7 @@ struct Counters {
   // Held now.
   /// By arrays and device buffers.
   std::uint64_t allocated_bytes = 0;
-  /// By qferry's own pool, for reuse.
+  /// By qferry's own pool, for reuse, with the exported blocks that wait for their readers.
   std::uint64_t idle_pool_bytes = 0;
   /// By pinned buffers and containers, and for their reuse.
   std::uint64_t pinned_bytes = 0;

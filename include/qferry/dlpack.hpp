@@ -47,8 +47,8 @@ using StreamNumber = std::optional<std::intptr_t>;
 
 // A tensor that shares the array's memory, for work on `consumer`, which waits for the array.
 // Until the deleter is called, on any thread, qferry's calls on the array are ordered with that
-// stream, and the memory is not reused before the work queued there by then has ended.
-// With no consumer nothing is ordered. An array on the CPU needs none: the call blocks.
+// stream. The memory is not reused before the work queued by then, on any stream, has ended.
+// With no consumer nothing else is ordered. An array on the CPU needs none: the call blocks.
 // No verdict on the rows passes on. They throw InvalidArgument for a stream of another device.
 [[nodiscard]] DLManagedTensorVersioned* export_tensor(const Array& array,
                                                       const std::optional<Stream>& consumer);

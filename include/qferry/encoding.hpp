@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -17,7 +18,7 @@ namespace qferry {
 
 /// The row, padded to 2^n values and scaled to length 1.
 struct Amplitude {
-  double pad_with = 0;
+  std::complex<double> pad_with = 0;
 };
 /// Qubit k is cos(x[k]) |0> + sin(x[k]) |1>.
 struct Angle {};

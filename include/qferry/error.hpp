@@ -8,10 +8,11 @@
 
 namespace qferry {
 
-/// The base of every exception that qferry defines.
+/// The base of every exception that qferry defines. Its message is UTF-8 without control codes,
+/// whatever the file or the name that it quotes.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& message);
 };
 
 /// A wrong name, shape, type, pointer or file content.
@@ -35,6 +36,18 @@ class BadRow : public InvalidArgument {
  private:
   std::int64_t row_;
   std::size_t cause_offset_;
+};
+
+/// A solve or a log-determinant was given the factor of a matrix that has none.
+class NotPositiveDefinite : public InvalidArgument {
+ public:
+  explicit NotPositiveDefinite(std::int64_t matrix);
+
+  /// The lowest such matrix of the batch, counted from 0.
+  [[nodiscard]] std::int64_t matrix() const noexcept { return matrix_; }
+
+ private:
+  std::int64_t matrix_;
 };
 
 /// An allocation that does not fit. The library stays usable.

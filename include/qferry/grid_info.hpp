@@ -56,6 +56,7 @@ struct GridInfo {
   std::uint64_t active_voxels;
   /// Around the active voxels. It is empty if the grid was built without statistics.
   VoxelBox box;
+  /// The lengths of `matrix`'s columns.
   std::array<double, 3> voxel_size;
   /// A voxel lies in the world at `matrix`, which is row-major, times its index, plus `origin`.
   std::array<double, 9> matrix = {};

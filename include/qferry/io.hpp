@@ -23,7 +23,7 @@ struct Source;
 /// Where a table's rows come from. Nothing is read until it is used.
 class TableSource {
  public:
-  /// A .npy, CSV, Parquet or Arrow IPC file, a folder of such files, or "-" for standard input.
+  /// A .npy, CSV, Parquet or Arrow IPC file, a packed .npy or CSV file, a folder of such files, or "-" for standard input.
   TableSource(const std::filesystem::path& path);
   template <class Text, class = std::enable_if_t<std::is_convertible_v<Text, std::string_view>>>
   TableSource(const Text& path) : TableSource{std::filesystem::path{path}} {}
@@ -45,7 +45,8 @@ class TableSource {
 /// What becomes of a row that lacks a value.
 enum class Nulls : std::uint8_t { error, zero, drop };
 
-/// A column is given by its name, in any letter case, or failing that by its position from 0.
+/// A column is given by its name, in any letter case, or failing that by its position: from 0,
+/// or from -1 at the end.
 struct TableOptions {
   /// The columns to read, in this order. Empty: all of them.
   std::vector<std::string> columns = {};

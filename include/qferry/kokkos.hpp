@@ -2,6 +2,8 @@
 // qferry::kokkos.
 #pragma once
 
+#include <unistd.h>
+
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <complex>
@@ -82,12 +84,35 @@ inline Stream stream_behind(const Kokkos::HIP& space) {
 }
 #endif
 
+/// Whether this thread is inside a kernel of the host, which a fence would wait for for ever.
+template <class Space>
+bool is_inside_kernel([[maybe_unused]] const Space& space) {
+#ifdef KOKKOS_ENABLE_OPENMP
+  if constexpr (std::is_same_v<Space, Kokkos::OpenMP>) {
+    if (omp_get_level() > 0) return true;
+  }
+#endif
+#ifdef __GLIBC__
+  // A kernel that runs on the calling thread holds its instance's mutex. Kokkos has no query.
+  if constexpr (requires { space.impl_internal_space_instance()->m_instance_mutex; }) {
+    return space.impl_internal_space_instance()->m_instance_mutex.native_handle()->__data.__owner ==
+           gettid();
+  }
+#endif
+  return false;
+}
+
 /// A stream whose next work comes after the instance's. A host space has none, so we wait for it.
 template <class Space>
 Stream stream_behind(const Space& space) {
   static_assert(Kokkos::is_execution_space<Space>::value,
                 "qferry: the first argument is an execution space instance");
   static_assert(runs_on_host<Space>, "qferry: the execution space must be Cuda, HIP or the host's");
+  if (is_inside_kernel(space)) {
+    throw InvalidArgument{
+        "qferry was called from inside a parallel region, where it would wait for itself; call it "
+        "once outside, on the whole View"};
+  }
   space.fence("qferry: before using Views");
   return Stream::per_thread_default(Device::cpu());
 }
@@ -232,9 +257,9 @@ template <class Space, class X, class Kernel>
 /// first. The array of `info` keeps `space`.
 template <class Space, class Squares>
 [[nodiscard]] Array cholesky(const Space& space, const Squares& matrices,
-                             Triangle triangle = Triangle::lower) {
+                             Triangle triangle = Triangle::lower, double ridge = 0) {
   return detail::in_order(space, [&](const Stream& stream) {
-    return qferry::cholesky(stream, detail::matrices_of<void, Space>(stream, matrices), triangle);
+    return qferry::cholesky(stream, detail::matrices_of<void, Space>(stream, matrices), triangle, ridge);
   });
 }
 
@@ -242,7 +267,7 @@ template <class Space, class Squares>
 template <class Space, class Factors, class Sides>
 [[nodiscard]] Completion cholesky_solve(const Space& space, const Factors& factors,
                                         const Sides& right_sides,
-                                        Triangle triangle = Triangle::lower) {
+ std::optional<Triangle> triangle = std::nullopt) {
   return detail::in_order(space, [&](const Stream& stream) {
     return qferry::cholesky_solve(stream, detail::matrices_of<const void, Space>(stream, factors),
                                   detail::matrices_of<void, Space>(stream, right_sides), triangle);

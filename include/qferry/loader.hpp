@@ -17,6 +17,7 @@ class Pipeline;
 }
 
 /// One of `count` shares of the rows, which do not overlap and differ by at most one row.
+/// All give equally many batches.
 struct Shard {
   std::int64_t rank = 0;
   std::int64_t count = 1;
@@ -38,6 +39,10 @@ struct LoadOptions {
   Shard shard = {};
   /// Bytes, on the host and again on a GPU. Unset: 1 GiB, or what the batches need if that is more.
   std::optional<std::size_t> memory_budget = std::nullopt;
+  /// Gives a shuffle another order, and deals the shards anew. All shards must have the same.
+  std::uint64_t epoch = 0;
+  /// Keeps the labels of CSV as they are written, even where they look like numbers.
+  bool labels_are_text = false;
 };
 
 /// Later releases may append fields, here and below.
@@ -60,6 +65,8 @@ struct LoadEstimate {
   std::size_t host_bytes;
   /// 0 on the CPU device, whose arrays count as the host's.
   std::size_t device_bytes;
+  /// Unset where only reading it all would tell.
+  std::optional<std::int64_t> batches = std::nullopt;
 };
 
 struct LoadProgress {
@@ -87,7 +94,8 @@ class Loader {
   [[nodiscard]] const LoadEstimate& estimate() const;
   [[nodiscard]] LoadProgress progress() const;
 
-  /// Blocks for the next batch, of which only the last is short. Unset at the end.
+  /// Blocks for the next batch, of which only the last is short, or in a shard the last two.
+  /// Unset at the end.
   /// The batch that holds a bad row throws BadRow with its place in the table, and later ones
   /// follow. One that cannot be read throws as read_table() does, and is the last.
   [[nodiscard]] std::optional<Batch> next();

@@ -21,7 +21,8 @@ enum {
   QFERRY_BAD_ROW = 2,
   QFERRY_OUT_OF_MEMORY = 3,
   QFERRY_DEVICE_ERROR = 4,
-  QFERRY_INTERNAL_ERROR = 5
+  QFERRY_INTERNAL_ERROR = 5,
+  QFERRY_NOT_POSITIVE_DEFINITE = 6
 };
 
 enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMPLEX128 = 4,
@@ -51,7 +52,8 @@ int qferry_encode(const char* device, void* stream, const char* encoding, char o
 int qferry_cholesky(const char* device, void* stream, int type, char uplo, int64_t n, void* a,
                     int64_t lda, int64_t stride_a, int64_t count, int32_t* info);
 
-/* LAPACK's potrs on `count` factors and right sides. A `stride_a` of 0 uses one factor for all. */
+/* LAPACK's potrs on `count` factors and right sides. A `stride_a` of 0 uses one factor for all.
+ * A failed factor gives NaN. A call that blocks, as on "cpu", also reports it, here and below. */
 int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo, int64_t n,
                           int64_t nrhs, const void* a, int64_t lda, int64_t stride_a, void* b,
                           int64_t ldb, int64_t stride_b, int64_t count);

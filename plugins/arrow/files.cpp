@@ -4,7 +4,6 @@
 #include <arrow/io/file.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/exception.h>
@@ -133,8 +132,6 @@ class IpcFile final : public File {
     schema = reader->schema();
     parts = static_cast<std::size_t>(reader->num_record_batches());
     rows = checked(reader->CountRows());
-    if (parts > 0)
-      part_bytes = arrow::util::TotalBufferSize(*validated(checked(reader->ReadRecordBatch(0))));
   }
 
   NextBatch open_part(std::size_t part, const std::vector<int>& columns,
@@ -154,11 +151,8 @@ class IpcFile final : public File {
 class IpcStream final : public File {
  public:
   explicit IpcStream(const char* path) : path_{path} {
-    const auto reader = open({});
-    schema = reader->schema();
+    schema = open({})->schema();
     parts = 1;
-    if (const Batch first = validated(checked(reader->Next())))
-      part_bytes = arrow::util::TotalBufferSize(*first);
   }
 
   NextBatch open_part(std::size_t /*part*/, const std::vector<int>& columns,

@@ -12,7 +12,7 @@ from qferry._array import Array
 from qferry._calls import array, encode, pinned_empty
 from qferry._cholesky import cholesky, cholesky_logdet, cholesky_solve
 from qferry._core import Device, Event, Stream, devices
-from qferry._errors import BadRow, DeviceError, FileError
+from qferry._errors import BadRow, DeviceError, FileError, NotPositiveDefinite
 from qferry._fidelity import fidelity_kernel
 from qferry._grids import GridInfo, Grids
 from qferry._loader import Batch, Estimate, Loader, load
@@ -36,6 +36,7 @@ __all__ = [
     "GridInfo",
     "Grids",
     "Loader",
+    "NotPositiveDefinite",
     "Stream",
     "array",
     "cholesky",

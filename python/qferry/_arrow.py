@@ -73,7 +73,6 @@ class _IpcFile(_File):
         file = pa.ipc.open_file(self.input)
         self.schema, self.parts = file.schema, file.num_record_batches
         self.rows = pyarrow.dataset.IpcFileFormat().make_fragment(self.input).count_rows()
-        self.part_bytes = file.get_batch(0).get_total_buffer_size() if self.parts else 0
 
     def read(self, part: int, columns: list[int], rows: int, uses_threads: bool) -> Iterator[Any]:
         file = pa.ipc.open_file(self.input, options=_reading_only(columns))
@@ -83,10 +82,7 @@ class _IpcFile(_File):
 class _IpcStream(_File):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        stream = pa.ipc.open_stream(self.input)
-        self.schema = stream.schema
-        if (first := next(iter(stream), None)) is not None:
-            self.part_bytes = first.get_total_buffer_size()
+        self.schema = pa.ipc.open_stream(self.input).schema
 
     def read(self, part: int, columns: list[int], rows: int, uses_threads: bool) -> Iterator[Any]:
         for batch in pa.ipc.open_stream(pa.OSFile(self.path), options=_reading_only(columns)):

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from qferry import _core, _encodings, _numpy, _tables
-from qferry._array import Array
+from qferry._array import Array, result_in
 from qferry._core import Device
-from qferry._producers import take_input, take_output, takers
+from qferry._producers import refuse_gradient, take_input, take_output, takers
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 from qferry._tables import Columns, Nulls
 
@@ -68,6 +68,8 @@ def encode(
     target = None if out is None else take_output(out, stream)
     taker = takers.get(type(x))
     has_choices = columns is not None or exclude is not None or nulls != "error"
+    if getattr(x, "requires_grad", False):
+        refuse_gradient(x, ", or use qferry.torch.encode")
     if taker and not has_choices:
         samples = taker(x, stream, False)
     elif has_choices or _tables.is_table(x):
@@ -87,7 +89,7 @@ def encode(
         stream = as_stream(stream, place, samples.device, None if target is None else target.device)
     name = None if dtype is None else _numpy.dtype_name(dtype)
     states = _core.encode(samples, how, count, name, place, stream, target, bool(wait))
-    return out if isinstance(out, Array) else Array(states)
+    return result_in(out, states)
 
 
 def checked_qubits(qubits: SupportsIndex) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qferry import _core, _libraries
-from qferry._array import Array
+from qferry._array import Array, result_in
 from qferry._calls import array
 from qferry._core import Device, Operand, Stream
 from qferry._producers import take_input, take_output
@@ -18,6 +18,7 @@ def cholesky(
     a: Any,
     *,
     upper: bool = False,
+    ridge: float = 0.0,
     overwrite: bool = False,
     device: DeviceLike | None = None,
     stream: StreamLike | None = None,
@@ -27,12 +28,13 @@ def cholesky(
 
     As in NumPy, only the lower triangle is read, and the factor has zeros in the other.
     `info` has LAPACK's number for each matrix: 0, or the order of the first leading minor that is
-    not positive definite or not finite. Such a matrix raises nothing, and its factor has NaN at
-    that pivot and is unspecified from there on.
+    not positive definite or not finite. Such a matrix raises nothing here. Its factor has NaN at
+    that pivot, and a solve or a log-determinant with it raises NotPositiveDefinite.
 
     Args:
         a: An array of any library, of float32 or float64, with the shape `[..., n, n]`.
         upper: Read the upper triangle, and give the `U` of `U.T @ U`.
+        ridge: Is added to the diagonal first. A kernel matrix of real data needs one, such as 1e-3.
         overwrite: Put the factor in the memory of `a`, and not in a copy.
         device, stream, wait: As in `encode`.
 
@@ -43,7 +45,7 @@ def cholesky(
     target = _take_target(a, stream) if overwrite else None
     matrices = _squares(target or _take_real(a, stream, keeps_type=overwrite))
     place, queue = _place_and_stream(device, stream, matrices)
-    factors, info = _core.cholesky(matrices, bool(upper), bool(target), place, queue, bool(wait))
+    factors, info = _core.cholesky(matrices, bool(upper), float(ridge), bool(target), place, queue, bool(wait))
     return _result(factors, a, overwrite, target), Array(info)
 
 
@@ -51,7 +53,7 @@ def cholesky_solve(
     factor: Any,
     b: Any,
     *,
-    upper: bool = False,
+    upper: bool | None = None,
     overwrite: bool = False,
     device: DeviceLike | None = None,
     stream: StreamLike | None = None,
@@ -61,11 +63,16 @@ def cholesky_solve(
 
     Args:
         factor: Of the shape `[..., n, n]`. A single one serves a whole batch `[..., n, k]`.
-        b: `[..., n]` or `[..., n, k]`. A list or a NumPy array is converted to the factor's type.
-        upper: Whether the factor is `U`.
+            The pair that `cholesky` gives will do too.
+        b: `[..., n]` or `[..., n, k]`. A list, a NumPy array or a Series is converted to the factor's type.
+        upper: Whether the factor is `U`. One from `cholesky` knows that itself.
         overwrite: Put `x` in the memory of `b`, and not in a copy.
         device, stream, wait: As in `encode`.
+
+    Raises:
+        NotPositiveDefinite: The factor is one that failed.
     """
+    factor, upper = _without_pair(factor, None if upper is None else bool(upper))
     factors = _squares(_take_real(factor, stream))
     *batch, _, order = factors.shape
     target = _take_target(b, stream) if overwrite else None
@@ -80,7 +87,7 @@ def cholesky_solve(
         )
     place, queue = _place_and_stream(device, stream, factors, sides)
     solved = _core.cholesky_solve(
-        factors, sides, has_vectors, bool(upper), bool(target), place, queue, bool(wait)
+        factors, sides, has_vectors, upper, bool(target), place, queue, bool(wait)
     )
     return _result(solved, b, overwrite, target)
 
@@ -92,10 +99,22 @@ def cholesky_logdet(
     stream: StreamLike | None = None,
     wait: bool = True,
 ) -> Array:
-    """Give `log(det(A))` for each factor from `cholesky`. The rest is as in `encode`."""
-    factors = _squares(_take_real(factor, stream))
+    """Give `log(det(A))` for each factor from `cholesky`. It raises as `cholesky_solve` does."""
+    factors = _squares(_take_real(_without_pair(factor, None)[0], stream))
     place, queue = _place_and_stream(device, stream, factors)
     return Array(_core.cholesky_logdet(factors, place, queue, bool(wait)))
+
+
+def _without_pair(factor: Any, upper: bool | None) -> tuple[Any, bool | None]:
+    """Takes our `(L, info)`, and the `(c, lower)` of SciPy's cho_factor."""
+    if not isinstance(factor, tuple) or len(factor) != 2 or getattr(factor[0], "ndim", 0) < 2:
+        return factor, upper
+    first, second = factor
+    if isinstance(second, bool):
+        if upper == second:
+            raise ValueError(f"upper={upper} contradicts the factor's own lower={second}")
+        return first, not second
+    return first if getattr(second, "ndim", None) == first.ndim - 2 else factor, upper
 
 
 def _is_evenly_spaced(operand: Operand) -> bool:
@@ -111,9 +130,16 @@ def _take_real(
     is_whole = operand.dtype.startswith(("int", "uint", "bool"))
     wanted = dtype or ("float64" if is_whole else operand.dtype)
     is_convertible = not keeps_type and (is_whole or operand.dtype.startswith("float"))
-    if wanted != operand.dtype and is_convertible and isinstance(data, np.ndarray | list | tuple):
+    if wanted != operand.dtype and is_convertible and _is_host_data(data):
         return take_input(np.asarray(data, wanted, order="C"), stream)
     return operand if _is_evenly_spaced(operand) else take_input(array(data, stream=stream), stream)
+
+
+def _is_host_data(data: Any) -> bool:
+    """Unlike a device's arrays, which are never converted behind their owner's back."""
+    return not isinstance(data, Array) and (
+        isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__")
+    ) and not hasattr(data, "__cuda_array_interface__")
 
 
 def _take_target(data: Any, stream: StreamLike | None) -> Operand | None:
@@ -136,7 +162,7 @@ def _library_of(data: Any) -> Any:
 
 
 def _result(values: Operand, given: Any, overwrite: bool, target: Operand | None) -> Array:
-    result = given if target and isinstance(given, Array) else Array(values)
+    result = result_in(given if target else None, values)
     if overwrite and not target:
         library = _library_of(given)
         given[...] = result.numpy() if library is np else library.from_dlpack(result)

@@ -57,4 +57,6 @@ def _text_of(name: str, value: Any) -> str:
         return "[" + ", ".join([_text_of(name, item) for item in value]) + "]"
     if isinstance(value, int | float) and not isinstance(value, bool):
         return str(operator.index(value) if isinstance(value, int) else float(value))
+    if isinstance(value, complex):
+        return str(complex(value))
     return f"<{type(value).__name__}>"  # no option's value, so the library says what is wanted

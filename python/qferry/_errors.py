@@ -1,5 +1,7 @@
 """The errors that are more than a ValueError, TypeError, MemoryError or BufferError."""
 
+import numpy as np
+
 
 class BadRow(ValueError):  # noqa: N818 - as in C++
     """A sample that has no state: NaN, infinity, zero length or an impossible index."""
@@ -12,6 +14,22 @@ class BadRow(ValueError):  # noqa: N818 - as in C++
     def __init__(self, message: str, row: int) -> None:
         super().__init__(message, row)
         self.row = row
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class NotPositiveDefinite(np.linalg.LinAlgError, ValueError):  # noqa: N818 - as in C++
+    """A solve or a log-determinant was given the factor of a matrix that has none."""
+
+    __module__ = "qferry"
+
+    matrix: int
+    """The lowest such matrix of the batch, counted from 0."""
+
+    def __init__(self, message: str, matrix: int) -> None:
+        super().__init__(message, matrix)
+        self.matrix = matrix
 
     def __str__(self) -> str:
         return str(self.args[0])

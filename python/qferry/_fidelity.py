@@ -1,20 +1,23 @@
 """qferry.fidelity_kernel."""
 
+import warnings
 from typing import Any, SupportsIndex
 
 from qferry import _core, _encodings, _libraries, _numpy, _tables
-from qferry._array import Array
+from qferry._array import Array, result_in
 from qferry._calls import checked_qubits
 from qferry._core import Device
 from qferry._producers import take_input, take_output
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 from qferry._tables import Columns, Nulls
 
+_DEFAULT_ENCODING = "qiskit-zz"
+
 
 def fidelity_kernel(
     x: Any,
     y: Any = None,
-    encoding: str = "qiskit-zz",
+    encoding: str | None = None,
     qubits: SupportsIndex | None = None,
     *,
     dtype: Any = None,
@@ -37,6 +40,7 @@ def fidelity_kernel(
 
     Args:
         y: By default `x`, which takes half the work and gives an exactly symmetric matrix.
+        encoding: Name it. If you do not, it is "qiskit-zz", and a warning says so.
         dtype: float32 or float64, which is the default for double-precision input alone.
         memory_budget: Bytes for the tiles in which it works. By default an eighth of the device's.
 
@@ -46,7 +50,7 @@ def fidelity_kernel(
     """
     if isinstance(y, str) and y in _core.encoding_names():
         raise TypeError(f"the second argument is y; write encoding={y!r}")
-    how = _encodings.encoding_of(encoding, options)
+    how = _encodings.encoding_of(_DEFAULT_ENCODING if encoding is None else encoding, options)
     count = None if qubits is None else checked_qubits(qubits)
     budget = None if memory_budget is None else _tables.whole_number("memory_budget", memory_budget)
     target = None if out is None else take_output(out, stream)
@@ -64,8 +68,12 @@ def fidelity_kernel(
             samples.append(_tables.told(source, *table[1:]))
         else:
             samples.append(take_input(data, stream))
-    if len(names) == 2:
+    if len(names) == 2 and columns is None:
         _core.require_same_columns(*names)
+    if y is None and len(samples[0].shape) < 2:
+        raise ValueError(_core.one_sample_complaint)
+    if encoding is None:
+        warnings.warn(f"using the {_DEFAULT_ENCODING} encoding; name one with encoding=", stacklevel=2)
 
     place = as_device(device)
     devices = [operand.device for operand in [*samples, target] if operand is not None]
@@ -79,4 +87,4 @@ def fidelity_kernel(
     kernel = _core.fidelity_kernel(
         samples[0], others, how, count, name, budget, place, queue, target, bool(wait)
     )
-    return out if isinstance(out, Array) else Array(kernel)
+    return result_in(out, kernel)

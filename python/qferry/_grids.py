@@ -9,8 +9,8 @@ from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias
 from qferry import _core
 from qferry._array import Array
 from qferry._core import Device, GridStorage, Stream
-from qferry._producers import take_input
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
+from qferry._tables import take_points
 
 Voxel: TypeAlias = tuple[int, int, int]
 Vector: TypeAlias = tuple[float, float, float]
@@ -129,7 +129,7 @@ class Grids:
         wait: bool = True,
     ) -> Array:
         """The value at each row of three integers: `[rows]`, or `[rows, 3]` for vectors."""
-        places, queue = take_input(voxels, stream), self._queue(stream)
+        places, queue = take_points(voxels, stream), self._queue(stream)
         return Array(self._storage.lookup(self._position(grid), places, queue, bool(wait)))
 
     def sample(
@@ -142,9 +142,9 @@ class Grids:
     ) -> Array:
         """The trilinear value at each row of x, y and z in the world.
 
-        A point that is not finite is a bad row.
+        A data frame's columns go by their names. A point that is not finite is a bad row.
         """
-        places, queue = take_input(points, stream), self._queue(stream)
+        places, queue = take_points(points, stream), self._queue(stream)
         return Array(self._storage.sample(self._position(grid), places, queue, bool(wait)))
 
     def to_dense(

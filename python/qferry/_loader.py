@@ -15,6 +15,7 @@ from qferry._array import Array
 from qferry._calls import checked_qubits
 from qferry._core import Device
 from qferry._encodings import encoding_of
+from qferry._epochs import Epochs
 from qferry._streams import DeviceLike
 from qferry._tables import Columns, Nulls, Settings, whole_number
 
@@ -26,6 +27,12 @@ def _close_passes() -> None:
     """While their threads can still take the GIL."""
     for work in list(_open_passes):
         work.close()
+
+
+def _worker() -> Any:
+    """What PyTorch tells of this process, if it is a DataLoader's worker."""
+    torch_data = sys.modules.get("torch.utils.data")
+    return torch_data and torch_data.get_worker_info()
 
 
 class Batch(NamedTuple):
@@ -84,13 +91,13 @@ class Loader:
         """Not for users: call `qferry.load`."""
         self._data, self._labels = data, labels
         self._encoding, self._device, self._settings = encoding, device, settings
-        self._epoch = 0
+        self._epochs = None if settings.shuffle_seed is None else Epochs()
         first = self._settings_of_pass()
         work, name = self._open(first)
         # Kept for the first pass, since a pipe or a stream cannot be opened twice.
         self._opened: tuple[_core.Pass, str] | None = work, name
         self._opened_for = os.getpid(), first.rank, first.shards
-        rows, batch_size, qubits, dtype, host_bytes, device_bytes = work.estimate
+        rows, batch_size, qubits, dtype, host_bytes, device_bytes, self._batches = work.estimate
         self._estimate = Estimate(
             rows, batch_size, qubits, np.dtype(dtype), host_bytes, device_bytes
         )
@@ -103,19 +110,17 @@ class Loader:
         return self._estimate
 
     def set_epoch(self, epoch: SupportsIndex) -> None:
-        """Choose the next pass's order. Workers loop over copies, and need it each epoch."""
-        self._epoch = whole_number("epoch", epoch)
+        """Choose the next pass's order, and how its rows are dealt to the shards."""
+        number = whole_number("epoch", epoch)
+        if self._epochs:
+            self._epochs.set_next(number, _worker())
 
     def _settings_of_pass(self) -> Settings:
         settings = self._settings
-        torch_data = sys.modules.get("torch.utils.data")
-        if worker := torch_data and torch_data.get_worker_info():
+        if worker := _worker():
             rank = settings.rank * worker.num_workers + worker.id
             settings = settings._replace(rank=rank, shards=settings.shards * worker.num_workers)
-        if settings.shuffle_seed is None:
-            return settings
-        mixed = np.random.SeedSequence([settings.shuffle_seed, self._epoch, settings.rank])
-        return settings._replace(shuffle_seed=int(mixed.generate_state(1, np.uint64)[0]))
+        return settings
 
     def _open(self, settings: Settings) -> tuple[_core.Pass, str]:
         source, rest = _tables.open_source(self._data, settings, self._labels)
@@ -126,26 +131,24 @@ class Loader:
     def __iter__(self) -> _Batches:
         settings = self._settings_of_pass()
         opened, self._opened = self._opened, None
-        self._epoch += 1
-        if opened and self._opened_for == (os.getpid(), settings.rank, settings.shards):
-            if settings.shuffle_seed is not None:
-                opened[0].reseed(settings.shuffle_seed)
-            return _Batches(*opened)
-        if _tables.is_read_once(self._data):
-            raise ValueError(
-                "a pipe or a reader of batches gives one pass, in the process that called load; "
-                "for more, or for workers, give a file or a table"
-            )
-        return _Batches(*self._open(settings))
+        if not opened or self._opened_for != (os.getpid(), settings.rank, settings.shards):
+            if _tables.is_read_once(self._data):
+                raise ValueError(
+                    "a pipe or a reader of batches gives one pass, in the process that called "
+                    "load; for more, or for workers, give a file or a table"
+                )
+            opened = self._open(settings)
+        if self._epochs:
+            opened[0].set_epoch(self._epochs.take(_worker()))
+        return _Batches(*opened)
 
     def __bool__(self) -> bool:
         return True
 
     def __len__(self) -> int:
-        rows = self._estimate.rows
-        if rows is None or self._settings.nulls == _tables.DROP:
+        if self._batches is None:
             raise TypeError("only a pass over this table would tell its number of batches")
-        return -(-rows // self._estimate.batch_size)
+        return self._batches
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_opened": None}
@@ -180,7 +183,7 @@ def load(
     memory_budget: SupportsIndex | None = None,
     **options: Any,
 ) -> Loader:
-    """Read a table of any size as batches of states, of which only the last is short.
+    """Read a table of any size as batches of states, of which only the last ones are short.
 
     Threads decode ahead, and leaving the loop stops them. An error is raised at the batch that
     holds its cause. The arguments that are not listed here are those of `encode`.
@@ -189,10 +192,11 @@ def load(
         data: A file, a folder of files, a data frame or Arrow stream, or an array on the host.
         batch_size: By default as many rows as keep the memory busy.
         labels: The column that holds each row's label, or for an array, the labels themselves.
-        label_dtype: float32, float64 or int64. By default the column's own type.
-        shuffle: Mix the rows, in another order each epoch.
+        label_dtype: float32, float64 or int64, or str to keep CSV's text. By default the column's own type.
+        shuffle: Mix the rows of the whole table, and deal them to the shards, anew each epoch.
         seed: Makes those orders repeat from run to run.
-        shard: `(rank, count)` reads one of `count` shares, which differ by at most one row.
+        shard: `(rank, count)` reads one of `count` shares, which differ by at most one row and
+            have equally many batches.
         prefetch: How many batches are encoded ahead of the one asked for.
         memory_budget: Bytes, on the host and again on a GPU. By default 1 GiB, or what the batches
             need if that is more.
@@ -203,11 +207,13 @@ def load(
         raise TypeError(f"shard is (rank, count), not {shard!r:.40}")
     count = None if qubits is None else checked_qubits(qubits)
     first_seed = secrets.randbits(64) if seed is None else whole_number("seed", seed, 64)
+    label_type = None if label_dtype is None else _numpy.dtype_name(label_dtype)
     is_named = _tables.is_column(labels)
     settings = _tables.settings_of(columns, exclude, nulls, header, decimal, count, dtype)._replace(
         batch_size=None if batch_size is None else whole_number("batch_size", batch_size),
         labels=_tables.column_name(labels) if is_named else None,
-        label_dtype=None if label_dtype is None else _numpy.dtype_name(label_dtype),
+        label_dtype=None if label_type == "str" else label_type,
+        labels_are_text=label_type == "str",
         prefetch=whole_number("prefetch", prefetch, 31),
         shuffle_seed=first_seed if shuffle else None,
         rank=whole_number("a shard's rank", shard[0], 31),

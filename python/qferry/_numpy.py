@@ -1,6 +1,7 @@
 """NumPy arrays to and from the library."""
 
 import sys
+import weakref
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,10 @@ def take_unaligned(values: NDArray[Any]) -> Operand:
     return take_input(values)
 
 
-def _as_array(data: object) -> NDArray[Any]:
+def _as_array(data: Any) -> NDArray[Any]:
     _refuse_unfit(data)
+    if is_sparse(data):
+        return np.asarray(data.toarray())
     rows: Any = data if isinstance(data, list | tuple) else ()
     if any(kind not in (int, float, list, tuple, np.ndarray) for kind in set(map(type, rows))):
         for row in rows:
@@ -63,6 +66,11 @@ def _as_array(data: object) -> NDArray[Any]:
     if values.dtype == object and values.ndim == 1 and any(map(_is_row, values)):
         return _as_array(list(values))
     return values
+
+
+def is_sparse(data: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return bool(sparse and sparse.issparse(data))
 
 
 def _is_row(value: object) -> bool:
@@ -96,9 +104,12 @@ def take_output(values: NDArray[Any]) -> Operand:
 def _share(values: NDArray[Any], is_exposed: bool) -> Operand:
     flags, shape = values.flags, values.shape
     strides = [] if flags.c_contiguous else element_strides(values.strides, shape, values.itemsize)
-    # A reference also keeps NumPy from resizing the array in place.
+    owner = values
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    # NumPy never resizes an array in place that has a weak reference, even with refcheck=False.
     return _core.import_memory(
-        values,
+        (values, weakref.ref(owner)),
         values.__array_interface__["data"][0],
         readable_name(values.dtype) or "",
         shape,

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qferry import _core, _numpy
+from qferry._as_numpy import AsNumPy
 from qferry._core import Operand
 from qferry._errors import DeviceError
 from qferry._streams import StreamLike, as_stream
@@ -34,8 +35,10 @@ def _find_taker(data: object) -> Taker:
     kind = type(data)
     libraries = {base.__module__.partition(".")[0] for base in kind.__mro__}
     known = next((_BY_LIBRARY[name] for name in libraries if name in _BY_LIBRARY), None)
-    if isinstance(data, np.ndarray | np.generic | list | tuple):
-        taker: Taker = _from_numpy
+    if isinstance(data, AsNumPy):
+        taker: Taker = _from_own
+    elif isinstance(data, np.ndarray | np.generic | list | tuple):
+        taker = _from_numpy
     elif known and (hasattr(kind, "__dlpack__") or hasattr(kind, "__cuda_array_interface__")):
         taker = known
     else:
@@ -52,6 +55,11 @@ def _from_any(data: Any, stream: StreamLike | None, writes: bool) -> Operand:
     if hasattr(data, "__cuda_array_interface__"):
         return _from_cuda_interface(data)
     return _from_numpy(data, stream, writes)
+
+
+def _from_own(array: Any, stream: StreamLike | None, writes: bool) -> Operand:
+    operand: Operand = array._operand
+    return operand
 
 
 def _from_numpy(data: Any, stream: StreamLike | None, writes: bool) -> Operand:
@@ -158,12 +166,16 @@ def _from_torch(tensor: Any, stream: StreamLike | None, writes: bool) -> Operand
         raise BufferError(f"PyTorch cannot share this tensor: {cause}") from None
 
 
-def _plain_tensor(tensor: Any, writes: bool) -> Any:
-    if tensor.requires_grad and sys.modules["torch"].is_grad_enabled():
+def refuse_gradient(tensor: Any, other_way: str = "") -> None:
+    torch = sys.modules.get("torch")
+    if torch and torch.is_tensor(tensor) and tensor.requires_grad and torch.is_grad_enabled():
         raise BufferError(
-            "the tensor requires a gradient, which would be lost; pass its detach(), "
-            "or use qferry.torch.encode"
+            f"the tensor requires a gradient, which would be lost; pass its detach(){other_way}"
         )
+
+
+def _plain_tensor(tensor: Any, writes: bool) -> Any:
+    refuse_gradient(tensor)
     if writes and (tensor.is_conj() or tensor.is_neg()):
         raise BufferError("a lazily conjugated or negated tensor cannot be an output")
     return tensor.detach().resolve_conj().resolve_neg()

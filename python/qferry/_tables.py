@@ -1,5 +1,6 @@
 """Files, data frames and arrays as the library's tables."""
 
+import math
 import operator
 import os
 import warnings
@@ -8,16 +9,16 @@ from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from qferry import _archives, _numpy
+from qferry import _archives, _core, _numpy
 from qferry._core import Operand, Source
 from qferry._producers import take_input
+from qferry._streams import StreamLike
 
 Column: TypeAlias = str | SupportsIndex
 Columns: TypeAlias = Column | Iterable[Column] | None
 Nulls: TypeAlias = Literal["error", "zero", "drop"]
 
 _NULLS = ("error", "zero", "drop")
-DROP = _NULLS.index("drop")
 
 
 class Settings(NamedTuple):
@@ -38,6 +39,7 @@ class Settings(NamedTuple):
     rank: int = 0
     shards: int = 1
     memory_budget: int | None = None
+    labels_are_text: bool = False
 
 
 def whole_number(name: str, value: Any, bits: int = 62) -> int:
@@ -53,7 +55,9 @@ def is_column(value: object) -> bool:
 
 
 def column_name(column: Any) -> str:
-    return str(column if isinstance(column, str) else whole_number("a column's position", column))
+    if isinstance(column, bool) or not (isinstance(column, str) or hasattr(column, "__index__")):
+        raise TypeError(f"a column is a name or a position, not {column!r:.40}")
+    return column if isinstance(column, str) else str(operator.index(column))
 
 
 def _column_names(columns: Any) -> tuple[str, ...]:
@@ -107,6 +111,12 @@ def is_read_once(data: Any) -> bool:
 
 def open_source(data: Any, settings: Settings, labels: Any = None) -> tuple[Source, Settings]:
     """Gives the settings too, without the choices that were made here. `labels` is an array."""
+    if _numpy.is_sparse(data) and settings.memory_budget is not None:
+        if (size := math.prod(data.shape) * data.dtype.itemsize) > settings.memory_budget:
+            raise ValueError(
+                f"the sparse matrix takes {size:,} bytes once it is dense, more than the memory "
+                "budget; raise that, or load slices of its rows"
+            )
     if not is_table(data):
         return _source_of_arrays("", data, labels), settings
     if labels is not None:
@@ -119,7 +129,7 @@ def open_source(data: Any, settings: Settings, labels: Any = None) -> tuple[Sour
             return Source.of_path(path), settings
         return _source_of_members(path, members, settings)
     try:
-        return Source.of_stream(data.__arrow_c_stream__()), settings
+        return Source.of_stream(data.__arrow_c_stream__(), not is_read_once(data)), settings
     except (ImportError, NotImplementedError):  # pandas without pyarrow, or with complex numbers
         if settings.columns or settings.exclude or settings.labels or settings.nulls:
             raise
@@ -159,6 +169,14 @@ def _source_of_members(
     labels = None if settings.labels is None else members[settings.labels]()
     source = _source_of_arrays(path, members[chosen[0]](), labels)
     return source, settings._replace(columns=(), exclude=(), labels=None)
+
+
+def take_points(data: Any, stream: StreamLike | None) -> Operand:
+    """The columns of a data frame or a file go by their names."""
+    if not is_table(data):
+        return take_input(data, stream)
+    source, settings = open_source(data, settings_of(None, None, "error", None, None, None, None))
+    return told(source, *_core.read_table(source, settings, holds_points=True)[1:])
 
 
 def warn(name: str, remarks: list[str], stacklevel: int) -> None:

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from qferry import _core, _producers
+from qferry import _core
 from qferry._array import Array
 from qferry._calls import encode
 from qferry._core import Device
@@ -36,7 +36,6 @@ class QuantumTensor(Array):
 
 
 QdpTensor = QuantumTensor
-_producers.takers[QuantumTensor] = _producers.takers[Array]
 
 
 def is_cuda_available() -> bool:

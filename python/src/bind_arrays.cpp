@@ -131,13 +131,15 @@ void bind_arrays(nb::module_& module) {
       .def_prop_ro("device", &Operand::device)
       .def_prop_ro("stream", [](const Operand& self) { return Stream{self.view().buffer->home()}; })
       .def_prop_ro("is_read_only", [](const Operand& self) { return self.tensor.is_read_only; })
+      .def("rows", rows_of, "first"_a, "count"_a.none(), "step"_a)
+      .def("moved_by", moved_by, "bytes"_a)
       .def("as_matrix",
            [](Operand self) {
              self.tensor.axes = {self.view().shape.rows, self.view().shape.cols};
              return self;
            })
       .def(
-          "wait", [](const Operand& self) { self.view().buffer->last_write()->wait(); },
+          "wait", [](const Operand& self) { wait_or_signal(self.view()); },
           nb::call_guard<WithoutGil>{});
   nb::class_<NamedEncoding>{module, "Encoding"}
       .def(nb::init<std::string, NamedEncoding::Settings>(), "name"_a, "settings"_a)

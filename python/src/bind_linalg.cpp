@@ -7,10 +7,11 @@
 #include "core/memory/buffer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/shared_library.hpp"
-#include "core/table/whole.hpp"
+#include "core/table/columns.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/call.hpp"
 #include "qferry/qferry.hpp"
+#include "core/linalg/fidelity_plan.hpp"
 
 namespace qferry::python {
 namespace {
@@ -64,7 +65,7 @@ MatricesState matrices_of(const ConstView& view, const Operand& operand, bool ha
 
 Triangle triangle_of(bool is_upper) { return is_upper ? Triangle::upper : Triangle::lower; }
 
-std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, bool overwrites,
+std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, double ridge, bool overwrites,
                                            std::optional<Device> device,
                                            std::optional<Stream> stream, bool wait) {
   Call call{
@@ -74,12 +75,11 @@ std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, bool
     const MatricesState matrices = matrices_of(source, a);
     info = detail::new_info(call.stream(), matrices);
     return Internals::make<Completion>(detail::factor(
-        call.stream(), {matrices, matrices_of(target, a), triangle_of(is_upper), true},
+        call.stream(), {matrices, matrices_of(target, a), triangle_of(is_upper), true, ridge},
         Internals::state(*info)));
   };
   const auto factor_copy = [&] {
     const Array copy{call.stream(), a.view().shape, a.view().dtype};
-    Internals::state(copy).buffer->keep_verdicts();
     factor(call.input(), copy);
     return call.finish(operand_of(copy, a.tensor.axes));
   };
@@ -89,7 +89,7 @@ std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, bool
   return {std::move(factors), operand_of(info.value(), batch_axes(a))};
 }
 
-Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors, bool is_upper,
+Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors, std::optional<bool> is_upper,
                       bool overwrites, std::optional<Device> device, std::optional<Stream> stream,
                       bool wait) {
   Call call{{device, std::move(stream), wait},
@@ -100,11 +100,10 @@ Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors
   const auto solve = [&](const View& sides) {
     return Internals::make<Completion>(
         detail::solve(call.stream(), matrices_of(call.input(), factors),
-                      matrices_of(sides, b, has_vectors), triangle_of(is_upper)));
+                      matrices_of(sides, b, has_vectors), is_upper ? std::optional{triangle_of(*is_upper)} : std::nullopt));
   };
   if (overwrites) return call.write_output(solve);
   const Array copy{call.stream(), call.second_input()};
-  Internals::state(copy).buffer->keep_verdicts();
   solve(copy);
   return call.finish(operand_of(copy, b.tensor.axes));
 }
@@ -120,13 +119,14 @@ Operand logdet_operand(const Operand& factors, std::optional<Device> device,
 
 void bind_linalg(nb::module_& module) {
   module.def("require_same_columns", detail::require_same_columns, "x"_a, "y"_a);
+  module.attr("one_sample_complaint") = detail::one_sample_complaint;
   module.def("prefer_library_folder", detail::prefer_library_folder, "folder"_a);
   module.def("fidelity_kernel", fidelities, "x"_a, "y"_a.none(), "encoding"_a, "qubits"_a.none(),
              "dtype"_a.none(), "memory_budget"_a.none(), "device"_a.none(), "stream"_a.none(),
              "out"_a.none(), "wait"_a);
-  module.def("cholesky", factor_operand, "a"_a, "is_upper"_a, "overwrites"_a, "device"_a.none(),
+  module.def("cholesky", factor_operand, "a"_a, "is_upper"_a, "ridge"_a, "overwrites"_a, "device"_a.none(),
              "stream"_a.none(), "wait"_a);
-  module.def("cholesky_solve", solve_operand, "factors"_a, "b"_a, "has_vectors"_a, "is_upper"_a,
+  module.def("cholesky_solve", solve_operand, "factors"_a, "b"_a, "has_vectors"_a, "is_upper"_a.none(),
              "overwrites"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);
   module.def("cholesky_logdet", logdet_operand, "factors"_a, "device"_a.none(), "stream"_a.none(),
              "wait"_a);

@@ -3,6 +3,7 @@
 #include "python/src/bindings.hpp"
 #include "python/src/streams.hpp"
 #include "qferry/dlpack.hpp"
+#include "python/src/signals.hpp"
 
 namespace qferry::python {
 namespace {
@@ -98,7 +99,7 @@ void wait_for(const Stream& waiter, nb::handle awaited) {
 void bind_stream(nb::module_& module) {
   nb::class_<Event>{module, "Event", "A point in a stream's work, made by Stream.record()."}
       .def("is_done", &Event::is_done, NoGil{}, "Whether the point has been reached.")
-      .def("sync", &Event::sync, NoGil{}, "Block until it has.");
+      .def("sync", nb::overload_cast<const Event&>(sync_or_signal), NoGil{}, "Block until it has.");
 
   nb::class_<Stream>{module, "Stream",
                      "A queue of work on one device. Dropping it neither blocks nor cancels work."}
@@ -114,7 +115,7 @@ void bind_stream(nb::module_& module) {
       .def("record", &Stream::record, NoGil{}, "Mark the end of the work queued so far.")
       .def("wait", wait_for, "event"_a.none(),
            "Make later work wait for an Event, or for all that another Stream has queued.")
-      .def("sync", &Stream::sync, NoGil{},
+      .def("sync", nb::overload_cast<const Stream&>(sync_or_signal), NoGil{},
            "Block until the work queued so far has ended. Never raises for a bad row.")
       .def("__cuda_stream__",
            [](const Stream& self) {

@@ -11,6 +11,8 @@
 #include "core/table/whole.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/sources.hpp"
+#include "python/src/signals.hpp"
+#include "core/table/points.hpp"
 
 namespace qferry::python {
 namespace {
@@ -40,6 +42,7 @@ LoadOptions options_of(nb::handle settings) {
   take(options.batch_size, "batch_size");
   take(options.labels, "labels");
   take_dtype(options.label_dtype, "label_dtype");
+  take(options.labels_are_text, "labels_are_text");
   take(options.prefetch, "prefetch");
   take(options.shuffle_seed, "shuffle_seed");
   take(options.shard.rank, "rank");
@@ -48,11 +51,7 @@ LoadOptions options_of(nb::handle settings) {
   return options;
 }
 
-void heed_signals(const LoadProgress& /*progress*/) {
-  with_gil([] {
-    if (PyErr_CheckSignals() != 0) nb::raise_python_error();
-  });
-}
+void heed_signals(const LoadProgress& /*progress*/) { check_signals(); }
 
 /// For `work` that has no watcher: it runs on another thread, and a signal raises `stopping`.
 template <class Work>
@@ -85,6 +84,12 @@ nb::list list_of(const Texts& texts) {
   return list;
 }
 
+/// For a terminal, unlike names and labels.
+nb::list remarks_of(Texts texts) {
+  for (std::string& text : texts) text = detail::printable(text);
+  return list_of(texts);
+}
+
 Operand operand_of_rows(const Array& rows, bool is_vector) {
   const std::array axes{rows.shape().rows, rows.shape().cols};
   return operand_of(rows, std::span{axes}.last(is_vector ? 1 : 2));
@@ -101,22 +106,22 @@ nb::tuple encode_table(const Source& source, const NamedEncoding& encoding, nb::
     encoded = detail::encode_whole(stream, job, heed_signals);
     layout = job.reader->layout;
   }
-  return nb::make_tuple(operand_of_rows(encoded->states, layout.is_vector), list_of(layout.notes),
+  return nb::make_tuple(operand_of_rows(encoded->states, layout.is_vector), remarks_of(layout.notes),
                         list_of(detail::remarks_on(encoded->progress)));
 }
 
-nb::tuple read_table(const Source& source, nb::handle settings) {
+nb::tuple read_table(const Source& source, nb::handle settings, bool holds_points) {
   const detail::ReadRequest request{.table = options_of(settings).table,
                                     .spelling = detail::Spelling::keywords};
   const detail::WholeTable table = [&] {
     const WithoutGil without_gil;
-    const auto read = [&] { return detail::read_whole(source, request); };
+    const auto read = [&] { return holds_points ? detail::read_points(source, request) : detail::read_whole(source, request); };
     return source.name.empty() ? read() : heeding_signals(*request.stopping, read);
   }();
   const std::array axes{table.rows.samples.shape.rows, table.rows.samples.shape.cols};
   const Operand samples{
       detail::with_axes(table.rows.samples, std::span{axes}.last(table.layout.is_vector ? 1 : 2))};
-  return nb::make_tuple(list_of(table.layout.names), samples, list_of(table.layout.notes),
+  return nb::make_tuple(list_of(table.layout.names), samples, remarks_of(table.layout.notes),
                         list_of(detail::remarks_on(table.rows.progress)));
 }
 
@@ -129,6 +134,7 @@ class Pass {
     pipeline_ = std::make_unique<detail::Pipeline>(open_job(device, source, encoding, options));
     estimate = pipeline_->job().estimate;
     notes = pipeline_->job().reader->layout.notes;
+    has_text_labels_ = pipeline_->job().reader->layout.has_text_labels;
   }
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
@@ -140,8 +146,8 @@ class Pass {
     close();
   }
 
-  void reseed(std::uint64_t seed) {
-    if (pipeline_) pipeline_->reseed(seed);
+  void set_epoch(std::uint64_t epoch) {
+    if (pipeline_) pipeline_->set_epoch(epoch);
   }
 
   void close() {
@@ -179,15 +185,15 @@ class Pass {
     if (batch->labels)
       return nb::make_tuple(states,
                             operand_of(*batch->labels, std::array{batch->labels->shape().rows}));
-    const Texts& texts = batch->input.label_texts;
-    return texts.empty() ? nb::make_tuple(states, nb::none())
-                         : nb::make_tuple(states, list_of(texts));
+    return has_text_labels_ ? nb::make_tuple(states, list_of(batch->input.label_texts))
+                            : nb::make_tuple(states, nb::none());
   }
 
   LoadEstimate estimate{};
   Texts notes;
 
  private:
+  bool has_text_labels_ = false;
   pid_t process_ = getpid();
   std::thread::id user_ = std::this_thread::get_id();
   std::atomic<bool> is_closing_ = false;
@@ -195,10 +201,12 @@ class Pass {
   std::unique_ptr<detail::Pipeline> pipeline_;
 };
 
-Source source_of_capsule(nb::handle capsule) {
+Source source_of_capsule(nb::handle capsule, bool is_finite) {
   void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
   if (stream == nullptr) nb::raise_python_error();
-  return *Internals::state(TableSource{static_cast<ArrowArrayStream*>(stream)});
+  Source source = *Internals::state(TableSource{static_cast<ArrowArrayStream*>(stream)});
+  source.is_finite = is_finite;
+  return source;
 }
 
 }  // namespace
@@ -210,25 +218,25 @@ void bind_tables(nb::module_& module) {
           "of_path",
           [](const std::filesystem::path& path) { return *Internals::state(TableSource{path}); },
           "path"_a)
-      .def_static("of_stream", source_of_capsule, "capsule"_a)
+      .def_static("of_stream", source_of_capsule, "capsule"_a, "is_finite"_a)
       .def_static("of_arrays", source_of_arrays, "name"_a, "samples"_a, "labels"_a.none(),
                   "label_texts"_a.none())
-      .def_prop_ro("name", [](const Source& self) { return lenient_text(self.name); });
+      .def_prop_ro("name", [](const Source& self) { return detail::printable(self.name); });
   nb::class_<Pass>{module, "Pass", nb::is_weak_referenceable{}}
       .def(nb::init<const Source&, const NamedEncoding&, nb::handle, Device>(), "source"_a,
            "encoding"_a, "settings"_a, "device"_a)
-      .def_prop_ro("notes", [](const Pass& self) { return list_of(self.notes); })
+      .def_prop_ro("notes", [](const Pass& self) { return remarks_of(self.notes); })
       .def_prop_ro("estimate",
                    [](const Pass& self) {
                      const LoadEstimate& plan = self.estimate;
                      return std::tuple{plan.rows,           plan.batch_size, plan.qubits,
-                                       name_of(plan.dtype), plan.host_bytes, plan.device_bytes};
+                                       name_of(plan.dtype), plan.host_bytes, plan.device_bytes, plan.batches};
                    })
-      .def("reseed", &Pass::reseed, "seed"_a)
+      .def("set_epoch", &Pass::set_epoch, "epoch"_a)
       .def("next", &Pass::next)
       .def("close", &Pass::close);
   module.def("encode_table", encode_table, "source"_a, "encoding"_a, "settings"_a, "stream"_a);
-  module.def("read_table", read_table, "source"_a, "settings"_a);
+  module.def("read_table", read_table, "source"_a, "settings"_a, "holds_points"_a = false);
 }
 
 }  // namespace qferry::python

@@ -27,6 +27,7 @@ struct NamedEncoding {
 
 void bind_runtime(nb::module_& module);
 void bind_allocator(nb::module_& module);
+void bind_frameworks();
 void bind_arrays(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);

@@ -61,6 +61,7 @@ Call::Call(const Request& request, const Operand* input, const Operand* output,
     must_end_ |= operand != nullptr && operand->is_on_gpu() && operand->is_exposed;
   }
   must_end_ &= !is_asynchronous_;
+  if (stream_.device().is_cpu()) interruption_.emplace();
   if (waits_ || must_end_) detail::refuse_capture(stream_, "waiting");
   for (const Operand* operand : operands_) {
     if (operand == nullptr) continue;
@@ -107,16 +108,20 @@ Operand Call::write_output(const std::function<Completion(const View&)>& write) 
   if (!output.view().buffer) {
     output = with_home(output, *host_home_);
     output.is_exposed = true;  // if it is ours, through the NumPy arrays that share it
-    output.view().buffer->set_last_write(Internals::state(written));
+    output.view().buffer->writes().note(output.view(), Internals::state(written));
   }
   return finish(std::move(output));
 }
 
 Operand Call::finish(Operand result) {
   if (producers_) producers_->close();
-  const auto written = result.view().buffer->last_write();
+  const auto written = result.view().buffer->writes().latest();
+  if (interruption_) {
+    if (waits_) written->await_end();
+    interruption_->throw_if_raised(result.view());
+  }
   if (waits_) {
-    written->wait();
+    wait_or_signal(result.view());
   } else if (must_end_) {
     written->await_end();
   } else if (const Event* end = std::get_if<Event>(&written->end)) {

@@ -6,6 +6,7 @@
 #include "python/src/interpreter.hpp"
 #include "python/src/operand.hpp"
 #include "qferry/completion.hpp"
+#include "python/src/signals.hpp"
 
 namespace qferry::python {
 
@@ -48,6 +49,7 @@ class Call {
   bool is_asynchronous_;
   bool must_end_ = false;
   WithoutGil without_gil_;
+  std::optional<Interruption> interruption_;
   std::optional<detail::Fence> producers_;
 };
 

@@ -79,6 +79,8 @@ void with_gil(const std::function<void()>& work) {
   parking_at_exit(work);
 }
 
+bool may_take_gil() { return !backlog().is_closed && PyGILState_GetThisThreadState() != nullptr; }
+
 void release_under_gil(std::function<void()> release) noexcept {
   if (backlog().is_closed) return;
   // With subinterpreters every thread seems to have the GIL, so it is taken all the same.

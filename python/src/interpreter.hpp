@@ -25,6 +25,9 @@ class WithoutGil {
 /// Runs Python code from within the library.
 void with_gil(const std::function<void()>& work);
 
+/// Whether this thread is one that Python knows, and Python is not shutting down.
+[[nodiscard]] bool may_take_gil();
+
 /// Runs `release` under the GIL: now if this thread has it, and else soon, without waiting for it.
 /// Once Python is shutting down it never runs.
 void release_under_gil(std::function<void()> release) noexcept;

@@ -15,6 +15,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const BadRow& error) {
     raise_own("BadRow", error, error.row());
+  } catch (const NotPositiveDefinite& error) {
+    raise_own("NotPositiveDefinite", error, error.matrix());
   } catch (const InvalidArgument& error) {
     PyErr_SetObject(PyExc_ValueError, lenient_text(error.what()).ptr());
   } catch (const OutOfMemory& error) {
@@ -45,6 +47,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   module.attr("version") = QFERRY_VERSION;
   bind_runtime(module);
   bind_allocator(module);
+  bind_frameworks();
   bind_arrays(module);
   bind_exchange(module);
   bind_tables(module);

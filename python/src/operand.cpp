@@ -5,6 +5,7 @@
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
+#include "core/memory/layout.hpp"
 
 namespace qferry::python {
 
@@ -15,12 +16,42 @@ Operand operand_of(const Array& array, std::span<const std::int64_t> axes) {
 Operand with_home(Operand foreign, const Stream& home) {
   auto& buffer = foreign.tensor.view.buffer;
   buffer = std::make_shared<detail::Buffer>(home, nullptr, nullptr);
-  buffer->keep_verdicts();
   return foreign;
 }
 
 void await_write(const Operand& array) {
-  if (const auto written = array.view().buffer->last_write()) written->await_end();
+  if (const auto written = array.view().buffer->writes().latest()) written->await_end();
+}
+
+Operand rows_of(Operand array, std::int64_t first, std::optional<std::int64_t> count,
+                std::int64_t step) {
+  std::vector<std::int64_t> axes = array.tensor.axes;
+  std::vector<std::int64_t> strides = array.tensor.strides();
+  detail::ViewState view = array.view();
+  if (count != 0 && !detail::is_empty(view.shape)) {
+    view.data = static_cast<std::byte*>(view.data) +
+                first * strides.front() * static_cast<std::int64_t>(size_of(view.dtype));
+  }
+  if (count) {
+    axes.front() = *count;
+    strides.front() *= step;
+  } else {
+    axes.erase(axes.begin());
+    strides.erase(strides.begin());
+  }
+  array.tensor = detail::with_axes(std::move(view), axes, strides);
+  return array;
+}
+
+Operand moved_by(Operand array, std::intptr_t bytes) {
+  detail::ViewState& view = array.tensor.view;
+  detail::WriteLog& writes = view.buffer->writes();
+  const auto written = std::make_shared<detail::Outcome>(
+      detail::Outcome{writes.latest()->end, writes.status_of(view), writes.triangle_of(view)});
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the two blocks are unrelated
+  view.data = reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(view.data) + bytes);
+  writes.note(view, written);
+  return array;
 }
 
 DType dtype_named(std::string_view name) {

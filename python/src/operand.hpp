@@ -34,6 +34,13 @@ struct Operand {
 /// Blocks until the latest write to an array of ours has ended, and does not judge its rows.
 void await_write(const Operand& array);
 
+/// A view along the first axis, which goes if there is no `count`. The caller checks the bounds.
+[[nodiscard]] Operand rows_of(Operand array, std::int64_t first, std::optional<std::int64_t> count,
+                              std::int64_t step);
+
+/// An output whose owner has moved its values to another address.
+[[nodiscard]] Operand moved_by(Operand array, std::intptr_t bytes);
+
 /// Throws InvalidArgument for a name that is no DType's.
 [[nodiscard]] DType dtype_named(std::string_view name);
 

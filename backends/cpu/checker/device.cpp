@@ -53,6 +53,8 @@ class CheckerDevice final : public Device, PointerQuery {
     return std::make_unique<CheckerStream>(index_, kind, handle);
   }
 
+  std::shared_ptr<Event> record_all() override { return end_of_all_streams(index_); }
+
   void* allocate(Stream& stream, std::size_t bytes) override {
     return heap_.allocate(line_of(stream), bytes);
   }

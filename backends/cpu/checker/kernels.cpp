@@ -73,6 +73,10 @@ void CheckedKernels::normalise(Stream& stream, const EncodeArgs& args, double pa
   run(stream, encoding(args, [=] { cpu::normalise(args, pad_with); }), &args.status);
 }
 
+void CheckedKernels::shift_phase(Stream& stream, const Matrix& states, double angle) {
+  run_declared(stream, {"encode", {}, {cpu::one(states)}, [=] { cpu::shift_phase(states, angle); }});
+}
+
 void CheckedKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {
   run(stream, encoding(args, [=] { cpu::product(args, map); }), &args.status);
 }
@@ -110,7 +114,7 @@ void CheckedKernels::undo_pauli(Stream& stream, const SlopeArgs& args, const Pau
       &args.status);
 }
 
-void CheckedKernels::overlaps(Stream& stream, const SlopeArgs& args, double pad_with) {
+void CheckedKernels::overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) {
   run(stream, summing(args, reading(args.states), reading(args.cotangents),
                       [=] { cpu::overlaps(args, pad_with); }));
 }

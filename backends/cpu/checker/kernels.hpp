@@ -19,6 +19,7 @@ class CheckedKernels final : public EncodeKernels, public GradientKernels, publi
       : device_{std::move(device)}, is_own_{std::move(is_own)} {}
 
   void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override;
+  void shift_phase(Stream& stream, const Matrix& states, double angle) override;
   void product(Stream& stream, const EncodeArgs& args, ProductMap map) override;
   void iqp(Stream& stream, const EncodeArgs& args) override;
   void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override;
@@ -28,7 +29,7 @@ class CheckedKernels final : public EncodeKernels, public GradientKernels, publi
   void phase_slopes(Stream& stream, const SlopeArgs& args,
                     const std::optional<Layers>& layers) override;
   void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override;
-  void overlaps(Stream& stream, const SlopeArgs& args, double pad_with) override;
+  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override;
   void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override;
   void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override;
 

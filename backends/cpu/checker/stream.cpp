@@ -152,6 +152,10 @@ void CheckerStream::open_access(const Region& memory, bool writes) {
   World::run(static_cast<CheckerEvent&>(*record()).clock);
 }
 
+std::shared_ptr<Event> end_of_all_streams(int device) {
+  return std::make_shared<CheckerEvent>(World::lock()->end_of_device(device));
+}
+
 void submit(Stream& stream, Operation operation) {
   static const unsigned first_depth = detail::fork_depth();
   if (detail::fork_depth() != first_depth) {

@@ -45,6 +45,8 @@ class CheckerStream final : public Stream {
   return static_cast<CheckerStream&>(stream).line();
 }
 
+[[nodiscard]] std::shared_ptr<Event> end_of_all_streams(int device);
+
 /// Throws OrderingError.
 void submit(Stream& stream, Operation operation);
 

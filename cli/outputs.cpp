@@ -1,0 +1,69 @@
+#include "cli/outputs.hpp"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "core/table/listing.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Also behind a link to a file that is yet to be written.
+fs::path real_output(const std::string& name) {
+  std::error_code unknown;
+  fs::path path = fs::absolute(name == "-" ? "/dev/stdout" : name, unknown);
+  if (fs::is_symlink(path, unknown) && !fs::exists(path, unknown))
+    path = path.parent_path() / fs::read_symlink(path, unknown);
+  const fs::path real = fs::weakly_canonical(path, unknown);
+  return unknown ? path : real;
+}
+
+bool is_same_file(const fs::path& input, const fs::path& output) {
+  std::error_code unknown;
+  return fs::is_regular_file(input, unknown) && fs::equivalent(input, output, unknown);
+}
+
+bool would_join_table(const fs::path& folder, const fs::path& output) {
+  std::error_code unknown;
+  const auto is_skipped = [](const fs::path& name) { return detail::is_left_out(name.string()); };
+  const fs::path inside = output.lexically_relative(fs::canonical(folder, unknown));
+  if (!inside.empty() && *inside.begin() != ".." && std::ranges::none_of(inside, is_skipped))
+    return true;
+  try {
+    // Links may lead out of the folder.
+    return std::ranges::any_of(detail::list_table(folder).files, [&](const fs::path& file) {
+      return is_same_file(file, output) ||
+             (!is_skipped(output.filename()) &&
+              fs::equivalent(file.parent_path(), output.parent_path(), unknown));
+    });
+  } catch (const Error&) {
+    return false;  // the job meets it again, before it writes anything
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> clash_with_inputs(const std::string& output,
+                                             const std::vector<std::string>& inputs) {
+  if (output.empty()) return std::nullopt;
+  const fs::path target = real_output(output);
+  for (const std::string& input : inputs) {
+    std::error_code unknown;
+    if (is_same_file(input == "-" ? "/dev/stdin" : input, target))
+      return "it would replace the input " + (input == "-" ? output : input);
+    if (fs::is_directory(input, unknown) && would_join_table(input, target))
+      return "it would be a part of the input " + input + "; write outside that folder";
+  }
+  return std::nullopt;
+}
+
+bool is_same_output(const std::string& first, const std::string& second) {
+  if (first.empty() || second.empty()) return false;
+  const fs::path path = real_output(first);
+  return path == real_output(second) && path != "/dev/null";
+}
+
+}  // namespace qferry::cli

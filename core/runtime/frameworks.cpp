@@ -1,0 +1,10 @@
+#include "core/runtime/frameworks.hpp"
+
+namespace qferry::detail {
+
+Frameworks& frameworks() {
+  static Frameworks known;
+  return known;
+}
+
+}  // namespace qferry::detail
