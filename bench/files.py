@@ -131,11 +131,16 @@ def time_file(case: Case, path: Path, rows: Rows, device: str, repeats: int) -> 
     print_row(case.name, *figures, against(case.target, ratio >= case.target))
 
 
+def time_pass(path: Path, device: str, order: str = "stored") -> list[float]:
+    script = Path(__file__).with_name("file_pass.py")
+    words = subprocess.check_output([sys.executable, script, path, device, order]).split()
+    return [float(word) for word in words]
+
+
 def scale_file(case: Case, paths: list[Path], device: str) -> None:
     counts, passes = [], []
     for path in paths:
-        command = [sys.executable, str(Path(__file__).with_name("file_pass.py")), str(path), device]
-        count, seconds, mib = map(float, subprocess.check_output(command).split())
+        count, seconds, mib = time_pass(path, device)
         counts.append(count)
         passes.append((seconds, mib))
     if counts[1] != 10 * counts[0]:
@@ -159,6 +164,7 @@ def main() -> None:
         default=["npy", "lists", "csv"],
         help="also at ten times the size",
     )
+    parser.add_argument("--shuffle", nargs="*", choices=CASES, default=["npy", "lists", "csv"])
     parser.add_argument("--keep", type=Path, help="a folder that keeps the files for later runs")
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "The given NumPy array is not writable")
@@ -169,7 +175,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         folder = (options.keep or Path(scratch)) / f"{options.mib}-mib"
         folder.mkdir(parents=True, exist_ok=True)
-        wanted = {(name, 1) for name in options.files + options.scale}
+        wanted = {(name, 1) for name in options.files + options.scale + options.shuffle}
         write_files(folder, size, wanted | {(name, 10) for name in options.scale})
         print_head("File", "GB/s", "Peer GB/s", "Times as fast", "Target")
         for name in options.files:
@@ -180,6 +186,10 @@ def main() -> None:
             scale_file(
                 CASES[name], [folder / f"{name}-{times}" for times in (1, 10)], options.device
             )
+        print_head("Shuffled", "s", "Peak MiB")
+        for name in options.shuffle:
+            _, seconds, mib = time_pass(folder / f"{name}-1", options.device, "shuffled")
+            print_row(CASES[name].name, f"{seconds:.3f}", f"{mib:.0f}")
 
 
 if __name__ == "__main__":

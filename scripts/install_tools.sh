@@ -77,6 +77,7 @@ need_build_tools() {
   has_header blosc.h || missing+=(libblosc-dev)
   has_header gmock/gmock.h || missing+=(libgtest-dev libgmock-dev)
   [[ -n ${QFERRY_LAPACK:-} || $(PATH=$PATH:/sbin ldconfig -p) == *libopenblas.so.0* ]] || missing+=(libopenblas0)
+  [[ $(PATH=$PATH:/sbin ldconfig -p) == *libarchive.so.13* ]] || missing+=(libarchive13)
   install_packages "${missing[@]}"
 }
 

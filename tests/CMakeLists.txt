@@ -51,10 +51,11 @@ if(QFERRY_SANITIZE STREQUAL "thread")
 endif()
 
 add_suite(qferry_tests features
-  arrow_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp csv_test.cpp device_test.cpp
-  encode_accuracy_test.cpp encode_errors_test.cpp encode_large_test.cpp encode_layout_test.cpp
-  feature_map_test.cpp fidelity_test.cpp gradient_test.cpp loader_test.cpp memory_test.cpp
-  npy_test.cpp omitted_wait_test.cpp spread_test.cpp table_fuzz/exercise.cpp
+  arrow_test.cpp carried_errors_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp
+  csv_test.cpp device_test.cpp encode_accuracy_test.cpp encode_errors_test.cpp
+  encode_large_test.cpp encode_layout_test.cpp feature_map_test.cpp fidelity_test.cpp
+  folder_test.cpp gradient_test.cpp loader_test.cpp memory_test.cpp npy_test.cpp
+  omitted_wait_test.cpp shuffle_test.cpp spread_test.cpp table_fuzz/exercise.cpp
   table_fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
 set_source_files_properties(omitted_wait_test.cpp PROPERTIES
@@ -79,8 +80,8 @@ if(QFERRY_SANITIZE MATCHES "fuzzer")
 endif()
 
 if(TARGET qferry_cli)
-  target_sources(qferry_tests PRIVATE cli_test.cpp)
-  set_source_files_properties(cli_test.cpp PROPERTIES
+  target_sources(qferry_tests PRIVATE cli_output_test.cpp cli_test.cpp)
+  set_source_files_properties(cli_output_test.cpp cli_test.cpp PROPERTIES
     COMPILE_DEFINITIONS QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>")
   add_dependencies(qferry_tests qferry_cli)
 endif()

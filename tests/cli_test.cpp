@@ -174,7 +174,7 @@ TEST_P(Command, ReadsAPipeAndWritesOne) {
 }
 
 TEST_P(Command, CountsWhatItLeavesOutOrFills) {
-  const std::string text = ",a,b\n0,3,4\n1,,1\n,,\n2,1,\n";
+  const std::string text = ",a,b\n0,3,4\n1,,1\n2,1,\n,,\n";
   const Result dropped = encode_file(text, "--nulls drop -o out.npy");
   EXPECT_THAT(dropped.err, HasSubstr("input: dropped 2 rows with missing values"));
   EXPECT_THAT(dropped.err, HasSubstr("skipped 1 row of empty cells"));

@@ -44,6 +44,10 @@ TEST_F(Csv, EverySpellingGivesTheSameTable) {
            "2024-01-05\na,b\n1,2.5\n-3,4\n",
            "Unnamed: 0,a,b\n0,1,2.5\n1,-3,4\n",
            "a,b\nTRUE,2.5\n-3,4\n",
+           "\"a\" \"b\"\n\"1\" 1 2.5\n\"2\" -3 4\n",
+           "a\tb\nMazda\t1\t2.5\nFiat\t-3\t4\n",
+           "speed,time\nm/s,s\n1,2.5\n-3,4\n",
+           ",left,left\n,a,b\nkey,,\n0,1,2.5\n1,-3,4\n",
        }) {
     const auto table = read(text);
     EXPECT_EQ(table.shape, (Shape{2, 2})) << text;
@@ -55,15 +59,43 @@ TEST_F(Csv, AByteOrderMarkDoesNotMakeAHeader) {
   EXPECT_THAT(read("\uFEFF3,4").values, testing::ElementsAre(3, 4));
 }
 
-TEST_F(Csv, Utf16InBothOrdersAndWithoutAMark) {
+TEST_F(Csv, OnlyAByteOrderMarkNamesUtf16) {
   const std::u16string text = u"\uFEFFGröße\t\U0001F600\r\n1\t2,5\r\n";
   std::string bytes{reinterpret_cast<const char*>(text.data()), 2 * text.size()};
   for (int order = 0; order < 2; ++order) {
-    for (const std::size_t skipped : {0, 2}) {
-      EXPECT_THAT(read(bytes.substr(skipped), {.columns = {"\U0001F600", "größe"}}).values,
-                  testing::ElementsAre(2.5, 1));
-    }
+    EXPECT_THAT(read(bytes, {.columns = {"\U0001F600", "größe"}}).values,
+                testing::ElementsAre(2.5, 1));
+    EXPECT_ERROR(read(bytes.substr(2)), InvalidArgument, "UTF-16");
     for (std::size_t i = 0; i < bytes.size(); i += 2) std::swap(bytes[i], bytes[i + 1]);
+  }
+}
+
+TEST_F(Csv, NumbersInAnEightBitCodePageAreRead) {
+  const std::string_view text = "L\xE4nge;B\n1,5;2\n";
+  EXPECT_THAT(read(text).values, testing::ElementsAre(1.5, 2));
+  EXPECT_THAT(read(text, {.columns = {"b", "0"}}).values, testing::ElementsAre(2, 1.5));
+  EXPECT_ERROR(read(text, {.columns = {"Länge"}}), InvalidArgument, "are L\\xe4nge, B; the header is not UTF-8");
+}
+
+TEST_F(Csv, ALineOfYearsOrWavelengthsNeedsTheHeaderSaid) {
+  const std::string rows = "0.7,0.2,0.4,0.1\n0.3,0.9,0.2,0.6\n";
+  for (const char* line : {"2019,2020,2021,2022\n", "380.25,390.25,400.25,410.25\n", "4000,3990,3980,3970\n"}) {
+    EXPECT_ERROR(read(line + rows), InvalidArgument, "if this line is a header");
+    EXPECT_EQ(read(line + rows, {.header = true}).shape, (Shape{2, 4}));
+    EXPECT_EQ(read(line + rows, {.header = false}).shape, (Shape{3, 4}));
+  }
+  EXPECT_EQ(read("0.1,0.2,0.3,0.5\n" + rows).shape, (Shape{3, 4}));
+}
+
+TEST_F(Csv, RandomRowsAreNeverTakenForAHeader) {
+  std::mt19937_64 random{17};
+  std::normal_distribution<double> normal;
+  for (int trial = 0; trial < 200; ++trial) {
+    const Shape shape{8 + trial % 5, 1 + trial % 7};
+    std::string text;
+    for (std::int64_t i = 1; i <= shape.rows * shape.cols; ++i)
+      text += std::to_string(normal(random)) + (i % shape.cols == 0 ? '\n' : ',');
+    EXPECT_EQ(read(text).shape, shape) << text;
   }
 }
 
@@ -85,6 +117,8 @@ TEST_F(Csv, MissingValuesFollowThePolicy) {
   EXPECT_THAT(read(text, {.nulls = Nulls::drop}).values, testing::ElementsAre(2, 3, 4, 5));
   EXPECT_THAT(read("a\n1\n\n\"\"\n2\n\n\n", {.nulls = Nulls::zero}).values,
               testing::ElementsAre(1, 0, 0, 2));
+  EXPECT_THAT(read("a,b\n1,2\n,\n,\n3,4\n,\n", {.nulls = Nulls::zero}).values,
+              testing::ElementsAre(1, 2, 0, 0, 0, 0, 3, 4));
   EXPECT_ERROR(read("a,b\n1,\n", {.nulls = Nulls::drop}), InvalidArgument, "none is left");
 }
 
@@ -136,11 +170,9 @@ TEST_F(Csv, ChoosesColumns) {
               testing::ElementsAre(1, 3));
   EXPECT_ERROR(read("0,1,label\n5,6,7\n", {.exclude = {"2"}}), InvalidArgument,
                "if this line is a header, say --header yes");
-  EXPECT_THAT(read("Gr\xF6\xDF"
-                   "e,B\n1,2\n",
-                   {.columns = {"b", "GRÖßE"}})
-                  .values,
-              testing::ElementsAre(2, 1));
+  EXPECT_THAT(read("Größe,B\n1,2\n", {.columns = {"b", "GRÖßE"}}).values, testing::ElementsAre(2, 1));
+  EXPECT_THAT(read(text, {.columns = {"-1", "-3"}}).values, testing::ElementsAre(2, 1, 4, 3));
+  EXPECT_ERROR(read(text, {.columns = {"-4"}}), InvalidArgument, "no column '-4'");
   EXPECT_THAT(read("# a,b\n1,2\n", {.columns = {"b"}}).values, testing::ElementsAre(2));
   EXPECT_ERROR(read(text, {.exclude = {"knid"}}), InvalidArgument,
                "no column 'knid'; the columns are a, kind, b");
@@ -165,7 +197,12 @@ TEST_F(Csv, NamesThePlaceAndCauseOfBadContent) {
            {"x\n1,5\n2,5\n", "line 1 has one name, but line 2 has 2 values"},
            {"0,1,2\n0.5,0.25,1\n", "line 1 counts from 0"},
            {",a\ncat,1\n", "--exclude 0"},
-           {"a,b\nfoo,bar\n1,2\n", "row 0 (line 2): 'foo' in column a"},
+           {"a,b\nfoo,5\n1,2\n", "row 0 (line 2): 'foo' in column a"},
+           {"a,b\n#DIV/0!,#N/A\n1,2\n", "row 0 (line 2)"},
+           {"\"\"\n7\n8\n", "row 0 (line 1): column 0 has no value"},
+           {"{\"a\":1,\"b\":2}\n{\"a\":3,\"b\":4}\n", "JSON Lines"},
+           {"a,b\x1B[31m\n1,cat\n", "in column b\\x1b[31m"},
+           {"a,it's `x`\n1,cat\n", R"(--exclude 'it'\''s `x`')"},
            {"NA,NA\n3,4\n", "row 0 (line 1): column 0 has no value"},
            {"index\n1\n\n2\n", "row 1 (line 3): the line is blank"},
            {"a,b\n1,\"2\n", "row 0 (line 2): a quotation never ends"},
@@ -174,7 +211,6 @@ TEST_F(Csv, NamesThePlaceAndCauseOfBadContent) {
             "1",
             "starts as UTF-16LE, but is damaged or truncated"},
            {"\x1F\x8B\x08", "the gzip data is truncated"},
-           {"PK\3\4", "a workbook must be saved as CSV"},
            {std::string{"1,2\0", 4}, "it holds zero bytes"},
        }) {
     const std::string& content = text;

@@ -208,7 +208,7 @@ TEST_P(Loading, StopsWhileAPipeStalls) {
 }
 
 TEST_P(Loading, LabelsMayBeTextOrChangeType) {
-  const auto path = folder.write("a.csv", "x,kind,n\n1,\"a \"\"b\"\"\",7\n2,Gr\xFCn,8\n");
+  const auto path = folder.write("a.csv", "x,kind,n\n1,\"a \"\"b\"\"\",7\n2,Grün,8\n");
   const Batch texts =
       Loader{device, path, Angle{}, {.table = {.exclude = {"n"}}, .labels = "KIND"}}.next().value();
   EXPECT_THAT(texts.label_texts, testing::ElementsAre("a \"b\"", "Grün"));
@@ -218,6 +218,45 @@ TEST_P(Loading, LabelsMayBeTextOrChangeType) {
   const HostArray numbers =
       Loader{device, path, Angle{}, as_floats}.next().value().labels.value().to_host();
   EXPECT_THAT(numbers.values<float>(), testing::ElementsAre(7, 8));
+}
+
+TEST_P(Loading, LabelsWithLeadingZerosAreCodes) {
+  const auto path = folder.write("a.csv", "x,zip\n1,10115\n2,01067\n3,1067\n");
+  EXPECT_THAT((Loader{device, path, Angle{}, {.labels = "-1"}}.next().value().label_texts),
+              testing::ElementsAre("10115", "01067", "1067"));
+}
+
+TEST_P(Loading, ANanLabelIsMissing) {
+  const std::vector<double> values{1, 5, 2, NAN, 3, 6};
+  for (const auto& path : {folder.write("a.csv", "1,5.0\n2,NaN\n3,6.0\n"),
+                           folder.write("a.npy", npy_file("<f8", "(3, 2)", bytes_of(values)))}) {
+    const auto labels = [&](Nulls nulls) {
+      Loader loader{device, path, Angle{}, {.table = {.nulls = nulls}, .labels = "1"}};
+      const HostArray host = loader.next().value().labels.value().to_host();
+      return std::vector(host.values<double>().begin(), host.values<double>().end());
+    };
+    EXPECT_ERROR(labels(Nulls::error), InvalidArgument, "row 1");
+    EXPECT_THAT(labels(Nulls::drop), testing::ElementsAre(5, 6));
+    EXPECT_THAT(labels(Nulls::zero), testing::ElementsAre(5, 0, 6));
+  }
+}
+
+TEST_P(Loading, AFileThatChangesDuringAPassIsAnError) {
+  for (const char* name : {"a.npy", "a.csv"}) {
+    for (const bool shrinks : {false, true}) {
+      const auto path = table(name, 1'500'000);
+      Loader loader{device, path, Amplitude{}, in_batches_of(20000)};
+      std::int64_t given = loader.next().value().states.shape().rows;
+      shrinks ? resize_file(path, 200) : void(table(name, 1'500'000, 7));
+      const auto read_on = [&] {
+        while (const auto batch = loader.next()) {
+          const HostArray labels = batch->labels.value().to_host();
+          EXPECT_EQ(labels.values<std::int64_t>().back(), (given += labels.shape().rows) - 1);
+        }
+      };
+      EXPECT_ERROR(read_on(), InvalidArgument, "changed while it was");
+    }
+  }
 }
 
 TEST_P(Loading, TheEstimateComesFirstAndKeepsToTheBudget) {

@@ -40,7 +40,9 @@ std::vector<std::size_t> find_column(const std::vector<std::string>& names, std:
     const std::size_t position = *number + (*number < 0 ? count : 0);
     if (position < count) return {position};
   }
-  throw InvalidArgument{concat("no column '", wanted, "'; ", list_columns(names, count))};
+  const auto is_garbled = [](const std::string& name) { return printable(name) != name; };
+  const char* cause = std::ranges::any_of(names, is_garbled) ? "; the header is not UTF-8 text, so give a position or save it as UTF-8" : "";
+  throw InvalidArgument{concat("no column '", wanted, "'; ", list_columns(names, count), cause)};
 }
 
 /// Names that only count the columns, as pandas makes them up, say nothing.

@@ -34,6 +34,8 @@ void settle_nan_labels(Chunk& chunk, const ReadRequest& request) {
   }
   chunk.labels = std::move(filled);
   std::ranges::sort(chunk.incomplete);
+  const auto repeats = std::ranges::unique(chunk.incomplete);
+  chunk.incomplete.erase(repeats.begin(), repeats.end());
 }
 
 }  // namespace qferry::detail

@@ -60,9 +60,10 @@ WholeTable read_points(const Source& source, const ReadRequest& request) {
   WholeTable table = read_whole(source, request);
   ViewState& points = table.rows.samples;
   if (const std::int64_t columns = points.shape.cols; columns != 3) {
+    const char* advice = request.spelling == Spelling::flags ? "; choose three with --columns" : "; pass only three";
     throw InvalidArgument{
         named(source.name, concat("points are rows of x, y and z, but it has ",
-                                  counted(columns, "column"), columns > 3 ? "; choose three" : ""))};
+                                  counted(columns, "column"), columns > 3 ? advice : ""))};
   }
   if (table.layout.names.size() != 3 || !request.table.columns.empty()) return table;
   const auto axes = axes_of(table.layout.names);

@@ -52,26 +52,66 @@ TEST_P(Contract, Rule18AnExportHoldsUpNeitherTheArraysStreamNorAnotherConsumer) 
   EXPECT_TRUE(counts_from(free.read(), 100));
 }
 
-TEST_P(Contract, Rule20AnExportedBlockIsNotReusedUnderItsReader) {
+/// Fills new arrays of that size until the blocks that were set aside have been released.
+std::vector<Array> successors_of(const Array& noise) {
+  constexpr int more_than_are_set_aside = 300;
+  for (int i = 0; i < more_than_are_set_aside; ++i) {
+    const Consumer brief{noise.to(noise.stream()), noise.stream()};
+  }
+  std::vector<Array> successors;
+  successors.reserve(more_than_are_set_aside);
+  for (int i = 0; i < more_than_are_set_aside; ++i) successors.push_back(noise.to(noise.stream()));
+  return successors;
+}
+
+TEST_P(Contract, Rule20AnExportedBlockIsNotReusedUnderAReaderOnAnyStream) {
   if (device.is_cpu()) GTEST_SKIP() << "the CPU's consumers have no stream";
   const Array noise = words_on(stream, few, 900);
-  for (const bool per_thread : {false, true}) {
-    const Stream reader = per_thread ? Stream::per_thread_default(device) : other;
+  for (const Stream& named : {other, stream, Stream::per_thread_default(device)}) {
+    const Stream reader = named == stream ? other : named;
+    device.trim();
+    static_cast<void>(Array{stream, {1, 1 << 24}, DType::uint8});  // growing a pool may sync
     std::optional<Array> words = words_on(stream, few, 100);
     const Array seen = words_on(stream, few, 0);
     const void* block = address_of(*words);
-    Consumer consumer{*words, reader};
+    Consumer consumer{*words, named};
     Consumer target{seen, reader};
     words.reset();
     Gate gate{reader};
     queue_copy(reader, consumer.view(), target.view());
     std::async(std::launch::async, [&] { consumer.let_go(); }).get();
-    const Array successor = noise.to(stream);
-    EXPECT_TRUE(is_gpu(device) || address_of(successor) == block);
-    EXPECT_TRUE(is_held(stream));
-    gate.open();
+    gate.open_soon();
+    const std::vector<Array> successors = successors_of(noise);
+    let_stray_work_run();
     EXPECT_TRUE(counts_from(seen, 100));
+    const auto reuses_it = [&](const Array& each) { return address_of(each) == block; };
+    EXPECT_TRUE(is_gpu(device) || std::ranges::any_of(successors, reuses_it));
   }
+}
+
+TEST_P(Contract, Rule20AWriteAfterAnExportHasEndedFollowsItsReader) {
+  if (device.is_cpu()) GTEST_SKIP() << "the CPU's consumers have no stream";
+  const Array noise = words_on(stream, few, 900);
+  const Array words = words_on(stream, few, 100);
+  const Array seen = words_on(other, few, 0);
+  Consumer consumer{words, other};
+  Gate gate{other};
+  queue_copy(other, consumer.view(), seen);
+  consumer.let_go();
+  queue_copy(stream, noise, words);
+  EXPECT_TRUE(is_held(stream));
+  gate.open();
+  EXPECT_TRUE(counts_from(seen, 100));
+}
+
+TEST_P(Contract, Rule20ALoopOfExportsHoldsBoundedMemory) {
+  if (device.is_cpu()) GTEST_SKIP() << "the CPU sets no blocks aside";
+  device.trim();
+  for (int i = 0; i < 64; ++i) {
+    const Consumer brief{Array{stream, {1 << 12, 1 << 11}, DType::uint32}, other};
+    stream.sync();
+  }
+  EXPECT_LE(device.counters().idle_pool_bytes, std::size_t{512} << 20);  // of 2 GiB
 }
 
 TEST_P(Contract, Rule20CallsOnAnExportedArrayAreOrderedWithItsConsumer) {

@@ -4,6 +4,7 @@
 #endif
 
 #include <fstream>
+#include <thread>
 
 #include "tests/grid/support.hpp"
 
@@ -223,8 +224,6 @@ TEST_F(BadGridFile, ASmallFileThatInflatesHugelyIsRefusedBeforeItDoes) {
   const Bytes many_leaves = changed<U32>(long_grid, leaf_count_at, 2 + zeros / 2144);
   const std::vector<std::pair<Bytes, std::string>> bombs{
       {zipped(Bytes(grid.size()), zeros, size), "grid 0: the magic number"},
-      {zipped(long_grid, zeros, size),
-       "grid 0: the grid size (" + std::to_string(size) + ") is far more"},
       {zipped(many_leaves, zeros, size), "the node count in the file's metadata"},
       {changed(zipped(many_leaves, zeros, size), metadata_at + 140, std::array<U32, 3>{}),
        "but the tree has 2"},
@@ -238,7 +237,41 @@ TEST_F(BadGridFile, ASmallFileThatInflatesHugelyIsRefusedBeforeItDoes) {
     expect_refused(file, cause);
     EXPECT_LT(peak_resident_mib(), before + 64) << cause;  // a sanitizer's own share is 16 MiB
   }
-  expect_refused(file_of(grid, GridCodec::zip), "past the limit of 1", {.max_bytes = 1024});
+  expect_refused(zipped(long_grid, zeros, size), "past the limit of 1", {.max_bytes = 1 << 20});
+}
+
+TEST_F(BadGridFile, SpareCapacityCountsAgainstTheLimitAlone) {
+  const Bytes roomy = upstream::lengthen(built({}), 8 << 20);
+  const auto path = folder.write("roomy.nvdb", text_of(file_of(roomy, GridCodec::zip)));
+  EXPECT_TRUE(same_bytes(contents(GridStorage::read(stream, path)), roomy));
+  expect_refused(roomy, "past the limit of 4", {.max_bytes = 4 << 20});
+}
+
+TEST_F(BadGridFile, OnlyAGridWithFvdbsBlindDataMayHaveStaleChecksums) {
+  const Bytes summed = built({.blind_bytes = 64});
+  const Bytes stale = changed(summed, 40, std::to_array("renamed"));
+  expect_bad_grid(stale, "the head checksum is wrong");
+  const std::size_t blind_name_at = read_at<U64>(summed, blind_offset_at) + 32;
+  const Bytes of_fvdb = changed(stale, blind_name_at, std::to_array("fvdb_jdata"));
+  const GridStorage read = GridStorage::read(stream, folder.write("a.nvdb", text_of(of_fvdb)));
+  EXPECT_EQ(read.info(0).name, "renamed");
+  EXPECT_TRUE(new_nanovdb().describe(contents(read)).checksum_is_right);
+}
+
+TEST_F(BadGridFile, AFileThatShrinksWhileItIsReadIsWholeOrAnError) {
+  const Bytes roomy = upstream::lengthen(built({.checksum = Checksum::off}), 32 << 20);
+  for (int delay = 0; delay < 8; ++delay) {
+    const auto path = folder.write("a.nvdb", text_of(roomy));
+    const std::jthread cutter{[&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds{delay});
+      resize_file(path, 1000);
+    }};
+    try {
+      EXPECT_TRUE(same_bytes(contents(GridStorage::read(stream, path)), roomy));
+    } catch (const InvalidArgument& error) {
+      EXPECT_THAT(error.what(), testing::ContainsRegex("a.nvdb: .*(changed while|grid size)"));
+    }
+  }
 }
 
 }  // namespace

@@ -99,6 +99,19 @@ TEST_F(GridCommand, SliceDrawsNegativeBlueAndPositiveRed) {
   EXPECT_EQ(colours, "rbbbbbbr");
 }
 
+TEST_F(GridCommand, PointsGoByTheNamesOfTheirColumns) {
+  const auto sampled = [&](std::string_view points) {
+    static_cast<void>(folder.write("points.csv", points));
+    return run_command(folder, "grid sample all.nvdb points.csv --device cpu -o -").out;
+  };
+  const std::string in_order = sampled("8.5,9,8.75\n");
+  EXPECT_THAT(in_order, testing::StartsWith("\x93NUMPY"));
+  EXPECT_EQ(sampled("Z,x,Y\n8.75,8.5,9\n"), in_order);
+  EXPECT_EQ(sampled("pos_y,pos_x,pos_z\n9,8.5,8.75\n"), in_order);
+  EXPECT_NE(sampled("y,x,z\n8.5,9,7.75\n"), in_order);
+  EXPECT_EQ(sampled("y,x,height\n9,8.5,8.75\n"), "");
+}
+
 TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {
   static_cast<void>(folder.write("bad.csv", "1,2,3\n\n4,nan,6\n"));
   static_cast<void>(folder.write("wide.csv", "1,2,3,4\n"));

@@ -79,6 +79,11 @@ TEST_P(GridFile, MetadataWithoutCountsIsReadAsWarpWritesIt) {
       same_bytes(contents(GridStorage::read(stream, folder.write("warp", text_of(file)))), grid));
 }
 
+TEST_P(GridFile, ATurnedGridHasItsTrueVoxelSize) {
+  const GridStorage turned{stream, built({.voxel_size = 0.25, .is_turned = true})};
+  EXPECT_THAT(turned.info(0).voxel_size, testing::Pointwise(testing::DoubleNear(1e-12), {0.25, 0.25, 0.5}));
+}
+
 TEST_P(GridFile, GridsAreReadByIndex) {
   const std::vector<Bytes>& grids = assorted_grids();
   for (const GridCodec codec : file_codecs()) {

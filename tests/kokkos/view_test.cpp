@@ -64,6 +64,20 @@ TYPED_TEST(KokkosViews, SubviewsAndStridedViewsLeaveTheirNeighboursAlone) {
   }
 }
 
+TEST(KokkosCalls, AreRefusedInsideAParallelRegion) {
+  const Kokkos::View<double**, Host> samples("samples", 3, 2);
+  const Kokkos::View<Amplitude64**, Host> states("states", 3, 4);
+  std::string complaint;
+  Kokkos::parallel_for(Kokkos::RangePolicy<Host>(0, 1), [&](int /*index*/) {
+    try {
+      kokkos::encode(Host{}, samples, states, Angle{}).wait();
+    } catch (const InvalidArgument& error) {
+      complaint = error.what();
+    }
+  });
+  EXPECT_THAT(complaint, testing::HasSubstr("inside a parallel region"));
+}
+
 TYPED_TEST(KokkosViews, ConstPaddedAndFixedWidthViews) {
   const Kokkos::View<const double* [5], TypeParam> samples = view_holding<TypeParam>(this->angles);
   const Kokkos::View<Amplitude64**, LayoutLeft, TypeParam> states(

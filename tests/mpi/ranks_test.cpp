@@ -1,4 +1,6 @@
 // The command under a launcher, beside the command alone.
+#include <sstream>
+
 #include "tests/command.hpp"
 
 namespace qferry::test {
@@ -54,18 +56,21 @@ class Ranks : public testing::Test {
                                    std::vector(expected.begin(), expected.end())));
   }
 
-  /// Each rank's own status and message, since a launcher ends the rest when one fails.
+  /// Has each rank print its status and message, since a launcher ends the rest when one fails.
   void expect_failure(const std::string& arguments, const std::string& message,
-                      const std::string& before = "") {
+                      const std::string& before = "", const std::string& status = "1") {
     write("out.npy", "old");
     const std::vector<std::string> names = folder.names();
     const std::string wrapper = " sh -c 'r=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; " + before +
                                 R"( said=$("$0" "$@" 2>&1); echo "$? $said"')";
     const Result result = run_command(folder, arguments, launcher(3) + wrapper);
-    const std::string line = result.out.substr(0, result.out.find('\n') + 1);
-    EXPECT_THAT(line, testing::AllOf(testing::StartsWith("1 qferry: "), HasSubstr(message)))
-        << result.err;
-    EXPECT_EQ(result.out, line + line + line);
+    std::vector<std::string> endings;
+    std::istringstream said{result.out};
+    for (std::string line; std::getline(said, line);) {
+      if (line.starts_with(status)) endings.push_back(line);
+    }
+    const auto explains = testing::AllOf(testing::StartsWith(status + " qferry: "), HasSubstr(message));
+    EXPECT_THAT(endings, testing::UnorderedElementsAre(explains, status + " ", status + " ")) << result.err;
     EXPECT_EQ(folder.read("out.npy"), "old");
     EXPECT_EQ(folder.names(), names);
   }
@@ -127,6 +132,8 @@ TEST_F(Ranks, AllHearOfOneRanksFailedWriteOrLackOfMemory) {
 
 TEST_F(Ranks, RefuseWhatTheyCannotShare) {
   expect_failure("encode - -o out.npy", "cannot read one pipe");
+  expect_failure("encode absent.csv -o out.npy", "absent.csv: No such file");
+  expect_failure("encode rows.npy --qbits 3", "--qbits", "", "2");
   expect_failure("encode rows.npy -o /dev/stdout", "several ranks cannot write");
   expect_failure("encode rows.npy -o", "different arguments", R"(set -- "$@" $r.npy;)");
   EXPECT_EQ(run_command(folder, "devices", "OMPI_COMM_WORLD_SIZE=2").status, 0);

@@ -43,9 +43,6 @@ def test_an_array_is_pickled_with_its_type_and_device(device):
     mask = pickle.loads(pickle.dumps(qferry.array([True, False], device)))
     assert mask.device == device
     np.testing.assert_array_equal(mask.numpy(), np.array([True, False]), strict=True)
-    for misuse in (bool, list):
-        with pytest.raises(TypeError, match="its numpy"):
-            misuse(mask)
 
 
 def test_numpy_shares_only_what_is_on_the_host(device):

@@ -247,3 +247,29 @@ def test_extension_types_are_read_only_where_their_storage_is_their_value(pa):
     assert_states(qferry.encode(pa.table({"x": column_of(tensors)})), tensors.reshape(2, 6))
     with pytest.raises(ValueError, match="permuted axes"):
         qferry.encode(pa.table({"x": column_of(tensors.transpose(0, 2, 1))}))
+
+
+def test_runs_and_permuted_tensors(pa, random):
+    compute = library("pyarrow.compute")
+    runs = np.repeat(random.normal(size=5), [1, 4, 2, 1, 3])
+    images = random.normal(size=(11, 2, 3, 4)).transpose(0, 3, 1, 2)
+    table = pa.table(
+        {
+            "run": compute.run_end_encode(pa.array(runs)),
+            "image": pa.FixedShapeTensorArray.from_numpy_ndarray(images),
+        }
+    )
+    expected = np.column_stack([runs, images.reshape(11, -1)])
+    assert_states(qferry.encode(table), expected)
+    assert_states(qferry.encode(table.slice(3, 6)), expected[3:9])
+
+
+@pytest.mark.parametrize("codec", [None, "zstd"])
+def test_an_ipc_file_counts_its_largest_batch_against_the_budget(pa, tmp_path, codec):
+    small, large = (pa.record_batch({"x": np.ones(rows)}) for rows in (10, 8 << 20))
+    options = pa.ipc.IpcWriteOptions(compression=codec)
+    with pa.ipc.new_file(tmp_path / "a.arrow", small.schema, options=options) as writer:
+        writer.write(small)
+        writer.write(large)
+    with pytest.raises(ValueError, match="memory budget"):
+        qferry.load(tmp_path / "a.arrow", "angle", memory_budget=32 << 20)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import qferry
+from conftest import library
 from oracle import ENCODINGS, assert_states, samples_for
 
 
@@ -188,3 +189,17 @@ REFUSALS = [
 def test_a_mistake_is_named(error, cause, samples, options):
     with pytest.raises(error, match=cause):
         qferry.encode(samples, **options)
+
+
+@pytest.mark.parametrize("width", [1, 3, 700, 40_000])
+def test_a_complex_padding(device, random, width):
+    samples = random.normal(size=(3, width))
+    states = qferry.encode(samples, qubits=width.bit_length(), pad_with=1 - 2j, device=device)
+    padding = np.full((3, states.shape[1] - width), 1 - 2j)
+    assert_states(states, np.hstack([samples, padding]))
+
+
+@pytest.mark.parametrize("kind", ["csr_array", "csc_matrix", "coo_array"])
+def test_sparse_rows(random, kind):
+    samples = np.eye(5, 8) * random.normal(size=8)
+    assert_states(qferry.encode(getattr(library("scipy.sparse"), kind)(samples)), samples)

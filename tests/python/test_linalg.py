@@ -251,3 +251,48 @@ def test_the_gaussian_process_is_scikit_learns(random, tmp_path):
     assert_near([mean, deviation], peer.predict(grid[:, None], return_std=True), 0.03)
     example["draw"](tmp_path / "fit.png")
     assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_failed_factor_is_raised_and_a_ridge_mends_it(device, random):
+    twice = np.tile(random.random((40, 2)), (2, 1))
+    kernel = qferry.fidelity_kernel(twice, encoding="angle", device=device)
+    targets = random.normal(size=80)
+    pair = qferry.cholesky(kernel)
+    for use in (lambda: qferry.cholesky_solve(pair, targets), lambda: qferry.cholesky_logdet(pair)):
+        with pytest.raises(qferry.NotPositiveDefinite, match="ridge"):
+            use()
+    for upper in (False, True):
+        solved = qferry.cholesky_solve(qferry.cholesky(kernel, ridge=0.1, upper=upper), targets)
+        assert_near(solved, np.linalg.solve(kernel.numpy() + 0.1 * np.eye(80), targets), 1e-10)
+
+
+def test_the_readmes_kernel_example_runs_on_real_data():
+    x, y = library("sklearn.datasets").load_iris(return_X_y=True)
+    blocks = (EXAMPLES.parent / "README.md").read_text().split("```python")
+    (code,) = (block.split("```")[0] for block in blocks if "cholesky_solve" in block)
+    exec(code, names := {"qferry": qferry, "x": x, "y": y})
+    assert np.mean(np.round(names["K"] @ names["weights"]) == y) > 0.95
+
+
+def test_a_kernel_matrix_says_what_it_had_to_assume(random):
+    x = random.random((3, 2))
+    with pytest.warns(UserWarning, match="qiskit-zz"):
+        assert_near(qferry.fidelity_kernel(x), qferry.fidelity_kernel(x, encoding="qiskit-zz"))
+    with pytest.raises(ValueError, match="reshape"):
+        qferry.fidelity_kernel(x[:, 0], encoding="angle")
+
+
+def test_two_tables_need_the_same_columns(pa):
+    train = pa.table({"u": [0.1], "v": [0.2]})
+    for names, cause in [(["u", "id"], "'v' where the other has 'id'"), (["v", "u"], "orders")]:
+        with pytest.raises(ValueError, match=cause):
+            qferry.fidelity_kernel(train, train.rename_columns(names), "angle")
+
+
+def test_advice_about_a_lost_gradient_fits_the_call(torch):
+    tensor = torch.eye(2, requires_grad=True)
+    with pytest.raises(ValueError, match=r"qferry\.torch\.encode"):
+        qferry.encode(tensor)
+    with pytest.raises(ValueError, match="detach") as caught:
+        qferry.cholesky(tensor)
+    assert "encode" not in str(caught.value)

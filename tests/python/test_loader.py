@@ -119,6 +119,52 @@ def test_it_is_an_iterable_dataset(path, samples, torch, workers):
     assert sorted(order) == list(range(ROWS))
 
 
+@pytest.mark.filterwarnings("ignore:.*(fork|worker processes)")
+@pytest.mark.parametrize("persistent", [False, True])
+def test_workers_follow_the_epochs(path, samples, torch, persistent):
+    loader = open_loader(path, shuffle=True, device="cpu")
+    batches = torch.utils.data.DataLoader(
+        loader, batch_size=None, num_workers=2, persistent_workers=persistent
+    )
+    first, second = order_of(batches, samples), order_of(batches, samples)
+    assert first != second
+    assert sorted(first) == sorted(second) == list(range(ROWS))
+    loader.set_epoch(0)
+    assert order_of(batches, samples) == first
+
+
+@pytest.mark.parametrize("groups", [1, 3, 400])
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_shards_of_parquet_stay_even_when_rows_are_dropped(pa, tmp_path, samples, groups, shuffle):
+    labels = [row if row % 7 or row > 300 else None for row in range(ROWS)]
+    table = pa.table({"x": samples.tolist(), "y": labels})
+    pa.parquet.write_table(table, tmp_path / "a.parquet", ROWS // groups)
+    options = {"labels": "y", "nulls": "drop", "batch_size": 11, "shuffle": shuffle}
+    with pytest.warns(UserWarning, match="dropped"):
+        shares = [
+            list(qferry.load(tmp_path / "a.parquet", "angle", shard=(rank, 3), **options))
+            for rank in range(3)
+        ]
+    assert len({len(share) for share in shares}) == 1
+    order = [row for share in shares for row in order_of(share, samples)]
+    assert sorted(order) == [label for label in labels if label is not None]
+
+
+def test_a_sorted_frame_larger_than_the_budget_is_mixed(pa):
+    rows = 120_000
+    columns = {f"x{i}": np.ones(rows, np.float32) for i in range(64)}
+    table = pa.table({**columns, "y": np.arange(rows) * 8 // rows})
+    loader = qferry.load(table, labels="y", batch_size=400, shuffle=True, memory_budget=16 << 20)
+    assert {len(set(labels.tolist())) for _, labels in loader} == {8}
+
+
+def test_labels_may_be_kept_as_text(tmp_path):
+    (tmp_path / "a.csv").write_bytes(b"x,y\n1,1.0\n2,1\n3,Gr\xfcn\n4,Gr\xf6n\n")
+    ((_, labels),) = qferry.load(tmp_path / "a.csv", "angle", labels="y", label_dtype=str)
+    assert labels[:2] == ["1.0", "1"]
+    assert len(set(labels)) == 4
+
+
 def test_python_may_exit_in_the_middle_of_a_pass(pa, tmp_path):
     pa.parquet.write_table(pa.table({"x": np.arange(1.0, 300000)}), tmp_path / "a.parquet", 500)
     program = """

@@ -55,6 +55,25 @@ def test_ctrl_c_reaches_python_while_it_waits_for_the_first_lines(call):
         assert process.wait(30) == -signal.SIGINT
 
 
+def test_ctrl_c_ends_a_long_computation():
+    program = """
+import numpy, qferry
+print()
+try:
+    qferry.fidelity_kernel(numpy.random.rand(9000, 16), encoding="qiskit-zz", device="cpu")
+except KeyboardInterrupt:
+    print(qferry.encode([0, 2])[1].real)
+"""
+    with subprocess.Popen([sys.executable, "-uc", program], stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            time.sleep(0.5)
+            process.send_signal(signal.SIGINT)
+            assert process.communicate(timeout=30)[0] == b"1.0\n"  # the work would take minutes
+        finally:
+            process.kill()
+
+
 def test_a_terminal_sees_rows_rate_and_time_left(tmp_path, command):
     np.save(tmp_path / "a.npy", np.ones((500_000, 2)))
     screen, terminal = pty.openpty()
@@ -83,5 +102,25 @@ def test_memory_keeps_to_the_budget_however_large_the_table(tmp_path, command, n
             (tmp_path / name).write_text(("1," * 63 + "1\n") * rows)
         words = [command, "encode", name, "-o", "/dev/null", "--memory", "32M", "--device", "cpu"]
         return int(subprocess.check_output([sys.executable, "-c", PEAK, *words], cwd=tmp_path))
+
+    assert peak(400_000) - peak(1) < 32 << 20
+
+
+PASS = """
+import sys, qferry
+for _ in qferry.load(sys.argv[1], shuffle=True, memory_budget=32 << 20, device="cpu"):
+    pass
+"""
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.csv"])
+def test_so_does_a_shuffle(tmp_path, name):
+    def peak(rows):
+        if name == "a.npy":
+            np.save(tmp_path / name, np.ones((rows, 64)))
+        else:
+            (tmp_path / name).write_text(("1," * 63 + "1\n") * rows)
+        words = [sys.executable, "-c", PEAK, sys.executable, "-c", PASS, name]
+        return int(subprocess.check_output(words, cwd=tmp_path))
 
     assert peak(400_000) - peak(1) < 32 << 20

@@ -1,0 +1,47 @@
+"""Time a loop of encode, export to PyTorch and drop, and measure the memory that it holds."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+import qferry
+from tables import print_head, print_row
+
+MIB = 1 << 20
+
+
+def median_us(call: Callable[[], object], calls: int) -> float:
+    """Over runs of calls back to back, each timed until the GPU has caught up."""
+    times = []
+    for _ in range(16):
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        torch.cuda.synchronize()
+        times.append(1e6 * (time.perf_counter() - start) / calls)
+    return statistics.median(times[1:])
+
+
+def time_loops(rows: int) -> None:
+    x = torch.rand(rows, 1024, device="cuda")
+    calls = min(2000, max(40, (1 << 21) // rows))
+    qferry.Device().trim()
+    free = torch.cuda.mem_get_info()[0]
+    plain = median_us(lambda: qferry.encode(x, wait=False), calls)
+    queued = median_us(lambda: torch.from_dlpack(qferry.encode(x, wait=False)), calls)
+    waited = median_us(lambda: torch.from_dlpack(qferry.encode(x)), calls)
+    held = (free - torch.cuda.mem_get_info()[0]) / MIB
+    print_row(f"{rows / 128:g}", *(f"{figure:.1f}" for figure in (plain, queued, waited, held)))
+
+
+def main() -> None:
+    print(f"{torch.cuda.get_device_name()}; PyTorch {torch.__version__}")
+    print_head("MiB of states", "No export, µs", "wait=False, µs", "wait=True, µs", "MiB held")
+    for rows in (64, 1 << 10, 1 << 13, 1 << 16, 1 << 20):
+        time_loops(rows)
+
+
+if __name__ == "__main__":
+    main()
