@@ -22,7 +22,7 @@ TEST_P(CarriedErrors, PassThroughAnyChainOfCopies) {
       bad_states, [&] { return encode_vjp(stream, bad, cotangents, Angle{}); },
       [&] { return encode_vjp(stream, good, bad_states(), Angle{}); },
       [&] { return fidelity_kernel(stream, bad, Angle{}); },
-      [&] { return fidelity_kernel(stream, good, bad, Iqp{}); },
+      [&] { return fidelity_kernel(stream, good, bad, IqpZ{}); },
       [&] { return encode(stream, bad_states(), Amplitude{}); }};
   const std::array places{stream, Stream{device}, Stream{Device::cpu()}};
   for (const auto& make : makers) {

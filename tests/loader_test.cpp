@@ -245,7 +245,7 @@ TEST_P(Loading, AFileThatChangesDuringAPassIsAnError) {
   for (const char* name : {"a.npy", "a.csv"}) {
     for (const bool shrinks : {false, true}) {
       const auto path = table(name, 1'500'000);
-      Loader loader{device, path, Amplitude{}, in_batches_of(20000)};
+      Loader loader{device, path, Amplitude{}, in_batches_of(2000)};
       std::int64_t given = loader.next().value().states.shape().rows;
       shrinks ? resize_file(path, 200) : void(table(name, 1'500'000, 7));
       const auto read_on = [&] {
@@ -256,6 +256,21 @@ TEST_P(Loading, AFileThatChangesDuringAPassIsAnError) {
       };
       EXPECT_ERROR(read_on(), InvalidArgument, "changed while it was");
     }
+  }
+}
+
+// Without labels, the rows of a .npy file are read straight into their batch.
+TEST_P(Loading, AFileThatChangesUnderUnreadRowsIsAnError) {
+  for (const bool shrinks : {false, true}) {
+    const auto path = table("a.npy", 100'000);
+    Loader loader{device, path, Amplitude{}, {.batch_size = 100}};
+    ASSERT_TRUE(loader.next());
+    shrinks ? resize_file(path, 200) : void(table("a.npy", 100'000, 7));
+    const auto read_on = [&] {
+      while (loader.next()) continue;
+    };
+    EXPECT_THAT(read_on, testing::ThrowsMessage<InvalidArgument>(
+                             testing::ContainsRegex("a.npy.*changed while it was")));
   }
 }
 

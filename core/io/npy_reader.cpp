@@ -92,9 +92,10 @@ class NpyReader final : public Reader {
     const std::int64_t first = static_cast<std::int64_t>(index) * part_rows_;
     const std::int64_t count = std::min(part_rows_, shape_.rows - first);
     if (count <= 0 || is_cut_short_) return std::nullopt;
-    if (file_->bytes_left()) {
+    if (leaves_unread_)
+      return Part{[=, this](const Emit& emit) { emit(unread_rows_at(first, count)); }, first};
+    if (file_->bytes_left())
       return Part{[=, this](const Emit& emit) { emit(rows_at(first, count)); }, first};
-    }
     const auto block = blocks_->take(bytes_of(count));
     const std::size_t present = file_->read(block.get(), bytes_of(count));
     is_cut_short_ = present < bytes_of(count);
@@ -115,6 +116,11 @@ class NpyReader final : public Reader {
     return chunk_in(block, std::ssize(rows));
   }
 
+  void allow_unread_chunks() override {
+    leaves_unread_ = layout.can_index && columns_.are_all_samples() && !header_.big_endian &&
+                     header_.element_bytes == size_of(header_.dtype);
+  }
+
  private:
   [[nodiscard]] std::size_t bytes_of(std::int64_t rows) const {
     return static_cast<std::size_t>(rows) * row_bytes_;
@@ -129,6 +135,15 @@ class NpyReader final : public Reader {
   [[nodiscard]] std::string truncation(std::size_t present) const {
     return concat("the file is truncated; ", describe(shape_, header_.dtype), " takes ",
                   bytes_of(shape_.rows), " bytes, and ", present, " are there");
+  }
+
+  [[nodiscard]] Chunk unread_rows_at(std::int64_t start, std::int64_t rows) const {
+    Chunk chunk{row_major_view(nullptr, header_.dtype, {rows, shape_.cols})};
+    chunk.read_rows = [=, this](std::int64_t first, std::int64_t count, void* target) {
+      file_->read_at(bytes_of(start + first), target, bytes_of(count));
+      file_->require_unchanged();
+    };
+    return chunk;
   }
 
   [[nodiscard]] Chunk rows_at(std::int64_t first, std::int64_t count) const {
@@ -162,6 +177,7 @@ class NpyReader final : public Reader {
   std::shared_ptr<BlockPool> blocks_;
   std::int64_t part_rows_;
   bool is_cut_short_ = false;
+  bool leaves_unread_ = false;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@ namespace {
 
 std::unique_ptr<RowStream> rows_of(const Job& job) {
   if (job.choice.shuffle_seed) return shuffled_rows(job);
+  job.reader->allow_unread_chunks();
   return std::make_unique<RowPicker>(*job.reader, job.name, job.choice, job.limits, job.request);
 }
 

@@ -30,6 +30,7 @@ class MatrixColumns {
 
   /// Shares the matrix where it can.
   [[nodiscard]] Chunk chunk_of(const ViewState& matrix) const;
+  [[nodiscard]] bool are_all_samples() const { return !chosen_; }
 
  private:
   std::optional<Columns> chosen_;  // unset for all: a row may have billions

@@ -6,6 +6,7 @@
 #include "core/memory/convert.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
+#include "core/runtime/text.hpp"
 #include "core/runtime/thread_pool.hpp"
 #include "qferry/pinned.hpp"
 
@@ -20,6 +21,15 @@ void copy_rows(const ViewState& target, std::int64_t to, const ViewState& source
                std::int64_t count) {
   convert(rows_of(region_of(target), to, count), target.dtype,
  rows_of(region_of(source), from, count), source.dtype);
+}
+
+void read_rows(const ViewState& target, std::int64_t to, const PlacedChunk& source,
+               std::int64_t from, std::int64_t count) {
+  try {
+    source.chunk.read_rows(from, count, rows_of(region_of(target), to, count).data);
+  } catch (const InvalidArgument& error) {
+    throw InvalidArgument{concat(source.place->of(from), ": ", error.what())};
+  }
 }
 
 /// The runs that wait to be copied, each to the row of the batch at which it starts.
@@ -37,7 +47,7 @@ class Pending {
     const auto row_bytes =
         static_cast<std::int64_t>(dense_bytes({1, batch.samples.shape.cols}, batch.samples.dtype));
     const std::int64_t base = starts_.front();
-    parallel_for(end - base, std::max<std::int64_t>(1, fill_grain_bytes / row_bytes),
+    parallel_for_throwing(end - base, std::max<std::int64_t>(1, fill_grain_bytes / row_bytes),
                  [&](std::int64_t from, std::int64_t to) { copy(batch, base + from, base + to); });
     *this = {};
   }
@@ -49,7 +59,11 @@ class Pending {
       const std::int64_t skipped = row - starts_[i];
       const std::int64_t count = std::min(run.count - skipped, end - row);
       const Chunk& chunk = run.from->chunk;
-      copy_rows(batch.samples, row, chunk.samples, run.first + skipped, count);
+      if (chunk.read_rows) {
+        read_rows(batch.samples, row, *run.from, run.first + skipped, count);
+      } else {
+        copy_rows(batch.samples, row, chunk.samples, run.first + skipped, count);
+      }
       if (batch.labels) copy_rows(*batch.labels, row, chunk.labels, run.first + skipped, count);
       row += count;
     }

@@ -60,6 +60,8 @@ struct Chunk {
   std::optional<std::string> fault = std::nullopt;
   /// The memory that it keeps.
   std::size_t bytes = 0;
+  /// If set, `samples` has no memory, and this reads some of its rows to a row-major `target`.
+  std::function<void(std::int64_t first, std::int64_t count, void* target)> read_rows = nullptr;
 
   // Of text alone.
   std::vector<std::int32_t> lines = {};  // of each row, and then of the fault
@@ -127,6 +129,9 @@ class Reader {
   [[nodiscard]] virtual Chunk take(std::span<const std::int64_t> /*rows*/) const {
     throw Error{"the table cannot be indexed"};
   }
+
+  /// Allows chunks with `read_rows`, which spare a copy where a file holds the rows as they are.
+  virtual void allow_unread_chunks() {}
 
   TableLayout layout;
 };

@@ -104,12 +104,12 @@ TEST_F(GridCommand, PointsGoByTheNamesOfTheirColumns) {
     static_cast<void>(folder.write("points.csv", points));
     return run_command(folder, "grid sample all.nvdb points.csv --device cpu -o -").out;
   };
-  const std::string in_order = sampled("8.5,9,8.75\n");
+  const std::string in_order = sampled("0.85,0.9,0.875\n");
   EXPECT_THAT(in_order, testing::StartsWith("\x93NUMPY"));
-  EXPECT_EQ(sampled("Z,x,Y\n8.75,8.5,9\n"), in_order);
-  EXPECT_EQ(sampled("pos_y,pos_x,pos_z\n9,8.5,8.75\n"), in_order);
-  EXPECT_NE(sampled("y,x,z\n8.5,9,7.75\n"), in_order);
-  EXPECT_EQ(sampled("y,x,height\n9,8.5,8.75\n"), "");
+  EXPECT_EQ(sampled("Z,x,Y\n0.875,0.85,0.9\n"), in_order);
+  EXPECT_EQ(sampled("pos_y,pos_x,pos_z\n0.9,0.85,0.875\n"), in_order);
+  EXPECT_NE(sampled("y,x,z\n0.85,0.9,0.775\n"), in_order);
+  EXPECT_EQ(sampled("y,x,height\n0.9,0.85,0.875\n"), "");
 }
 
 TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {

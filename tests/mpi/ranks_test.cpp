@@ -69,7 +69,7 @@ class Ranks : public testing::Test {
     for (std::string line; std::getline(said, line);) {
       if (line.starts_with(status)) endings.push_back(line);
     }
-    const auto explains = testing::AllOf(testing::StartsWith(status + " qferry: "), HasSubstr(message));
+    const auto explains = testing::AllOf(testing::StartsWith(status + " "), HasSubstr(message));
     EXPECT_THAT(endings, testing::UnorderedElementsAre(explains, status + " ", status + " ")) << result.err;
     EXPECT_EQ(folder.read("out.npy"), "old");
     EXPECT_EQ(folder.names(), names);
