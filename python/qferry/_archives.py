@@ -26,6 +26,9 @@ def find_members(path: str) -> Members | None:
         is_zip = file.read(4) == b"PK\3\4"
     if not is_zip:
         return _torch_members(path, can_map=False) if path.endswith((".pt", ".pth")) else None
+    with _naming(path):
+        if not zipfile.is_zipfile(path):
+            raise EOFError("it is truncated, and lacks the list of files at its end")
     with _naming(path), zipfile.ZipFile(path) as archive:
         entries = archive.infolist()
     if any(entry.filename.endswith("/data.pkl") for entry in entries):

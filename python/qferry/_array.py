@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -140,6 +141,10 @@ class Array(AsNumPy):
         return values.astype(
             values.dtype if dtype is None else dtype, copy=is_on_host and bool(copy)
         )
+
+    def __jax_array__(self) -> Any:
+        """Or JAX would take the CUDA array interface, without keeping this array alive."""
+        return sys.modules["jax"].numpy.asarray(self.numpy())
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _core.id_of(self._operand.device)

@@ -1,6 +1,7 @@
 """What an Array leaves to NumPy: operators and methods, on its values on the host."""
 
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,9 @@ _ATTRIBUTES = frozenset(
     | {"sum", "prod", "mean", "std", "var", "cumsum", "cumprod", "dot", "round", "clip"}
     | {"conj", "conjugate"}
 )
+
+# These go by an array's class and ignore __array__. PennyLane dispatches through autoray.
+_TAKE_ONLY_KNOWN_ARRAYS = ("qiskit", "pennylane", "autoray")
 
 
 def _unary(function: Callable[[Any], Any]) -> Callable[["AsNumPy"], Any]:
@@ -54,8 +58,9 @@ class AsNumPy:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """isinstance() asks for this. Qiskit and PennyLane take no arrays that they do not know."""
-        return np.ndarray
+        """isinstance() asks for this. Others must hear the truth: JAX would fail on the disguise."""
+        asker = sys._getframe(1).f_globals.get("__name__", "")
+        return np.ndarray if asker.startswith(_TAKE_ONLY_KNOWN_ARRAYS) else type(self)
 
     def __getattr__(self, name: str) -> Any:
         if name in _ATTRIBUTES:

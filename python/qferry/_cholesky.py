@@ -137,9 +137,8 @@ def _take_real(
 
 def _is_host_data(data: Any) -> bool:
     """Unlike a device's arrays, which are never converted behind their owner's back."""
-    return not isinstance(data, Array) and (
-        isinstance(data, np.ndarray) or not hasattr(data, "__dlpack__")
-    ) and not hasattr(data, "__cuda_array_interface__")
+    is_shared = hasattr(data, "__dlpack__") or hasattr(data, "__cuda_array_interface__")
+    return isinstance(data, np.ndarray) or not is_shared
 
 
 def _take_target(data: Any, stream: StreamLike | None) -> Operand | None:

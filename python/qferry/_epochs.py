@@ -3,9 +3,6 @@
 import contextlib
 import fcntl
 import json
-import multiprocessing
-import multiprocessing.context
-import multiprocessing.reduction
 import os
 import tempfile
 import threading
@@ -46,6 +43,8 @@ class Epochs:
         if self._chosen_here is not None:
             self._chosen_here += 1
             return self._chosen_here - 1
+        import multiprocessing  # importing it adds an alias of __main__ to the modules
+
         parent = multiprocessing.parent_process() if worker else None
         with self._entry((parent and parent.pid) or os.getpid()) as entry:
             if not worker:
@@ -75,6 +74,9 @@ class Epochs:
                 fcntl.lockf(descriptor, fcntl.LOCK_UN)
 
     def __reduce__(self) -> tuple[Any, ...]:
+        import multiprocessing.context
+        import multiprocessing.reduction
+
         is_for_child = multiprocessing.context.get_spawning_popen() is not None
         shared = multiprocessing.reduction.DupFd(self._descriptor) if is_for_child else None
         with self._entry(os.getpid()) as entry:

@@ -133,6 +133,10 @@ def test_other_libraries_take_it(random, maker):
     same(made.cpu() if module == "torch" else made, values)
 
 
+def test_a_program_can_tell_it_from_numpys(device):
+    assert not isinstance(qferry.array([1], device), np.ndarray)
+
+
 def test_numpy_cannot_resize_an_out_under_its_result():
     out = np.zeros((1, 2), np.complex64)
     states = qferry.encode([[3, 4]], out=out)

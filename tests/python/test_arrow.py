@@ -245,21 +245,20 @@ def test_extension_types_are_read_only_where_their_storage_is_their_value(pa):
     tensors = np.arange(1.0, 13).reshape(2, 2, 3)
     column_of = pa.FixedShapeTensorArray.from_numpy_ndarray
     assert_states(qferry.encode(pa.table({"x": column_of(tensors)})), tensors.reshape(2, 6))
-    with pytest.raises(ValueError, match="permuted axes"):
-        qferry.encode(pa.table({"x": column_of(tensors.transpose(0, 2, 1))}))
+    swapped = tensors.transpose(0, 2, 1)
+    assert_states(qferry.encode(pa.table({"x": column_of(swapped)})), swapped.reshape(2, 6))
 
 
 def test_runs_and_permuted_tensors(pa, random):
     compute = library("pyarrow.compute")
     runs = np.repeat(random.normal(size=5), [1, 4, 2, 1, 3])
-    images = random.normal(size=(11, 2, 3, 4)).transpose(0, 3, 1, 2)
-    table = pa.table(
-        {
-            "run": compute.run_end_encode(pa.array(runs)),
-            "image": pa.FixedShapeTensorArray.from_numpy_ndarray(images),
-        }
+    stored = random.normal(size=(11, 2, 3, 4))
+    images = pa.ExtensionArray.from_storage(
+        pa.fixed_shape_tensor(pa.float64(), [2, 3, 4], permutation=[2, 0, 1]),
+        pa.FixedSizeListArray.from_arrays(stored.ravel(), 24),
     )
-    expected = np.column_stack([runs, images.reshape(11, -1)])
+    table = pa.table({"run": compute.run_end_encode(pa.array(runs)), "image": images})
+    expected = np.column_stack([runs, stored.transpose(0, 3, 1, 2).reshape(11, -1)])
     assert_states(qferry.encode(table), expected)
     assert_states(qferry.encode(table.slice(3, 6)), expected[3:9])
 

@@ -164,10 +164,11 @@ def test_a_row_one_value_longer_than_a_piece(tmp_path, random, device):
     assert_states(qferry.encode(tmp_path / "a.npy", device=device), samples)
 
 
-def test_a_first_row_that_could_be_names_is_pointed_out(tmp_path):
+def test_a_first_row_that_could_be_names_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("country,2019,2020\nFR,1.5,2.5\n")
-    with pytest.warns(UserWarning, match="took line 1 for a row; .* header=True"):
-        assert len(qferry.encode(tmp_path / "a.csv", exclude=0)) == 2
+    with pytest.raises(ValueError, match="line 1 is unlike the rows below it.* header=True"):
+        qferry.encode(tmp_path / "a.csv", exclude=0)
+    assert len(qferry.encode(tmp_path / "a.csv", exclude=0, header=False)) == 2
     assert_states(qferry.encode(tmp_path / "a.csv", exclude=0, header=True), [[1.5, 2.5]])
 
 
@@ -179,5 +180,5 @@ def test_a_folder_is_read_through_its_links(tmp_path):
     with pytest.warns(UserWarning, match="only in the names of folders"):
         assert_states(qferry.encode(tmp_path / "data"), [[3, 4], [5, 12]])
     (tmp_path / "data/loop").symlink_to(tmp_path / "data")
-    with pytest.raises(qferry.FileError, match="symbolic links"):
-        qferry.encode(tmp_path / "data")
+    with pytest.warns(UserWarning, match="only in the names of folders"):
+        assert_states(qferry.encode(tmp_path / "data"), [[3, 4], [5, 12]])

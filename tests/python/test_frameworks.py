@@ -146,7 +146,7 @@ def test_options_reach_files_and_loaders(tmp_path, random, qiskit_state):
         ("amplitude", {"normalize": True}, ValueError, "unknown option 'normalize'"),
         ("amplitude", {"qubit": None}, ValueError, "unknown option 'qubit'"),
         ("qiskit-zz", {"entanglement": [(0, 3)]}, ValueError, "names qubit 3"),
-        ("amplitude", {"pad_with": 1j}, ValueError, "use a real number"),
+        ("amplitude", {"pad_with": "none"}, ValueError, "pad_with"),
         ("basis", {}, ValueError, "bit_order"),
     ],
 )

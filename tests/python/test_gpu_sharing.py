@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import qferry
+from conftest import library
 from gate import warm_then_gated
 from oracle import assert_states
 
@@ -92,6 +93,14 @@ def test_the_cuda_array_interface_shares_memory(gpu, torch, cupy, numba_cuda, ra
     assert_states(cupy.asarray(states[1::2]).get(), samples[1::2])
     assert_states(numba_cuda.as_cuda_array(states).copy_to_host(), samples)
     assert gpu.counters()["bytes_downloaded"] == downloaded
+
+
+def test_jaxs_asarray_outlives_the_array(gpu, random):
+    samples = random.normal(size=(6, 8)).astype(np.float32)
+    kept = library("jax.numpy").asarray(qferry.encode(samples, device=gpu))
+    for _ in range(600):  # enough for a freed block to be reused
+        qferry.encode(np.ones_like(samples), device=gpu).__dlpack__()
+    assert_states(np.asarray(kept), samples)
 
 
 def test_a_host_array_has_no_cuda_array_interface():

@@ -48,7 +48,8 @@ def test_the_default_is_qiskits_own_kernel(device, random):
     circuit = library("qiskit.circuit.library").zz_feature_map(4, entanglement="linear")
     x = random.uniform(0, 3, (5, 4))
     states = np.array([statevector(circuit.assign_parameters(row)).data for row in x])
-    kernel = qferry.fidelity_kernel(x, entanglement="linear", device=device, memory_budget=1200)
+    with pytest.warns(UserWarning, match="using the qiskit-zz encoding"):
+        kernel = qferry.fidelity_kernel(x, entanglement="linear", device=device, memory_budget=1200)
     assert_near(kernel, abs(states.conj() @ states.T) ** 2)
 
 
@@ -140,7 +141,8 @@ def test_info_is_a_number_for_one_matrix(device):
     assert_near(qferry.cholesky_solve(factor, np.ones((3, 2, 1), "f")), [[[2 / 9], [1 / 18]]] * 3)
     factor, info = qferry.cholesky([[1, 2], [2, 1]], device=device)
     assert int(info) == 2 and info != 0 and info > 0
-    assert np.isnan(qferry.cholesky_solve(factor, [1, 1]).numpy()).all()
+    with pytest.raises(qferry.NotPositiveDefinite, match="matrix 0"):
+        qferry.cholesky_solve(factor, [1, 1])
 
 
 def test_cholesky_names_what_is_wrong(device):
@@ -191,10 +193,10 @@ def loaded():
     return {name for name in names if any(part in name for part in ("blas", "lapack", "solver"))}
 before = loaded()
 qferry.encode([1, 2], "qiskit-zz", device="auto")
-qferry.fidelity_kernel([1, 2], encoding="angle", device="auto")
+qferry.fidelity_kernel([[1, 2]], encoding="angle", device="auto")
 qferry.cholesky_solve(qferry.cholesky(numpy.eye(64), device="auto")[0], numpy.ones(64))
 print(loaded() == before, end=" ")
-qferry.fidelity_kernel([1, 2], device="auto")
+qferry.fidelity_kernel([[1, 2]], encoding="qiskit-zz", device="auto")
 print(loaded() > before, any("solver" in name for name in loaded()))
 """
     assert run_program(program).stdout == "True True False\n"
@@ -291,8 +293,8 @@ def test_two_tables_need_the_same_columns(pa):
 
 def test_advice_about_a_lost_gradient_fits_the_call(torch):
     tensor = torch.eye(2, requires_grad=True)
-    with pytest.raises(ValueError, match=r"qferry\.torch\.encode"):
+    with pytest.raises(BufferError, match=r"qferry\.torch\.encode"):
         qferry.encode(tensor)
-    with pytest.raises(ValueError, match="detach") as caught:
+    with pytest.raises(BufferError, match="detach") as caught:
         qferry.cholesky(tensor)
     assert "encode" not in str(caught.value)

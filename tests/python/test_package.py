@@ -66,7 +66,8 @@ def public_names(thing):
 def test_the_stub_lists_what_the_extension_has():
     stub = ast.parse((FOLDER / "_core.pyi").read_text())
     declared = {node.name: node for node in stub.body if hasattr(node, "name")}
-    assert {*declared, "version"} == public_names(_core)
+    constants = {node.target.id for node in stub.body if isinstance(node, ast.AnnAssign)}
+    assert {*declared, *constants} == public_names(_core)
     for name in ("Device", "Event", "Stream", "Operand", "GridStorage"):
         members = {node.name: node for node in declared[name].body if hasattr(node, "name")}
         assert public_names(getattr(_core, name)) == {m for m in members if not m.startswith("_")}
