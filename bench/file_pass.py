@@ -17,7 +17,9 @@ def main(path: str, device: str, order: str = "stored") -> None:
     peak = 0
     for _ in range(3):  # the first starts the device
         start, rows = time.perf_counter(), 0
-        for batch in qferry.load(path, dtype="complex64", device=device, shuffle=order == "shuffled"):
+        for batch in qferry.load(
+            path, dtype="complex64", device=device, shuffle=order == "shuffled"
+        ):
             rows += len(batch.states)
             peak = max(peak, resident_bytes())
     print(rows, time.perf_counter() - start, peak / 2**20)

@@ -9,9 +9,9 @@
 #include "cli/encode_command.hpp"
 #include "cli/grid_command.hpp"
 #include "cli/kernel_command.hpp"
+#include "cli/outputs.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/qferry.hpp"
-#include "cli/outputs.hpp"
 
 namespace qferry::cli {
 namespace {

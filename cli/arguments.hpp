@@ -1,8 +1,8 @@
 #pragma once
 
 #include <functional>
-#include <variant>
 #include <string>
+#include <variant>
 
 #include "cli/ranks.hpp"
 

@@ -64,8 +64,8 @@ void run_grid_slice(const GridRequest& request) {
 
   const nvdb::Header& header = detail::Internals::state(grid)->at(0).facts->header;
   detail::OutputFile file{request.output, 0};
-  const std::string key = write_heat_map(file, numbers_in(values), shape,
-                                         header.grid_class == nvdb::level_set_class);
+  const std::string key =
+      write_heat_map(file, numbers_in(values), shape, header.grid_class == nvdb::level_set_class);
   file.commit();
   std::cerr << "Wrote " << request.output << ": " << request.axis << " = " << at << ", with "
             << axis_names[across] << " to the right and " << axis_names[up] << " up"

@@ -51,8 +51,8 @@ void write_png(detail::OutputFile& file, const std::vector<Colour>& pixels, Shap
 
 }  // namespace
 
-std::string write_heat_map(detail::OutputFile& file, std::span<const double> values,
-                           Shape shape, bool is_signed) {
+std::string write_heat_map(detail::OutputFile& file, std::span<const double> values, Shape shape,
+                           bool is_signed) {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
   for (const double value : values) {

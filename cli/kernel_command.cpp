@@ -15,10 +15,10 @@
 #include "core/linalg/fidelity_plan.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/runtime/text.hpp"
-#include "core/table/whole.hpp"
-#include "qferry/qferry.hpp"
 #include "core/table/columns.hpp"
 #include "core/table/row_stream.hpp"
+#include "core/table/whole.hpp"
+#include "qferry/qferry.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -178,7 +178,8 @@ void compare(const KernelRequest& request, Team& team) {
   }
 
   if (!request.names_encoding && team.rank() == 0) {
-    print_remarks("", {detail::concat("using the ", encoding.name(), " encoding; name one with --encoding")});
+    print_remarks(
+        "", {detail::concat("using the ", encoding.name(), " encoding; name one with --encoding")});
   }
   std::optional<KernelFile> file;
   if (!options.output.empty()) file.emplace(team, options.output, whole, plan.dtype(), samples);
@@ -191,7 +192,8 @@ void compare(const KernelRequest& request, Team& team) {
     if (team.size() > 1 && request.against.empty()) set_diagonal(*rows, samples.first_row);
   });
   // Neither file takes its name before both are written.
-  const std::string key = plots ? plot_kernel(team, rows.value(), samples.first_row, whole, picture) : "";
+  const std::string key =
+      plots ? plot_kernel(team, rows.value(), samples.first_row, whole, picture) : "";
   if (file) file->write(rows.value());
   if (file && team.rank() == 0) std::cerr << "Wrote " << options.output << ": " << summary << '\n';
   if (plots) {

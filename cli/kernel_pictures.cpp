@@ -41,7 +41,7 @@ void for_each_entry(const ViewState& kernel, Use use) {
 }  // namespace
 
 std::string plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
-                 std::optional<detail::OutputFile>& file) {
+                        std::optional<detail::OutputFile>& file) {
   const auto blocks = [](std::int64_t count, std::int64_t each) {
     return (count + each - 1) / each;
   };

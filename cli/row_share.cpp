@@ -5,8 +5,8 @@
 #include "cli/remarks.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
-#include "core/table/whole.hpp"
 #include "core/table/row_stream.hpp"
+#include "core/table/whole.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -67,7 +67,8 @@ RowShare share_rows(Team& team, const std::string& path, const detail::ReadReque
   share.count = number_in(counts[team.rank()]);
   share.dropped_rows = rows - share.total;
   detail::together(team, [&] {
-    detail::require_rows(share.source.name, {.rows = share.total, .dropped_rows = share.dropped_rows});
+    detail::require_rows(share.source.name,
+                         {.rows = share.total, .dropped_rows = share.dropped_rows});
   });
   return share;
 }

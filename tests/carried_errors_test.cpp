@@ -19,7 +19,8 @@ INSTANTIATE_TEST_SUITE_P(On, CarriedErrors, testing::ValuesIn(tested_devices()),
 TEST_P(CarriedErrors, PassThroughAnyChainOfCopies) {
   const auto bad_states = [&] { return encode(stream, bad, Angle{}); };
   const std::vector<std::function<Array()>> makers{
-      bad_states, [&] { return encode_vjp(stream, bad, cotangents, Angle{}); },
+      bad_states,
+      [&] { return encode_vjp(stream, bad, cotangents, Angle{}); },
       [&] { return encode_vjp(stream, good, bad_states(), Angle{}); },
       [&] { return fidelity_kernel(stream, bad, Angle{}); },
       [&] { return fidelity_kernel(stream, good, bad, IqpZ{}); },
@@ -64,7 +65,8 @@ TEST_P(CarriedErrors, AFailedFactorIsRaisedByWhatUsesItAndARidgeMendsIt) {
         testing::AllOf(testing::Property(&NotPositiveDefinite::matrix, 1),
                        testing::Property(&Error::what, testing::HasSubstr("ridge"))));
     const Array sides{stream, ones};
-    EXPECT_THAT([&] { cholesky_solve(stream, ConstMatrices(copy, 2), Matrices(sides, 2)).wait(); }, names_it);
+    EXPECT_THAT([&] { cholesky_solve(stream, ConstMatrices(copy, 2), Matrices(sides, 2)).wait(); },
+                names_it);
     EXPECT_THAT([&] { sides.wait(); }, names_it);
     EXPECT_THAT([&] { cholesky_logdet(stream, ConstMatrices(copy, 2)).wait(); }, names_it);
 
@@ -73,7 +75,8 @@ TEST_P(CarriedErrors, AFailedFactorIsRaisedByWhatUsesItAndARidgeMendsIt) {
     static_cast<void>(cholesky(stream, Matrices(mended, 2), Triangle::lower, 0.5));
     const HostArray logdet = cholesky_logdet(stream, Matrices(mended, 2)).to_host();
     const auto rows = static_cast<double>(order);
-    EXPECT_NEAR(logdet.values<double>()[1], std::log(rows + 0.5) + (rows - 1) * std::log(0.5), 1e-10);
+    EXPECT_NEAR(logdet.values<double>()[1], std::log(rows + 0.5) + (rows - 1) * std::log(0.5),
+                1e-10);
   }
 }
 
@@ -81,7 +84,8 @@ TEST_P(CarriedErrors, AFactorKnowsItsTriangle) {
   const Array factor{stream, Rows<double>{{2, 2}, {9, 3, 3, 5}}};
   static_cast<void>(cholesky(stream, factor, Triangle::upper));
   const Array sides{stream, Rows<double>{{2, 1}, {15, 13}}};
-  EXPECT_ERROR(cholesky_solve(stream, factor, sides, Triangle::lower), InvalidArgument, "made as upper");
+  EXPECT_ERROR(cholesky_solve(stream, factor, sides, Triangle::lower), InvalidArgument,
+               "made as upper");
   cholesky_solve(stream, factor.to(stream), sides).wait();
   EXPECT_THAT(read_reals(sides).values, testing::Pointwise(testing::DoubleNear(1e-14), {1.0, 2.0}));
 }

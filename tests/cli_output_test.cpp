@@ -11,7 +11,9 @@ class CommandOutput : public testing::Test {
     for (const char* name : {"t.csv", "parts/a.csv"}) static_cast<void>(folder.write(name, table));
   }
 
-  Result on_cpu(const std::string& arguments) { return run_command(folder, arguments + " --device cpu"); }
+  Result on_cpu(const std::string& arguments) {
+    return run_command(folder, arguments + " --device cpu");
+  }
 
   static constexpr std::string_view table = "1,2\n3,4\n";
   ScratchFolder folder;
@@ -19,9 +21,9 @@ class CommandOutput : public testing::Test {
 
 TEST_F(CommandOutput, IsNeverAnInputUnderAnyName) {
   std::filesystem::create_symlink("t.csv", folder.path("link"));
-  for (const char* line : {"encode t.csv -o ./t.csv", "encode - -o t.csv < t.csv", "encode t.csv -o link",
-                           "encode parts -o parts/a.csv", "kernel parts --against t.csv -o t.csv",
-                           "kernel t.csv --plot t.csv"}) {
+  for (const char* line : {"encode t.csv -o ./t.csv", "encode - -o t.csv < t.csv",
+                           "encode t.csv -o link", "encode parts -o parts/a.csv",
+                           "kernel parts --against t.csv -o t.csv", "kernel t.csv --plot t.csv"}) {
     const Result result = on_cpu(line);
     EXPECT_EQ(result.status, 2) << line;
     EXPECT_THAT(result.err, testing::HasSubstr("the input")) << line;
@@ -31,7 +33,8 @@ TEST_F(CommandOutput, IsNeverAnInputUnderAnyName) {
 }
 
 TEST_F(CommandOutput, CannotJoinTheFolderThatIsRead) {
-  EXPECT_THAT(on_cpu("encode parts -o parts/states.npy").err, testing::HasSubstr("write outside that folder"));
+  EXPECT_THAT(on_cpu("encode parts -o parts/states.npy").err,
+              testing::HasSubstr("write outside that folder"));
   EXPECT_FALSE(exists(folder.path("parts/states.npy")));
 }
 
@@ -54,7 +57,8 @@ TEST_F(CommandOutput, ARunThatFailsReplacesNone) {
 
 TEST_F(CommandOutput, AKernelMatrixSaysWhichEncodingItTookUnasked) {
   EXPECT_THAT(on_cpu("kernel t.csv -o K.npy").err, testing::HasSubstr("--encoding"));
-  EXPECT_THAT(on_cpu("kernel t.csv -o K.npy --encoding angle").err, testing::Not(testing::HasSubstr("--encoding")));
+  EXPECT_THAT(on_cpu("kernel t.csv -o K.npy --encoding angle").err,
+              testing::Not(testing::HasSubstr("--encoding")));
 }
 
 }  // namespace

@@ -74,12 +74,14 @@ TEST_F(Csv, NumbersInAnEightBitCodePageAreRead) {
   const std::string_view text = "L\xE4nge;B\n1,5;2\n";
   EXPECT_THAT(read(text).values, testing::ElementsAre(1.5, 2));
   EXPECT_THAT(read(text, {.columns = {"b", "0"}}).values, testing::ElementsAre(2, 1.5));
-  EXPECT_ERROR(read(text, {.columns = {"Länge"}}), InvalidArgument, "are L\\xe4nge, B; the header is not UTF-8");
+  EXPECT_ERROR(read(text, {.columns = {"Länge"}}), InvalidArgument,
+               "are L\\xe4nge, B; the header is not UTF-8");
 }
 
 TEST_F(Csv, ALineOfYearsOrWavelengthsNeedsTheHeaderSaid) {
   const std::string rows = "0.7,0.2,0.4,0.1\n0.3,0.9,0.2,0.6\n";
-  for (const char* line : {"2019,2020,2021,2022\n", "380.25,390.25,400.25,410.25\n", "4000,3990,3980,3970\n"}) {
+  for (const char* line :
+       {"2019,2020,2021,2022\n", "380.25,390.25,400.25,410.25\n", "4000,3990,3980,3970\n"}) {
     EXPECT_ERROR(read(line + rows), InvalidArgument, "if this line is a header");
     EXPECT_EQ(read(line + rows, {.header = true}).shape, (Shape{2, 4}));
     EXPECT_EQ(read(line + rows, {.header = false}).shape, (Shape{3, 4}));
@@ -170,7 +172,8 @@ TEST_F(Csv, ChoosesColumns) {
               testing::ElementsAre(1, 3));
   EXPECT_ERROR(read("0,1,label\n5,6,7\n", {.exclude = {"2"}}), InvalidArgument,
                "if this line is a header, say --header yes");
-  EXPECT_THAT(read("Größe,B\n1,2\n", {.columns = {"b", "GRÖßE"}}).values, testing::ElementsAre(2, 1));
+  EXPECT_THAT(read("Größe,B\n1,2\n", {.columns = {"b", "GRÖßE"}}).values,
+              testing::ElementsAre(2, 1));
   EXPECT_THAT(read(text, {.columns = {"-1", "-3"}}).values, testing::ElementsAre(2, 1, 4, 3));
   EXPECT_ERROR(read(text, {.columns = {"-4"}}), InvalidArgument, "no column '-4'");
   EXPECT_THAT(read("# a,b\n1,2\n", {.columns = {"b"}}).values, testing::ElementsAre(2));

@@ -26,7 +26,8 @@ TEST_F(Folder, LeavesOutBackupsEmptyPartsAndSecondNames) {
   add("1.csv", "a\n1\n");
   add("2.csv", "a\n");
   add("more/3.csv", "a\n3\n");
-  for (const char* name : {"1.csv~", "1.csv.BAK", "1.csv.orig", "#1.csv#", "~$1.csv", ".1.csv.swp", "_temporary/4.csv"})
+  for (const char* name : {"1.csv~", "1.csv.BAK", "1.csv.orig", "#1.csv#", "~$1.csv", ".1.csv.swp",
+                           "_temporary/4.csv"})
     add(name, "a\n9\n");
   fs::create_symlink("1.csv", folder.path("0-latest.csv"));
   fs::create_hard_link(folder.path("1.csv"), folder.path("5.csv"));
@@ -37,7 +38,8 @@ TEST_F(Folder, LeavesOutBackupsEmptyPartsAndSecondNames) {
 
 TEST_F(Folder, RefusesWhatMayBeACopy) {
   add("data.csv", "a\n1\n");
-  for (const char* name : {"data (1).csv", "data - Copy.csv", "Copy of data.csv", "data.csv.gz", "data_old.csv"}) {
+  for (const char* name :
+       {"data (1).csv", "data - Copy.csv", "Copy of data.csv", "data.csv.gz", "data_old.csv"}) {
     add(name, "a\n1\n");
     EXPECT_ERROR(values(), InvalidArgument, "may be copies of one table") << name;
     remove(folder.path(name));

@@ -18,7 +18,8 @@ class Shuffling : public testing::TestWithParam<std::string> {
   std::filesystem::path numbered(std::int64_t rows, std::int64_t width = 2) {
     const std::filesystem::path root = folder.path(std::to_string(++tables_));
     create_directory(root);
-    const std::int64_t files = GetParam().starts_with("folder") ? std::min<std::int64_t>(rows, 7) : 1;
+    const std::int64_t files =
+        GetParam().starts_with("folder") ? std::min<std::int64_t>(rows, 7) : 1;
     const bool is_text = GetParam().ends_with("csv");
     for (std::int64_t file = 0; file < files; ++file) {
       const std::int64_t first = rows * file / files;
@@ -30,7 +31,8 @@ class Shuffling : public testing::TestWithParam<std::string> {
         if (is_text) text += std::to_string(values[i]) + ((i + 1) % width == 0 ? '\n' : ',');
       }
       const std::string shape = '(' + std::to_string(count) + ", " + std::to_string(width) + ')';
-      static_cast<void>(folder.write(root / std::to_string(file), is_text ? text : npy_file("<i8", shape, bytes_of(values))));
+      static_cast<void>(folder.write(root / std::to_string(file),
+                                     is_text ? text : npy_file("<i8", shape, bytes_of(values))));
     }
     return files > 1 ? root : root / "0";
   }
@@ -60,12 +62,15 @@ class Shuffling : public testing::TestWithParam<std::string> {
  private:
   int tables_ = 0;
 };
-INSTANTIATE_TEST_SUITE_P(Of, Shuffling, testing::Values("npy", "csv", "folder_of_npy", "folder_of_csv"),
+INSTANTIATE_TEST_SUITE_P(Of, Shuffling,
+                         testing::Values("npy", "csv", "folder_of_npy", "folder_of_csv"),
                          [](const auto& each) { return each.param; });
 
 TEST_P(Shuffling, ShardsGiveEquallyManyBatchesAndEachRowOnce) {
   std::mt19937_64 random{5};
-  const auto up_to = [&](std::int64_t most) { return 1 + static_cast<std::int64_t>(random() % most); };
+  const auto up_to = [&](std::int64_t most) {
+    return 1 + static_cast<std::int64_t>(random() % most);
+  };
   for (int trial = 0; trial < 40; ++trial) {
     const std::int64_t shards = up_to(5);
     const std::int64_t batch_size = 1 + up_to(6);
@@ -80,7 +85,9 @@ TEST_P(Shuffling, ShardsGiveEquallyManyBatchesAndEachRowOnce) {
       options.shard = {rank, shards};
       const auto own = batches(table, options);
       counts.insert(own.size());
-      EXPECT_THAT(own, testing::Each(testing::SizeIs(testing::AllOf(testing::Ge(1), testing::Le(batch_size)))));
+      EXPECT_THAT(
+          own,
+          testing::Each(testing::SizeIs(testing::AllOf(testing::Ge(1), testing::Le(batch_size)))));
       all = in_one({all, in_one(own)});
     }
     RowNumbers expected(std::max(rows, shards));
@@ -94,7 +101,8 @@ TEST_P(Shuffling, ShardsGiveEquallyManyBatchesAndEachRowOnce) {
 TEST_P(Shuffling, EachEpochDealsTheWholeTableAnew) {
   const auto table = numbered(2000);
   const auto share = [&](std::uint64_t epoch) {
-    const RowNumbers rows = in_one(batches(table, {.shuffle_seed = 3, .shard = {1, 4}, .epoch = epoch}));
+    const RowNumbers rows =
+        in_one(batches(table, {.shuffle_seed = 3, .shard = {1, 4}, .epoch = epoch}));
     return std::set(rows.begin(), rows.end());
   };
   const auto first = share(0);
@@ -108,7 +116,8 @@ TEST_P(Shuffling, EachEpochDealsTheWholeTableAnew) {
 
 TEST_P(Shuffling, ASortedTableLargerThanTheBudgetIsMixedInEveryBatch) {
   constexpr std::int64_t rows = 100'000;
-  for (const RowNumbers& batch : batches(numbered(rows, 32), {.batch_size = 500, .shuffle_seed = 8})) {
+  for (const RowNumbers& batch :
+       batches(numbered(rows, 32), {.batch_size = 500, .shuffle_seed = 8})) {
     std::set<std::int64_t> tenths;
     for (const std::int64_t row : batch) tenths.insert(row * 10 / rows);
     ASSERT_EQ(tenths.size(), 10);

@@ -4,13 +4,13 @@
 
 #include <pthread.h>
 
-#include <cstdlib>
 #include <algorithm>
+#include <cstdlib>
 
 #include "backends/common/blas_names.hpp"
+#include "core/runtime/cancel.hpp"
 #include "core/runtime/shared_library.hpp"
 #include "qferry/error.hpp"
-#include "core/runtime/cancel.hpp"
 
 namespace qferry::backend::cpu {
 namespace {

@@ -2,10 +2,10 @@
 #include <array>
 #include <vector>
 
+#include "backends/common/samples.hpp"
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "core/memory/dtype.hpp"
-#include "backends/common/samples.hpp"
 
 namespace qferry::backend::cpu {
 namespace {

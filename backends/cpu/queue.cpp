@@ -3,9 +3,9 @@
 #include <atomic>
 #include <thread>
 
+#include "core/runtime/cancel.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/runtime/cancel.hpp"
 
 namespace qferry::backend::cpu {
 namespace {

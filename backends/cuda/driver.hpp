@@ -16,7 +16,8 @@ inline void* find_in_driver(const char* symbol) {
 /// An entry of NVIDIA's driver: looked up, not linked, so that we load where there is none.
 template <class Function>
 struct DriverEntry {
-  explicit DriverEntry(const char* symbol) : call{reinterpret_cast<Function*>(find_in_driver(symbol))} {
+  explicit DriverEntry(const char* symbol)
+      : call{reinterpret_cast<Function*>(find_in_driver(symbol))} {
     if (call == nullptr) {
       throw DeviceError{detail::concat("the CUDA driver lacks ", symbol, "; update it")};
     }

@@ -4,13 +4,13 @@
 #include <limits>
 
 #include "backends/gpu/blas.hpp"
+#include "backends/gpu/free_watch.hpp"
 #include "backends/gpu/host_tasks.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/pointer_query.hpp"
 #include "backends/gpu/stream.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "backends/gpu/free_watch.hpp"
 
 namespace qferry::backend {
 namespace gpu {

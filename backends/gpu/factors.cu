@@ -84,7 +84,8 @@ template <class Real>
 __global__ void __launch_bounds__(threads) add_to_diagonals(Batch matrices, Real ridge) {
   const std::int64_t at = block_index() * threads + thread_index();
   const std::int64_t order = matrices.first.rows;
-  if (at < matrices.count * order) BatchMember<Real>{matrices, at / order}(at % order, at % order) += ridge;
+  if (at < matrices.count * order)
+    BatchMember<Real>{matrices, at / order}(at % order, at % order) += ridge;
 }
 
 struct Either {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
+#include "backends/common/samples.hpp"
 #include "backends/gpu/held_samples.cuh"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/normalise_strips.cuh"
 #include "backends/gpu/row_heads.cuh"
-#include "backends/common/samples.hpp"
 
 namespace qferry::backend::gpu {
 namespace {

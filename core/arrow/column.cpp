@@ -41,7 +41,9 @@ std::int64_t count_at(DType dtype, const abi::Values& values, std::int64_t index
 }
 
 /// Dictionaries and runs keep their values in another array.
-bool is_indirect(const ArrowType& type) { return type.kind == Kind::dictionary || type.kind == Kind::runs; }
+bool is_indirect(const ArrowType& type) {
+  return type.kind == Kind::dictionary || type.kind == Kind::runs;
+}
 
 const abi::Values& inner_values(const ArrowType& type, const abi::Values& values) {
   return type.kind == Kind::runs ? *values.children[1] : *values.dictionary;
@@ -53,7 +55,8 @@ std::int64_t inner_index(const ArrowType& type, const abi::Values& values, std::
   std::int64_t first = 0;
   for (std::int64_t last = ends.length - 1; first < last;) {
     const std::int64_t middle = (first + last) / 2;
-    count_at(type.dtype, ends, middle) <= values.offset + index ? first = middle + 1 : last = middle;
+    count_at(type.dtype, ends, middle) <= values.offset + index ? first = middle + 1
+                                                                : last = middle;
   }
   return first;
 }
@@ -110,7 +113,8 @@ double decimal_at(const ArrowType& type, const abi::Values& values, std::int64_t
 void copy_number(const ArrowType& type, const abi::Values& values, std::int64_t index,
                  std::byte* target) {
   if (is_indirect(type)) {
-    copy_number(type.inner[0], inner_values(type, values), inner_index(type, values, index), target);
+    copy_number(type.inner[0], inner_values(type, values), inner_index(type, values, index),
+                target);
   } else if (type.kind == Kind::bit) {
     *target = static_cast<std::byte>(bit_at(values.buffers[1], values.offset + index));
   } else if (type.kind == Kind::decimal) {

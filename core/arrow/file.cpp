@@ -5,12 +5,12 @@
 #include <numeric>
 
 #include "core/arrow/batches.hpp"
+#include "core/arrow/ipc_sizes.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/shared_library.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/thread_pool.hpp"
 #include "qferry/error.hpp"
-#include "core/arrow/ipc_sizes.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -43,8 +43,14 @@ ArrowBatches batches_of(ArrowFile& file, const ReadRequest& request) {
 
 class ArrowFileReader final : public Reader {
  public:
-  ArrowFileReader(std::unique_ptr<InputFile> input, const std::filesystem::path& path, ArrowFormat format, const ReadRequest& request)
-      : input_{std::move(input)}, path_{path}, stamp_{FileStamp::of(path)}, reopens_{format == ArrowFormat::ipc_stream}, file_{arrow_opener()(path, format)}, batches_{batches_of(*file_, request)} {
+  ArrowFileReader(std::unique_ptr<InputFile> input, const std::filesystem::path& path,
+                  ArrowFormat format, const ReadRequest& request)
+      : input_{std::move(input)},
+        path_{path},
+        stamp_{FileStamp::of(path)},
+        reopens_{format == ArrowFormat::ipc_stream},
+        file_{arrow_opener()(path, format)},
+        batches_{batches_of(*file_, request)} {
     for (std::size_t part = 0; part < file_->parts && !batches_.knows_widths(); ++part) {
       read(part, [this](const ArrowBatch& batch) {
         batches_.learn_widths(batch);
@@ -70,7 +76,8 @@ class ArrowFileReader final : public Reader {
     const auto ipc_bytes = [&] {
       const bool is_file = format == ArrowFormat::ipc_file;
       // A batch's last chunks keep it while the next is unpacked.
-      return largest_ipc_batch(StoredBytes{*input_}, is_file) * (is_file && file_->parts < 2 ? 1 : 2);
+      return largest_ipc_batch(StoredBytes{*input_}, is_file) *
+             (is_file && file_->parts < 2 ? 1 : 2);
     };
     const std::size_t unpacked = format == ArrowFormat::parquet
                                      ? std::min(2 * file_->part_bytes, columns * page_bytes)
@@ -123,7 +130,8 @@ class ArrowFileReader final : public Reader {
 
 void set_arrow_opener(ArrowOpener opener) { arrow_opener() = std::move(opener); }
 
-std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input, const std::filesystem::path& path, ArrowFormat format,
+std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input,
+                                        const std::filesystem::path& path, ArrowFormat format,
                                         const ReadRequest& request) {
   return std::make_unique<ArrowFileReader>(std::move(input), path, format, request);
 }

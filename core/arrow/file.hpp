@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "core/arrow/abi.hpp"
-#include "core/table/reader.hpp"
 #include "core/io/input_file.hpp"
+#include "core/table/reader.hpp"
 
 namespace qferry::detail {
 
@@ -42,7 +42,8 @@ using ArrowOpener =
 /// In place of the plugin. Called before any file is opened.
 void set_arrow_opener(ArrowOpener opener);
 
-[[nodiscard]] std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input, const std::filesystem::path& path,
+[[nodiscard]] std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input,
+                                                      const std::filesystem::path& path,
                                                       ArrowFormat format,
                                                       const ReadRequest& request);
 

@@ -11,7 +11,9 @@ namespace {
 /// Zero outside the bytes.
 template <class T>
 T number_at(StoredBytes bytes, std::uint64_t offset) {
-  return offset <= bytes.size() && sizeof(T) <= bytes.size() - offset ? bytes.subspan(offset).load<T>() : 0;
+  return offset <= bytes.size() && sizeof(T) <= bytes.size() - offset
+             ? bytes.subspan(offset).load<T>()
+             : 0;
 }
 
 /// A table of FlatBuffers, in which a field that is absent reads as zero.
@@ -33,7 +35,8 @@ class FlatTable {
   [[nodiscard]] FlatTable table(unsigned field) const { return {bytes_, target_of(field)}; }
 
   /// The first eight bytes of each struct in a vector.
-  [[nodiscard]] std::vector<std::uint64_t> leading_numbers(unsigned field, std::size_t struct_bytes) const {
+  [[nodiscard]] std::vector<std::uint64_t> leading_numbers(unsigned field,
+                                                           std::size_t struct_bytes) const {
     const std::uint64_t start = target_of(field);
     const std::size_t count = place_of(field) == 0 ? 0 : number_at<std::uint32_t>(bytes_, start);
     std::vector<std::uint64_t> numbers(std::min(count, bytes_.size() / struct_bytes));
@@ -86,7 +89,8 @@ class BatchSizes {
       const std::size_t bytes = unpacked(message.table(2).table(1), body, body_bytes);
       dictionaries_ = std::max(dictionaries_, bytes);
     }
-    if (kind == record_batch) largest_ = std::max(largest_, unpacked(message.table(2), body, body_bytes));
+    if (kind == record_batch)
+      largest_ = std::max(largest_, unpacked(message.table(2), body, body_bytes));
     return kind == 0 ? 0 : body + body_bytes;
   }
 
@@ -96,7 +100,8 @@ class BatchSizes {
   static constexpr std::size_t endless = std::size_t{1} << 50;
 
   /// Each compressed buffer starts with its true length, or with -1 if it is stored as it is.
-  [[nodiscard]] std::size_t unpacked(const FlatTable& batch, std::uint64_t body, std::size_t stored) const {
+  [[nodiscard]] std::size_t unpacked(const FlatTable& batch, std::uint64_t body,
+                                     std::size_t stored) const {
     if (batch.place_of(3) == 0) return stored;
     const std::vector<std::uint64_t> offsets = batch.leading_numbers(2, 16);
     std::size_t bytes = stored;

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdio>
 #include <cstring>
-#include <utility>
 #include <iterator>
 #include <numeric>
+#include <utility>
 
 #include "core/runtime/text.hpp"
 
@@ -94,7 +94,8 @@ bool is_pandas_period(const abi::Schema& column) {
 
 std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column, std::int64_t size) {
   std::vector<TensorAxis> axes;
-  if (metadata_value(column.metadata, "ARROW:extension:name") != "arrow.fixed_shape_tensor") return axes;
+  if (metadata_value(column.metadata, "ARROW:extension:name") != "arrow.fixed_shape_tensor")
+    return axes;
   const std::string_view json = metadata_value(column.metadata, "ARROW:extension:metadata");
   const std::vector<std::int64_t> order = json_numbers(json, "permutation");
   if (std::ranges::is_sorted(order)) return axes;

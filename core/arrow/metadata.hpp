@@ -30,6 +30,7 @@ struct TensorAxis {
 };
 /// Of a column of tensors with `size` values each. Empty if they are stored in their own order, and
 /// unset if the metadata makes no sense.
-[[nodiscard]] std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column, std::int64_t size);
+[[nodiscard]] std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column,
+                                                                   std::int64_t size);
 
 }  // namespace qferry::detail

@@ -56,14 +56,17 @@ ArrowType type_of(const abi::Schema& schema) {
                    .size = parse_whole<std::int64_t>(format.substr(3)).value_or(0),
                    .inner = {type_of(*schema.children[0])}};
     auto axes = permuted_axes(schema, list.size);
-    if (!axes || (!axes->empty() && list.inner[0].is_list())) return unreadable("tensors of an unknown form");
+    if (!axes || (!axes->empty() && list.inner[0].is_list()))
+      return unreadable("tensors of an unknown form");
     list.axes = *std::move(axes);
     return list;
   }
   if (format == "+r") {
     ArrowType values = type_of(*schema.children[1]);
     if (values.is_list()) return unreadable("runs of lists");
-    return {.kind = Kind::runs, .dtype = type_of(*schema.children[0]).dtype, .inner = {std::move(values)}};
+    return {.kind = Kind::runs,
+            .dtype = type_of(*schema.children[0]).dtype,
+            .inner = {std::move(values)}};
   }
   if (format.starts_with('t')) return unreadable("dates or times");
   if (format == "+s") return unreadable("structs");

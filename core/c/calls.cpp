@@ -138,7 +138,8 @@ int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo,
                          {"ldb", ldb},
                          {"count", count},
                          {"stride_b", stride_b}};
-    const auto solved = qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
+    const auto solved =
+        qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
     if (queue.device().is_cpu()) solved->wait();
   });
 }

@@ -62,9 +62,15 @@ bool resembles_axis(const CsvRecord& first, std::span<const CsvRecord> rows) {
     return true;
   if (count < 3 || below.size() < 2) return false;
 
-  const auto is_smaller = [&](const Numbers& row) { return scale_gap * row.largest < line.smallest; };
-  const auto is_larger = [&](const Numbers& row) { return scale_gap * line.largest < row.smallest; };
-  const auto has_fractions = [](const Numbers& row) { return 2 * row.fractions > row.values.size(); };
+  const auto is_smaller = [&](const Numbers& row) {
+    return scale_gap * row.largest < line.smallest;
+  };
+  const auto is_larger = [&](const Numbers& row) {
+    return scale_gap * line.largest < row.smallest;
+  };
+  const auto has_fractions = [](const Numbers& row) {
+    return 2 * row.fractions > row.values.size();
+  };
   return all(is_smaller) || (is_whole && all(has_fractions)) ||
          (line.steps_evenly() && all(is_larger) && all(std::not_fn(&Numbers::steps_evenly))) ||
          (count >= min_telling_run && all(std::not_fn(&Numbers::runs_one_way)));

@@ -70,7 +70,9 @@ std::string_view CsvCutter::head() {
   while (!has_read_all_) {
     read_more(std::max(least_head_bytes, text_.size() / 2));
     if (text_.find('\0') != none) {
-      throw InvalidArgument{"the file is not .npy, Parquet, Arrow or text; it holds zero bytes. If it is UTF-16 without a byte-order mark, save it as UTF-8"};
+      throw InvalidArgument{
+          "the file is not .npy, Parquet, Arrow or text; it holds zero bytes. If it is UTF-16 "
+          "without a byte-order mark, save it as UTF-8"};
     }
     if (text_.size() < least_head_bytes) continue;
     const std::size_t whole = text_.find_last_of("\r\n") + 1;
@@ -82,11 +84,13 @@ std::string_view CsvCutter::head() {
   return text_;
 }
 
-std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator, bool holds_back_empty_rows) {
+std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator,
+                                           bool holds_back_empty_rows) {
   for (std::size_t wanted = bytes;; wanted = std::min(2 * wanted, most_line_bytes + 4)) {
     while (text_.size() < wanted && !has_read_all_) read_more(wanted - text_.size());
     if (text_.size() < wanted) return std::exchange(text_, {});
-    if (const std::size_t end = block_end(std::string_view{text_}.substr(0, wanted), separator, holds_back_empty_rows)) {
+    if (const std::size_t end = block_end(std::string_view{text_}.substr(0, wanted), separator,
+                                          holds_back_empty_rows)) {
       std::string block = std::exchange(text_, text_.substr(end));
       block.resize(end);
       return block;

@@ -17,7 +17,8 @@ class CsvCutter {
 
   /// About `bytes`, or one record if that is more. Empty at the end. No block but the last ends in
   /// blank lines or, if asked, in lines of separators. Unset if a record exceeds the limit.
-  [[nodiscard]] std::optional<std::string> next(std::size_t bytes, char separator, bool holds_back_empty_rows);
+  [[nodiscard]] std::optional<std::string> next(std::size_t bytes, char separator,
+                                                bool holds_back_empty_rows);
   [[nodiscard]] bool has_given_all() const { return has_read_all_ && text_.empty(); }
   [[nodiscard]] std::optional<double> share_read() const { return input_.share_read(); }
 

@@ -120,7 +120,8 @@ NumberStyle find_number_style(std::span<const CsvRecord> rows, const Columns& co
   // Once 1.200 has been read in the usual way, a later 1,5 must not pass in the other.
   const auto has_usual_mark = [&](const CsvRecord& row) {
     return std::ranges::any_of(columns.samples, [&](std::size_t column) {
-      return column < row.fields.size() && row.fields[column].find(style.usual) != std::string_view::npos;
+      return column < row.fields.size() &&
+             row.fields[column].find(style.usual) != std::string_view::npos;
     });
   };
   if (!decimal && std::ranges::any_of(rows, has_usual_mark)) style.decimal = style.usual;

@@ -25,7 +25,8 @@ struct CsvRecord {
 [[nodiscard]] char find_separator(std::string_view head, std::optional<char> decimal);
 
 /// By the first number that can be read in only one way.
-[[nodiscard]] std::optional<char> decimal_shown_in(std::span<const CsvRecord> rows, const Columns& columns);
+[[nodiscard]] std::optional<char> decimal_shown_in(std::span<const CsvRecord> rows,
+                                                   const Columns& columns);
 [[nodiscard]] NumberStyle find_number_style(std::span<const CsvRecord> rows, const Columns& columns,
                                             char separator, std::optional<char> decimal);
 

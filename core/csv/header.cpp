@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "core/csv/axis.hpp"
 #include "core/csv/records.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/csv/axis.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -184,8 +184,8 @@ bool lacks_name_of_index(const CsvRecord& names, Records rows) {
   std::set<std::string_view> row_names;
   for (const CsvRecord& row : rows) {
     const std::string_view name = row.fields[0];
-    const bool is_unquoted_name = names.fields.size() > 1 &&
-                                  (is_word(name) || name == std::to_string(row_names.size() + 1));
+    const bool is_unquoted_name =
+        names.fields.size() > 1 && (is_word(name) || name == std::to_string(row_names.size() + 1));
     const bool is_quoted_name = is_quoted(names) && is_quoted(row);
     if (filled_width(row) != names.fields.size() + 1 || !(is_unquoted_name || is_quoted_name) ||
         !row_names.insert(name).second)
@@ -197,13 +197,15 @@ bool lacks_name_of_index(const CsvRecord& names, Records rows) {
 /// Whether a line under the names is more of the header, such as units, and no row that is bad.
 bool goes_on_with_header(const CsvRecord& record, Records below) {
   const auto row = std::ranges::find_if(below, has_number);
-  if (row == below.end() || !could_name(record, *row) || record.fields.size() > row->fields.size() + 1)
+  if (row == below.end() || !could_name(record, *row) ||
+      record.fields.size() > row->fields.size() + 1)
     return false;
   for (std::size_t i = 0; i < record.fields.size(); ++i) {
     const std::string_view field = record.fields[i];
     if (field.empty()) continue;
     // A row has its own text where the others have, or a spreadsheet's word for a failure.
-    if (is_missing(field) || field.starts_with('#') || (is_word(field) && is_word(field_at(*row, i))))
+    if (is_missing(field) || field.starts_with('#') ||
+        (is_word(field) && is_word(field_at(*row, i))))
       return false;
   }
   return true;
@@ -244,7 +246,8 @@ CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& 
   const std::size_t usual = usual_width(records);
   std::size_t titles = 0;
   const auto has_row_names = [&] {
-    return request.table.header != false && lacks_name_of_index(all[titles], all.subspan(titles + 1));
+    return request.table.header != false &&
+           lacks_name_of_index(all[titles], all.subspan(titles + 1));
   };
   while (titles < all.size() && !has_row_names() &&
          is_title(all[titles], all.subspan(titles + 1), usual))

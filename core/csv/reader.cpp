@@ -50,8 +50,10 @@ void refuse_json(std::string_view head) {
   const std::size_t inner = head.find_first_not_of(" \t\r\n", 1);
   if (inner == std::string_view::npos || head.find_first_of("\"{[", inner) != inner) {
     const std::string_view line = head.substr(0, head.find_first_of("\r\n"));
-    if (!line.ends_with(']') || line.find_first_not_of("[]0123456789+-.eE, ") != std::string_view::npos ||
-        line.find(',') == std::string_view::npos) return;
+    if (!line.ends_with(']') ||
+        line.find_first_not_of("[]0123456789+-.eE, ") != std::string_view::npos ||
+        line.find(',') == std::string_view::npos)
+      return;
   }
   throw InvalidArgument{
       "the file is JSON or JSON Lines; save it as CSV or Parquet, or in Python pass the table that "
@@ -71,10 +73,12 @@ class CsvReader final : public Reader {
     const auto rows = std::span{records}.subspan(header.records);
     plan_.columns = choose_columns(header.names, header.width, request, header.unwanted);
     layout.separator = plan_.separator;
-    layout.decimal = request.table.decimal ? request.table.decimal : decimal_shown_in(rows, plan_.columns);
+    layout.decimal =
+        request.table.decimal ? request.table.decimal : decimal_shown_in(rows, plan_.columns);
     // Between commas, a point is never a mark for thousands.
     const auto of_folder = plan_.separator == ',' ? std::nullopt : request.folder_decimal;
-    plan_.style = find_number_style(rows, plan_.columns, plan_.separator, layout.decimal ? layout.decimal : of_folder);
+    plan_.style = find_number_style(rows, plan_.columns, plan_.separator,
+                                    layout.decimal ? layout.decimal : of_folder);
     plan_.names = std::move(header.names);
     plan_.roles.resize(header.width);
     for (const std::size_t column : plan_.columns.samples) {
@@ -102,7 +106,8 @@ class CsvReader final : public Reader {
   std::optional<Part> part(std::size_t index) override {
     // A value may take two bytes as text, and takes eight once parsed.
     std::optional<std::string> block =
-        cutter_.next(std::max<std::size_t>(1, plan_.request.piece_bytes / 4), plan_.separator, plan_.fills_empty_rows());
+        cutter_.next(std::max<std::size_t>(1, plan_.request.piece_bytes / 4), plan_.separator,
+                     plan_.fills_empty_rows());
     if (is_stuck_ || (block && block->empty())) return std::nullopt;
     is_stuck_ = !block;
     Part part{[this, text = std::move(block), is_last = cutter_.has_given_all()](const Emit& emit) {

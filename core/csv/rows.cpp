@@ -92,7 +92,8 @@ class RowParser {
         if (!ahead.take_field().empty()) return false;
         ++fields;
       } while (ahead.next_field());
-      plan_.fills_empty_rows() && fields >= row_.size() ? empty_lines_.push_back(line_) : void(++chunk_.empty_rows);
+      plan_.fills_empty_rows() && fields >= row_.size() ? empty_lines_.push_back(line_)
+                                                        : void(++chunk_.empty_rows);
     }
     records_ = ahead;
     return true;
@@ -157,7 +158,8 @@ class RowParser {
       if (!field.empty()) return;
     } else if (role != FieldRole::sample && !plan_.request.label_dtype && is_code(field)) {
       if (complaint_) return;
-      complaint_ = concat("the label ", shown_field(field), " is a code, but the first ones are numbers; use ",
+      complaint_ = concat("the label ", shown_field(field),
+                          " is a code, but the first ones are numbers; use ",
                           plan_.request.option("label_dtype", "str"));
       return;
     } else if (const auto whole = role == FieldRole::whole_label ? parse_whole<std::int64_t>(field)
@@ -166,7 +168,8 @@ class RowParser {
       return;
     }
     const std::optional<double> number = parse_number(field, plan_.style);
-    const bool is_absent = number ? std::isnan(*number) && (!is_strict || role != FieldRole::sample) : is_missing(field);
+    const bool is_absent = number ? std::isnan(*number) && (!is_strict || role != FieldRole::sample)
+                                  : is_missing(field);
     row_[column] = is_absent ? 0 : number.value_or(0);
     is_complete_ &= !is_absent;
     if (complaint_) return;
@@ -214,7 +217,8 @@ class RowParser {
                     request.option("decimal", "."), " or ", request.option("decimal", ","));
     }
     if (plan_.roles[column] != FieldRole::sample) {
-      return concat(value, " is not a number, as the first labels are; use ", request.option("label_dtype", "str"));
+      return concat(value, " is not a number, as the first labels are; use ",
+                    request.option("label_dtype", "str"));
     }
     return concat(value, " is not a number; leave a text column out with ",
                   request.option("exclude", name_for_option(name, column)));

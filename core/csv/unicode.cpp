@@ -31,7 +31,8 @@ TextInput::TextInput(std::unique_ptr<InputFile> file) : file_{std::move(file)} {
   if (encoding_ == nullptr) return;
   iconv_t converter = iconv_open("UTF-8", encoding_);
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
-    throw InvalidArgument{concat("this system cannot decode ", encoding_, "; save the file as UTF-8")};
+    throw InvalidArgument{
+        concat("this system cannot decode ", encoding_, "; save the file as UTF-8")};
   converter_.reset(converter);
 }
 
@@ -49,7 +50,8 @@ bool TextInput::append_to(std::string& text, std::size_t bytes) {
   text.resize(text.size() + room);
   char* to = text.data() + text.size() - room;
   if (!has_more || (iconv(converter_.get(), &from, &left, &to, &room) != 0 && errno != EINVAL))
-    throw InvalidArgument{concat("the text starts as ", encoding_, ", but is damaged or truncated")};
+    throw InvalidArgument{
+        concat("the text starts as ", encoding_, ", but is damaged or truncated")};
   text.resize(text.size() - room);
   unfinished_.erase(0, unfinished_.size() - left);
   return true;

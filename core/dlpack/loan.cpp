@@ -2,10 +2,10 @@
 
 #include "core/memory/buffer.hpp"
 #include "core/memory/layout.hpp"
+#include "core/memory/quarantine.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/capture.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/memory/quarantine.hpp"
 
 namespace qferry::detail {
 namespace {

@@ -75,21 +75,23 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows,
   if (adjoints_.buffer) start_adjoint(args, first);
 
   std::visit(
-      Overloaded{[&](Amplitude amplitude) { kernels.overlaps(queue, args, {amplitude.pad_with.real(), amplitude.pad_with.imag()}); },
-                 [&](backend::ProductMap map) { kernels.product_slopes(queue, args, map); },
-                 [&](Iqp) {
-                   run_layers(args, hadamards_alone);
-                   kernels.phase_slopes(queue, args, std::nullopt);
-                 },
-                 [&](const Layers& layers) { undo_layers(args, layers); },
-                 [&](const PauliCircuit& circuit) {
-                   for (int rep = 0; rep < circuit.reps; ++rep) {
-                     for (auto pass = circuit.passes.rbegin(); pass != circuit.passes.rend();
-                          ++pass) {
-                       kernels.undo_pauli(queue, args, *pass);
-                     }
-                   }
-                 }},
+      Overloaded{
+          [&](Amplitude amplitude) {
+            kernels.overlaps(queue, args, {amplitude.pad_with.real(), amplitude.pad_with.imag()});
+          },
+          [&](backend::ProductMap map) { kernels.product_slopes(queue, args, map); },
+          [&](Iqp) {
+            run_layers(args, hadamards_alone);
+            kernels.phase_slopes(queue, args, std::nullopt);
+          },
+          [&](const Layers& layers) { undo_layers(args, layers); },
+          [&](const PauliCircuit& circuit) {
+            for (int rep = 0; rep < circuit.reps; ++rep) {
+              for (auto pass = circuit.passes.rbegin(); pass != circuit.passes.rend(); ++pass) {
+                kernels.undo_pauli(queue, args, *pass);
+              }
+            }
+          }},
       plan_.form());
 
   if (!overlaps_.buffer) return kernels.add_tiles(queue, args.sums, gradients);

@@ -2,15 +2,15 @@
 
 #include "core/encode/backward.hpp"
 #include "core/encode/qubits.hpp"
+#include "core/encode/widen.hpp"
 #include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
-#include "core/encode/widen.hpp"
-#include "core/memory/operation.hpp"
 
 namespace qferry {
 namespace detail {

@@ -100,8 +100,7 @@ void launch_form(const EncodePlan::Form& form, const Stream& stream,
     kernels.shift_phase(queue, padding, std::arg(pad));
   };
   std::visit(
-      Overloaded{normalise,
-                 [&](ProductMap map) { kernels.product(queue, args, map); },
+      Overloaded{normalise, [&](ProductMap map) { kernels.product(queue, args, map); },
                  [&](Iqp) { kernels.iqp(queue, args); },
                  [&](const backend::Layers& layers) { kernels.layered(queue, args, layers); },
                  run_circuit},

@@ -101,7 +101,8 @@ nvdb::GridFacts inspect_on_host(const ViewState& grid) {
         return static_cast<const std::byte*>(grid.data) + offset;
       },
       false);
-  facts.header = nvdb::load<nvdb::Header>(static_cast<const std::byte*>(grid.data));  // stale or not
+  facts.header =
+      nvdb::load<nvdb::Header>(static_cast<const std::byte*>(grid.data));  // stale or not
   return facts;
 }
 

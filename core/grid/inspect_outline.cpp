@@ -87,7 +87,8 @@ bool has_fvdb_data(const Header& header, const Fetch& fetch) {
   for (std::uint32_t i = 0; i < header.blind_count; ++i) {
     const auto entry =
         load<BlindEntry>(fetch(header.blind_offset + i * sizeof(BlindEntry), sizeof(BlindEntry)));
-    if (std::string_view{entry.name.data(), entry.name.size()}.starts_with("fvdb_jdata")) return true;
+    if (std::string_view{entry.name.data(), entry.name.size()}.starts_with("fvdb_jdata"))
+      return true;
   }
   return false;
 }
@@ -127,7 +128,8 @@ void inspect_blind_data(GridFacts& facts, const Fetch& fetch) {
 
 Checksums check_head(const GridFacts& facts, const Fetch& fetch) {
   const Header& header = facts.header;
-  if (!has_head(header) || head_of(fetch(0, facts.head_end), facts.head_end) == header.head_checksum)
+  if (!has_head(header) ||
+      head_of(fetch(0, facts.head_end), facts.head_end) == header.head_checksum)
     return Checksums::current;
   if (has_fvdb_data(header, fetch)) return Checksums::stale;
   refuse("the head checksum is wrong: the header was changed or damaged", repair_hint);

@@ -49,7 +49,7 @@ std::size_t InputFile::read_stored(char* target, std::size_t bytes) {
     if (!stamp_) await_data();
     const ssize_t count =
         stamp_ ? pread(descriptor_, target + done, bytes - done, static_cast<off_t>(position_))
-              : ::read(descriptor_, target + done, bytes - done);
+               : ::read(descriptor_, target + done, bytes - done);
     if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (count < 0) fail();
     has_ended_ = count == 0;

@@ -13,7 +13,8 @@
 namespace qferry::detail {
 
 /// Reads a file or a pipe from its start; "-" is standard input. Throws FileError, and
-/// InvalidArgument once the file has changed. It maps nothing: a mapped file that shrinks is a signal.
+/// InvalidArgument once the file has changed. It maps nothing: a mapped file that shrinks is a
+/// signal.
 class InputFile {
  public:
   /// `stopping` ends the wait for a pipe.
@@ -54,7 +55,9 @@ class InputFile {
   bool has_ended_ = false;  // a terminal would wait again
   std::string peeked_;
   bool is_packed_ = false;
-  ByteSource source_ = [this](char* target, std::size_t bytes) { return read_stored(target, bytes); };
+  ByteSource source_ = [this](char* target, std::size_t bytes) {
+    return read_stored(target, bytes);
+  };
 };
 
 }  // namespace qferry::detail

@@ -4,8 +4,8 @@
 
 #include "core/io/npy_header.hpp"
 #include "core/io/output_file.hpp"
-#include "core/table/reader.hpp"
 #include "core/io/spool.hpp"
+#include "core/table/reader.hpp"
 
 namespace qferry::detail {
 

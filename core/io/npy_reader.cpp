@@ -5,9 +5,9 @@
 #include "core/memory/dtype.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/text.hpp"
+#include "core/runtime/thread_pool.hpp"
 #include "core/table/columns.hpp"
 #include "qferry/error.hpp"
-#include "core/runtime/thread_pool.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -110,9 +110,11 @@ class NpyReader final : public Reader {
 
   Chunk take(std::span<const std::int64_t> rows) const override {
     const auto block = blocks_->take(bytes_of(std::ssize(rows)));
-    parallel_for_throwing(std::ssize(rows), rows_per_take_grain(row_bytes_), [&](std::int64_t i, std::int64_t end) {
-      for (; i < end; ++i) file_->read_at(bytes_of(rows[i]), block.get() + bytes_of(i), row_bytes_);
-    });
+    parallel_for_throwing(
+        std::ssize(rows), rows_per_take_grain(row_bytes_), [&](std::int64_t i, std::int64_t end) {
+          for (; i < end; ++i)
+            file_->read_at(bytes_of(rows[i]), block.get() + bytes_of(i), row_bytes_);
+        });
     return chunk_in(block, std::ssize(rows));
   }
 

@@ -17,7 +17,8 @@ NpyWriter::NpyWriter(const std::filesystem::path& path, std::optional<std::int64
       as_vector_{as_vector},
       is_counted_{rows.has_value()},
       file_{path, dense_bytes(shape_, dtype)} {
-  if (!is_counted_ && !file_.can_rewrite()) spool_.emplace(0, "the output, until its rows are counted,");
+  if (!is_counted_ && !file_.can_rewrite())
+    spool_.emplace(0, "the output, until its rows are counted,");
   const std::string start = preamble();
   if (!spool_) file_.write(std::as_bytes(std::span{start}));
 }

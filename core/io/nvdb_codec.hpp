@@ -7,9 +7,9 @@
 #include <span>
 #include <vector>
 
+#include "core/io/stored_bytes.hpp"
 #include "core/runtime/backend.hpp"
 #include "qferry/grid.hpp"
-#include "core/io/stored_bytes.hpp"
 
 namespace qferry::detail {
 
@@ -21,8 +21,7 @@ struct Payload {
 
 /// The payload at the start of `rest`. Throws InvalidArgument if it is cut short, or cannot give
 /// `grid_bytes`.
-[[nodiscard]] Payload find_payload(GridCodec codec, StoredBytes rest,
-                                   std::uint64_t grid_bytes);
+[[nodiscard]] Payload find_payload(GridCodec codec, StoredBytes rest, std::uint64_t grid_bytes);
 
 /// Fills a grid from its start, little further than it is asked to.
 class Unpacker : public backend::Interface {

@@ -5,8 +5,8 @@
 #include <cstdint>
 
 #include "core/grid/format.hpp"
-#include "qferry/grid.hpp"
 #include "core/io/stored_bytes.hpp"
+#include "qferry/grid.hpp"
 
 namespace qferry::nvdb {
 

@@ -30,7 +30,8 @@ bool names_open_descriptor(const fs::path& path) {
 fs::path behind_links(fs::path path) {
   constexpr int most_links = 40;
   std::error_code error;
-  for (int i = 0; i < most_links && fs::is_symlink(path, error) && !names_open_descriptor(path); ++i)
+  for (int i = 0; i < most_links && fs::is_symlink(path, error) && !names_open_descriptor(path);
+       ++i)
     path = path.parent_path() / fs::read_symlink(path, error);
   return path;
 }

@@ -30,7 +30,9 @@ bool move_all(Move move, int descriptor, std::span<Byte> bytes, std::size_t offs
 }  // namespace
 
 Spool::Spool(std::size_t memory_bytes, std::string purpose)
-    : memory_bytes_{memory_bytes}, memory_{allocate_host(memory_bytes)}, purpose_{std::move(purpose)} {}
+    : memory_bytes_{memory_bytes},
+      memory_{allocate_host(memory_bytes)},
+      purpose_{std::move(purpose)} {}
 
 Spool::~Spool() {
   if (descriptor_ >= 0) close(descriptor_);

@@ -151,8 +151,8 @@ class ArchiveReader {
   bool has_started_ = false;
   std::exception_ptr source_error_;
   std::optional<std::string> member_;  // unset at the end
-  std::unique_ptr<void, int (*)(void*)> archive_{call_archive<void*>("read_new"),
-                                                 libarchive().find<int(void*)>("archive_read_free")};
+  std::unique_ptr<void, int (*)(void*)> archive_{
+      call_archive<void*>("read_new"), libarchive().find<int(void*)>("archive_read_free")};
 };
 
 template <class Unpacker>

@@ -4,13 +4,13 @@
 #include <cmath>
 
 #include "core/memory/layout.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
-#include "core/memory/operation.hpp"
 
 namespace qferry {
 namespace detail {
@@ -174,7 +174,8 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
   operation.read_in_place(memory_of(input));
   operation.write_in_place(memory_of(work));
   operation.write_in_place(info);
-  if (has_work && job.ridge != 0) device.cholesky_kernels().add_ridge(queue, batch_of(work), job.ridge);
+  if (has_work && job.ridge != 0)
+    device.cholesky_kernels().add_ridge(queue, batch_of(work), job.ridge);
   if (has_work && is_own) {
     device.cholesky_kernels().factor_small(
         queue,
@@ -214,7 +215,8 @@ std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors
   operation.write_in_place(memory_of(work));
   read_factors(operation, factors, !triangle);
   if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
-  if (has_work && is_own) device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
+  if (has_work && is_own)
+    device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
   for (std::int64_t i = 0; has_work && !is_own && i < work.count; ++i)
     solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
   auto outcome = operation.finish();

@@ -22,7 +22,8 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
 [[nodiscard]] Array new_info(const Stream& stream, const MatricesState& matrices);
 
 std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
-                                     const MatricesState& right_sides, std::optional<Triangle> named);
+                                     const MatricesState& right_sides,
+                                     std::optional<Triangle> named);
 
 [[nodiscard]] Array log_determinants(const Stream& stream, const MatricesState& factors);
 

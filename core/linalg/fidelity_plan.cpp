@@ -5,12 +5,12 @@
 #include <limits>
 
 #include "core/encode/qubits.hpp"
+#include "core/encode/widen.hpp"
 #include "core/linalg/matrices.hpp"
 #include "core/memory/buffer.hpp"
 #include "core/memory/dtype.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/encode/widen.hpp"
 
 namespace qferry::detail {
 namespace {

@@ -3,11 +3,11 @@
 #include "core/memory/buffer.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/trace.hpp"
-#include "core/memory/operation.hpp"
 
 namespace qferry {
 

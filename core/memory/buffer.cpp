@@ -2,14 +2,14 @@
 
 #include "core/memory/layout.hpp"
 #include "core/memory/pool_resource.hpp"
+#include "core/memory/quarantine.hpp"
 #include "core/memory/validate.hpp"
 #include "core/runtime/capture.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/make_room.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
-#include "core/memory/quarantine.hpp"
-#include "core/runtime/make_room.hpp"
 
 namespace qferry::detail {
 namespace {

@@ -78,7 +78,8 @@ void Quarantine::release(const Stream& stream) {
       continue;
     }
     const Stream& home = entry.home ? *entry.home : stream;
-    if (all && (waiting == nullptr || *waiting != home)) Fence::order(home, *all, Wait::reuse_after_all);
+    if (all && (waiting == nullptr || *waiting != home))
+      Fence::order(home, *all, Wait::reuse_after_all);
     waiting = &home;
     entry.resource->deallocate(entry.block, entry.bytes, home);
   }

@@ -38,7 +38,8 @@ class Quarantine {
     std::size_t bytes;
     void* block = nullptr;
     std::shared_ptr<MemoryResource> resource = nullptr;
-    /// Unset for our own pool, which takes a block back on any stream: its home may be gone by then.
+    /// Unset for our own pool, which takes a block back on any stream: its home may be gone by
+    /// then.
     std::optional<Stream> home = std::nullopt;
     std::shared_ptr<const void> owner = nullptr;
   };

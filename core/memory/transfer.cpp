@@ -5,10 +5,10 @@
 #include "core/memory/bus.hpp"
 #include "core/memory/host_memory.hpp"
 #include "core/memory/layout.hpp"
+#include "core/memory/operation.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/memory/operation.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -91,7 +91,8 @@ std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState
   operation.write_in_place(target);
   // With nothing to move, the order and the verdict still pass on.
   if (!is_empty(source.shape)) queue_copy(operation.fence(), target, source);
-  return operation.finish(source.buffer ? source.buffer->writes().triangle_of(source) : std::nullopt);
+  return operation.finish(source.buffer ? source.buffer->writes().triangle_of(source)
+                                        : std::nullopt);
 }
 
 ViewState brought_in_reach(const Stream& stream, const ViewState& view) {

@@ -4,7 +4,9 @@
 
 #include "core/encode/qubits.hpp"
 #include "core/encode/screen.hpp"
+#include "core/encode/widen.hpp"
 #include "core/memory/convert.hpp"
+#include "core/memory/operation.hpp"
 #include "core/memory/transfer.hpp"
 #include "core/memory/validate.hpp"
 #include "core/ranks/kernels.hpp"
@@ -14,8 +16,6 @@
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
-#include "core/encode/widen.hpp"
-#include "core/memory/operation.hpp"
 
 namespace qferry::detail {
 namespace {

@@ -108,7 +108,8 @@ void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const View
       backend_of(stream.device())
           .shard_kernels()
           .write_scaled(
-              backend_of(stream), all_of(part), {pad_with.real(), pad_with.imag()}, all_of(Internals::state(factors)),
+              backend_of(stream), all_of(part), {pad_with.real(), pad_with.imag()},
+              all_of(Internals::state(factors)),
               all_of(slice_columns(shard, first, is_last ? length - first : part.shape.cols)));
     });
   });

@@ -6,12 +6,12 @@
 
 #include "core/memory/pinned_pool.hpp"
 #include "core/memory/pool_resource.hpp"
+#include "core/memory/quarantine.hpp"
 #include "core/memory/staging.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
-#include "core/memory/quarantine.hpp"
 
 namespace qferry {
 namespace {

@@ -10,7 +10,9 @@ BadRow::BadRow(std::int64_t row, const std::string& cause)
     : BadRow{row, cause, detail::concat("row ", row)} {}
 
 BadRow::BadRow(std::int64_t row, const std::string& cause, const std::string& place)
-    : InvalidArgument{place + ": " + cause}, row_{row}, cause_offset_{detail::printable(place).size() + 2} {}
+    : InvalidArgument{place + ": " + cause},
+      row_{row},
+      cause_offset_{detail::printable(place).size() + 2} {}
 
 const char* BadRow::cause() const noexcept { return what() + cause_offset_; }
 
@@ -22,9 +24,9 @@ NotPositiveDefinite::NotPositiveDefinite(std::int64_t matrix)
 
 OutOfMemory::OutOfMemory(const std::string& place, std::size_t requested_bytes,
                          std::size_t free_bytes)
-    : Error{detail::concat(
-          "out of memory on ", place, ": ", detail::readable_bytes(requested_bytes), " asked, ",
-          detail::readable_bytes(free_bytes), " free; work on less at a time")},
+    : Error{detail::concat("out of memory on ", place, ": ",
+                           detail::readable_bytes(requested_bytes), " asked, ",
+                           detail::readable_bytes(free_bytes), " free; work on less at a time")},
       requested_bytes_{requested_bytes},
       free_bytes_{free_bytes} {}
 

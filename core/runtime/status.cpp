@@ -4,9 +4,9 @@
 
 #include "core/runtime/fence.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/make_room.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/runtime/make_room.hpp"
 
 namespace qferry::detail {
 namespace {

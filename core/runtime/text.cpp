@@ -1,8 +1,8 @@
 #include "core/runtime/text.hpp"
 
 #include <array>
-#include <iomanip>
 #include <bit>
+#include <iomanip>
 
 namespace qferry::detail {
 
@@ -28,8 +28,9 @@ std::string printable(std::string_view text) {
     const auto byte = static_cast<unsigned char>(text.front());
     const std::size_t count = character_bytes(text);
     // U+0080 to U+009F are control codes too.
-    const bool is_control = byte < 0x20 || byte == 0x7f ||
-                            (count == 2 && byte == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
+    const bool is_control =
+        byte < 0x20 || byte == 0x7f ||
+        (count == 2 && byte == 0xc2 && static_cast<unsigned char>(text[1]) < 0xa0);
     const bool is_escaped = count == 0 || is_control;
     if (is_escaped) {
       shown += {'\\', 'x', digits[byte >> 4], digits[byte & 15]};

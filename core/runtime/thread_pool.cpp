@@ -11,9 +11,9 @@
 #include <thread>
 #include <vector>
 
+#include "core/runtime/cancel.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/runtime/cancel.hpp"
 
 namespace qferry::detail {
 namespace {

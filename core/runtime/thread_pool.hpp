@@ -15,6 +15,6 @@ void parallel_for(std::int64_t count, std::int64_t grain,
                   const std::function<void(std::int64_t, std::int64_t)>& work);
 /// The same for work that may throw. It throws one of the errors, once all pieces have ended.
 void parallel_for_throwing(std::int64_t count, std::int64_t grain,
- const std::function<void(std::int64_t, std::int64_t)>& work);
+                           const std::function<void(std::int64_t, std::int64_t)>& work);
 
 }  // namespace qferry::detail

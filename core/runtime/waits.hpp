@@ -29,7 +29,7 @@ inline constexpr std::array<std::string_view, static_cast<std::size_t>(Wait::cou
     "callers_event",    "work_after_home",      "home_after_work",     "pinned_after_use",
     "lane_after_use",   "side_after_stream",    "stream_after_side",   "empty_after_fill",
     "fill_after_empty", "kernel_after_arrival", "borrower_after_home", "home_after_borrower",
-"reuse_after_all"};
+    "reuse_after_all"};
 static_assert(!wait_names.back().empty(), "every wait has a name");
 
 /// Leaves one kind of wait out from now on, so that the tests can prove that they notice.

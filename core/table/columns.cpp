@@ -41,7 +41,9 @@ std::vector<std::size_t> find_column(const std::vector<std::string>& names, std:
     if (position < count) return {position};
   }
   const auto is_garbled = [](const std::string& name) { return printable(name) != name; };
-  const char* cause = std::ranges::any_of(names, is_garbled) ? "; the header is not UTF-8 text, so give a position or save it as UTF-8" : "";
+  const char* cause = std::ranges::any_of(names, is_garbled)
+                          ? "; the header is not UTF-8 text, so give a position or save it as UTF-8"
+                          : "";
   throw InvalidArgument{concat("no column '", wanted, "'; ", list_columns(names, count), cause)};
 }
 
@@ -78,7 +80,9 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
   for (const std::size_t column : unwanted) is_left_out[column] = options.columns.empty();
   for (const std::string& name : options.exclude) {
     const bool is_key = std::ranges::count(request.keys, name) > 0;
-    for (const std::size_t column : is_key ? columns_named(names, name) : find_column(names, count, name)) is_left_out[column] = true;
+    for (const std::size_t column :
+         is_key ? columns_named(names, name) : find_column(names, count, name))
+      is_left_out[column] = true;
   }
   if (request.labels) {
     const auto found = find_column(names, count, *request.labels);
@@ -105,11 +109,12 @@ void require_same_columns(const std::vector<std::string>& x, const std::vector<s
   const auto [in_x, in_y] = std::ranges::mismatch(x, y, is_same_name);
   if (in_x == x.end() && in_y == y.end()) return;
   const auto shown = [](auto name, auto end) { return name == end ? "none" : '\'' + *name + '\''; };
-  throw InvalidArgument{concat(
-      std::ranges::is_permutation(x, y, is_same_name) ? "the tables' columns are in different orders"
-                                                      : "the tables have different columns",
-      ": one has ", shown(in_x, x.end()), " where the other has ", shown(in_y, y.end()),
-      "; choose the same columns of both, in one order")};
+  throw InvalidArgument{concat(std::ranges::is_permutation(x, y, is_same_name)
+                                   ? "the tables' columns are in different orders"
+                                   : "the tables have different columns",
+                               ": one has ", shown(in_x, x.end()), " where the other has ",
+                               shown(in_y, y.end()),
+                               "; choose the same columns of both, in one order")};
 }
 
 MatrixColumns::MatrixColumns(DType dtype, std::int64_t width, const ReadRequest& request,

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "core/runtime/text.hpp"
-#include "qferry/error.hpp"
 #include "core/table/labels.hpp"
+#include "qferry/error.hpp"
 
 namespace qferry::detail {
 
@@ -15,8 +15,8 @@ RowPlace Place::at(std::int64_t row) const {
 
 std::string Place::of(std::int64_t row) const {
   const RowPlace place = at(row);
-  return named(*place.file,
-               concat("row ", place.row, place.line == 0 ? "" : concat(" (line ", place.line, ')')));
+  return named(*place.file, concat("row ", place.row,
+                                   place.line == 0 ? "" : concat(" (line ", place.line, ')')));
 }
 
 Decoder::Decoder(Reader& reader, std::string name, std::optional<std::vector<PartChoice>> order,
@@ -77,9 +77,9 @@ void Decoder::work() {
         const auto decode = std::exchange(part->decode, nullptr);
         slot->part = std::move(*part);  // next() looks at it only once there is a chunk
         decode([&](Chunk chunk) {
- settle_nan_labels(chunk, request_);
- push(*slot, std::move(chunk));
- });
+          settle_nan_labels(chunk, request_);
+          push(*slot, std::move(chunk));
+        });
         is_last = false;
       }
     } catch (const std::exception&) {

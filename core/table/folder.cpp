@@ -1,13 +1,13 @@
 #include <algorithm>
 
+#include "core/io/file_stamp.hpp"
 #include "core/memory/convert.hpp"
 #include "core/runtime/text.hpp"
 #include "core/table/columns.hpp"
-#include "core/table/source.hpp"
-#include "qferry/error.hpp"
-#include "core/io/file_stamp.hpp"
 #include "core/table/keys.hpp"
 #include "core/table/listing.hpp"
+#include "core/table/source.hpp"
+#include "qferry/error.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -30,7 +30,8 @@ class FolderReader final : public Reader {
       layout.notes.emplace_back("left out the columns that stand only in the names of folders");
     layout.is_vector = false;
     layout.can_index = false;
-    if (has_key_labels) key_labels_.emplace(values_of(asked.labels.value()), asked).describe(layout);
+    if (has_key_labels)
+      key_labels_.emplace(values_of(asked.labels.value()), asked).describe(layout);
   }
 
   std::optional<Part> part(std::size_t index) override {
@@ -66,13 +67,15 @@ class FolderReader final : public Reader {
     std::vector<std::string> values;
     for (std::size_t file = 0; file < files_.size(); ++file) {
       const auto value = value_of_key(name_of_file(file), key);
-      if (!value) throw InvalidArgument{concat(name_of_file(file), " lies in no folder ", key, "=...")};
+      if (!value)
+        throw InvalidArgument{concat(name_of_file(file), " lies in no folder ", key, "=...")};
       values.push_back(*value);
     }
     return values;
   }
 
-  /// Opens each file. False if one has shown how the others must be read, and it has to start again.
+  /// Opens each file. False if one has shown how the others must be read, and it has to start
+  /// again.
   bool scan(const std::vector<fs::path>& paths) {
     files_.clear();
     parts_.clear();
@@ -196,7 +199,7 @@ class FolderReader final : public Reader {
   ReadRequest request_;
   std::vector<File> files_;
   std::optional<KeyLabels> key_labels_;
-  std::string shows_decimal_;  // the first file that does
+  std::string shows_decimal_;                               // the first file that does
   std::vector<std::pair<std::size_t, std::size_t>> parts_;  // a file, and a part of that
   std::pair<std::size_t, std::size_t> next_{0, 0};
   std::shared_ptr<Reader> current_;

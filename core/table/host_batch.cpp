@@ -20,7 +20,7 @@ constexpr int most_chunks_held = 8;
 void copy_rows(const ViewState& target, std::int64_t to, const ViewState& source, std::int64_t from,
                std::int64_t count) {
   convert(rows_of(region_of(target), to, count), target.dtype,
- rows_of(region_of(source), from, count), source.dtype);
+          rows_of(region_of(source), from, count), source.dtype);
 }
 
 void read_rows(const ViewState& target, std::int64_t to, const PlacedChunk& source,
@@ -47,8 +47,9 @@ class Pending {
     const auto row_bytes =
         static_cast<std::int64_t>(dense_bytes({1, batch.samples.shape.cols}, batch.samples.dtype));
     const std::int64_t base = starts_.front();
-    parallel_for_throwing(end - base, std::max<std::int64_t>(1, fill_grain_bytes / row_bytes),
-                 [&](std::int64_t from, std::int64_t to) { copy(batch, base + from, base + to); });
+    parallel_for_throwing(
+        end - base, std::max<std::int64_t>(1, fill_grain_bytes / row_bytes),
+        [&](std::int64_t from, std::int64_t to) { copy(batch, base + from, base + to); });
     *this = {};
   }
 

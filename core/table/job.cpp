@@ -92,7 +92,8 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   reader = open_reader(source, request);
   TableLayout& layout = reader->layout;
   // The ranks of the command write their shards one after another.
-  choice = {options.shard, options.table.nulls, to == Destination::host, options.shuffle_seed, options.epoch, budget / 16};
+  choice = {options.shard,        options.table.nulls, to == Destination::host,
+            options.shuffle_seed, options.epoch,       budget / 16};
   limits = decode_limits(layout, budget);
   if (layout.part_rows.size() > 1 && largest_part_bytes(layout) > request.piece_bytes)
     unordered_limits = decode_limits(layout, budget, false);

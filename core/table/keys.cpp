@@ -34,7 +34,8 @@ bool are_all(const std::vector<std::string>& values, bool takes_codes) {
 template <class Number>
 ViewState column_of(const std::string& value, std::int64_t rows) {
   const auto number = std::make_shared<Number>(parse_whole<Number>(value).value_or(0));
-  return {number.get(), dtype_of<Number>, {rows, 1}, {0, 1}, std::nullopt, number, nullptr, nullptr};
+  return {number.get(), dtype_of<Number>, {rows, 1}, {0, 1},
+          std::nullopt, number,           nullptr,   nullptr};
 }
 
 }  // namespace
@@ -43,7 +44,8 @@ std::optional<std::string> value_of_key(const std::filesystem::path& file, std::
   for (const std::filesystem::path& folder : file.parent_path()) {
     const std::string_view name = folder.native();
     const std::size_t sign = name.find('=');
-    if (sign == std::string_view::npos || !is_same_name(unescaped(name.substr(0, sign)), key)) continue;
+    if (sign == std::string_view::npos || !is_same_name(unescaped(name.substr(0, sign)), key))
+      continue;
     const std::string value = unescaped(name.substr(sign + 1));
     return value == "__HIVE_DEFAULT_PARTITION__" ? "" : value;
   }
@@ -74,7 +76,8 @@ void KeyLabels::add_to(Chunk& chunk, std::size_t file) const {
     std::iota(chunk.incomplete.begin(), chunk.incomplete.end(), 0);
   }
   if (dtype_) {
-    chunk.labels = (dtype_ == DType::int64 ? column_of<std::int64_t> : column_of<double>)(value, chunk.rows());
+    chunk.labels =
+        (dtype_ == DType::int64 ? column_of<std::int64_t> : column_of<double>)(value, chunk.rows());
     return;
   }
   chunk.label_texts.assign(chunk.rows(), value);

@@ -31,7 +31,9 @@ std::string sort_key(const fs::path& path) {
 }
 
 /// What tools leave beside the data, such as _SUCCESS and .crc files.
-bool is_bookkeeping(const std::string& name) { return name.starts_with('.') || name.starts_with('_'); }
+bool is_bookkeeping(const std::string& name) {
+  return name.starts_with('.') || name.starts_with('_');
+}
 
 /// What editors, office programs and downloads leave.
 bool is_backup(const std::string& name) {
@@ -51,8 +53,8 @@ fs::path original_of(const fs::path& file) {
 
 /// The same name without the endings of formats and packings, as far as it has those.
 fs::path without_format(fs::path file) {
-  static const std::regex format{R"(\.(csv|tsv|txt|npy|parquet|arrow|feather|gz|bz2|xz|zst|zip|tar))",
-                                 std::regex::icase};
+  static const std::regex format{
+      R"(\.(csv|tsv|txt|npy|parquet|arrow|feather|gz|bz2|xz|zst|zip|tar))", std::regex::icase};
   while (std::regex_match(file.extension().string(), format)) file.replace_extension();
   return file;
 }
@@ -74,7 +76,8 @@ void refuse_copies(const std::vector<fs::path>& files, const fs::path& folder) {
     for (const fs::path& original : {original_of(file), file.parent_path() / file.stem()}) {
       const fs::path table = without_format(original);
       const auto twin = tables.find(table);
-      if (table != original && twin != tables.end() && twin->second != &file) refuse(*twin->second, file);
+      if (table != original && twin != tables.end() && twin->second != &file)
+        refuse(*twin->second, file);
     }
   }
 }
@@ -85,7 +88,8 @@ const char* lakehouse_at(const fs::path& folder) {
   if (is_directory(folder / "_delta_log", unknown)) return "Delta";
   if (is_directory(folder / ".hoodie", unknown)) return "Hudi";
   for (const auto& entry : fs::directory_iterator{folder / "metadata", unknown}) {
-    if (entry.path().filename().string().find(".metadata.json") != std::string::npos) return "Iceberg";
+    if (entry.path().filename().string().find(".metadata.json") != std::string::npos)
+      return "Iceberg";
   }
   return nullptr;
 }
@@ -132,7 +136,8 @@ Listing list_table(const fs::path& folder) try {
   // By whether it is reached through a link, so that a file's own name wins.
   std::map<std::pair<bool, std::string>, fs::path> found;
   for (const fs::path& file : find_files(folder, left_out)) {
-    const bool is_link = fs::weakly_canonical(file) != real_folder / file.lexically_relative(folder);
+    const bool is_link =
+        fs::weakly_canonical(file) != real_folder / file.lexically_relative(folder);
     found.emplace(std::pair{is_link, sort_key(file)}, file);
   }
   if (found.empty()) throw InvalidArgument{"the folder holds no files"};
@@ -152,9 +157,10 @@ Listing list_table(const fs::path& folder) try {
   for (auto& [key, file] : kept) listing.files.push_back(std::move(file));
   refuse_copies(listing.files, folder);
   if (!left_out.empty()) {
-    listing.notes.push_back(concat("left out ", std::ranges::min(left_out).lexically_relative(folder).string(),
-                                   left_out.size() > 1 ? concat(" and ", left_out.size() - 1, " more") : "",
-                                   ", as backups or second names of a file"));
+    listing.notes.push_back(
+        concat("left out ", std::ranges::min(left_out).lexically_relative(folder).string(),
+               left_out.size() > 1 ? concat(" and ", left_out.size() - 1, " more") : "",
+               ", as backups or second names of a file"));
   }
   return listing;
 } catch (const fs::filesystem_error& error) {

@@ -26,7 +26,8 @@ std::size_t axis_in(std::string_view name, std::string_view letters) {
 }
 
 /// Each column's axis, if the names differ only in that letter, as "posY", "posX" and "posZ" do.
-std::optional<std::array<std::size_t, 3>> axes_by_difference(const std::vector<std::string>& names) {
+std::optional<std::array<std::size_t, 3>> axes_by_difference(
+    const std::vector<std::string>& names) {
   const auto at = std::ranges::mismatch(names[0], names[1]).in1 - names[0].begin();
   std::array<std::size_t, 3> axes{};
   for (std::size_t i = 0; i < 3; ++i) {
@@ -48,8 +49,9 @@ std::array<std::size_t, 3> axes_of(const std::vector<std::string>& names) {
   }
   for (const std::size_t i : in_order) {
     if (named.at(i) == no_axis || named.at(i) == i) continue;
-    throw InvalidArgument{concat("the columns ", comma_separated(names),
-                                 " are not x, y and z in order; rename them, or choose them in that order")};
+    throw InvalidArgument{
+        concat("the columns ", comma_separated(names),
+               " are not x, y and z in order; rename them, or choose them in that order")};
   }
   return in_order;
 }
@@ -60,7 +62,8 @@ WholeTable read_points(const Source& source, const ReadRequest& request) {
   WholeTable table = read_whole(source, request);
   ViewState& points = table.rows.samples;
   if (const std::int64_t columns = points.shape.cols; columns != 3) {
-    const char* advice = request.spelling == Spelling::flags ? "; choose three with --columns" : "; pass only three";
+    const char* advice =
+        request.spelling == Spelling::flags ? "; choose three with --columns" : "; pass only three";
     throw InvalidArgument{
         named(source.name, concat("points are rows of x, y and z, but it has ",
                                   counted(columns, "column"), columns > 3 ? advice : ""))};

@@ -61,7 +61,8 @@ std::string name_for_option(const std::string& name, std::size_t position) {
 std::int64_t rows_per_take_grain(std::size_t row_bytes) {
   constexpr std::size_t grain_bytes = std::size_t{256} << 10;
   constexpr std::size_t cost_of_fetch = 1024;
-  return static_cast<std::int64_t>(std::max<std::size_t>(1, grain_bytes / (row_bytes + cost_of_fetch)));
+  return static_cast<std::int64_t>(
+      std::max<std::size_t>(1, grain_bytes / (row_bytes + cost_of_fetch)));
 }
 
 std::string ReadRequest::null_complaint(std::string_view column) const {

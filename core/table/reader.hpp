@@ -41,7 +41,8 @@ struct ReadRequest {
   /// As its user would type it, in a shell or in Python.
   [[nodiscard]] std::string option(std::string_view name, std::string_view value) const;
   /// The same for an option that lists columns.
-  [[nodiscard]] std::string option(std::string_view name, std::span<const std::string> columns) const;
+  [[nodiscard]] std::string option(std::string_view name,
+                                   std::span<const std::string> columns) const;
   /// For a row whose `column` has no value.
   [[nodiscard]] std::string null_complaint(std::string_view column) const;
   /// At least one.

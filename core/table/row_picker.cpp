@@ -9,9 +9,9 @@ RowPicker::RowPicker(Reader& reader, const std::string& name, const RowChoice& c
                      DecodeLimits limits, const ReadRequest& request)
     : choice_{choice},
       deals_{choice.shard.count > 1 && choice.deals(reader.layout)},
-      range_{reader.layout.rows
-                 ? std::optional{rows_of_shard(*reader.layout.rows, deals_ ? Shard{} : choice.shard)}
-                 : std::nullopt},
+      range_{reader.layout.rows ? std::optional{rows_of_shard(*reader.layout.rows,
+                                                              deals_ ? Shard{} : choice.shard)}
+                                : std::nullopt},
       name_{name},
       rows_of_all_{deals_ ? 0 : reader.layout.rows.value_or(0)},
       decoder_{reader, name, choose_parts(reader.layout), limits, request} {
@@ -38,7 +38,8 @@ bool RowPicker::refill() {
   std::optional<PlacedChunk> placed = decoder_.next();
   const auto has_all = [&] { return range_ && rows_met_ == range_->second - range_->first; };
   if (!placed) {
-    if (range_ && !has_all()) throw InvalidArgument{named(name_, "it has fewer rows than it claims")};
+    if (range_ && !has_all())
+      throw InvalidArgument{named(name_, "it has fewer rows than it claims")};
     return false;
   }
   const auto from = std::make_shared<const PlacedChunk>(*std::move(placed));
@@ -85,7 +86,8 @@ void RowPicker::add_turns(const std::shared_ptr<const PlacedChunk>& from) {
   for (std::int32_t row = 0; row < chunk.rows(); ++row) {
     const bool is_whole = !std::ranges::binary_search(chunk.incomplete, row);
     const bool is_kept = is_whole || choice_.nulls != Nulls::drop;
-    if ((is_kept ? choice_.rank_of(rows_of_all_++) : (from->position + row) % count) != rank) continue;
+    if ((is_kept ? choice_.rank_of(rows_of_all_++) : (from->position + row) % count) != rank)
+      continue;
     if (!is_whole) count_incomplete_row();
     if (is_kept) ready_.push_back({from, row, 1});
   }

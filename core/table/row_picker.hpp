@@ -15,7 +15,8 @@ class RowPicker final : public RowStream {
   void stop() override { decoder_.stop(); }
 
  private:
-  [[nodiscard]] std::optional<std::vector<PartChoice>> choose_parts(const TableLayout& layout) const;
+  [[nodiscard]] std::optional<std::vector<PartChoice>> choose_parts(
+      const TableLayout& layout) const;
   bool refill() override;
   void add_run(const std::shared_ptr<const PlacedChunk>& from);
   void add_turns(const std::shared_ptr<const PlacedChunk>& from);

@@ -37,7 +37,8 @@ std::optional<std::int64_t> RowChoice::own_rows(const TableLayout& layout) const
     return end - first;
   }
   const std::int64_t left = rows % shard.count;
-  const std::int64_t place_in_turn = (shard.rank + shard.count - rank_of(rows - left)) % shard.count;
+  const std::int64_t place_in_turn =
+      (shard.rank + shard.count - rank_of(rows - left)) % shard.count;
   return rows / shard.count + (place_in_turn < left ? 1 : 0);
 }
 

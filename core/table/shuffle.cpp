@@ -36,7 +36,9 @@ class IndexedRows final : public RowStream {
     expected_rows_ = range_.second - range_.first;
   }
 
-  [[nodiscard]] std::int64_t rows_of_all() const override { return job_.reader->layout.rows.value(); }
+  [[nodiscard]] std::int64_t rows_of_all() const override {
+    return job_.reader->layout.rows.value();
+  }
   void stop() override { *job_.request.stopping = true; }
 
  private:
@@ -136,7 +138,8 @@ class SpooledRows final : public RowStream {
     copy(samples, layout_.dtype, chunk.samples);
     if (layout_.label_dtype) copy(labels, *layout_.label_dtype, chunk.labels);
     const std::string* file = &*file_names_.insert(run.from->place->file).first;
-    for (std::int32_t row = run.first; row < run.first + run.count; ++row, records += record_bytes_) {
+    for (std::int32_t row = run.first; row < run.first + run.count;
+         ++row, records += record_bytes_) {
       Tag tag{run.from->place->at(row), texts_.size(), 0};
       tag.place.file = file;
       if (layout_.has_text_labels) {
@@ -156,7 +159,8 @@ class SpooledRows final : public RowStream {
     while (spooled_ < wanted && !rows_.is_at_end()) {
       const std::int64_t room = std::min(piece_rows_, wanted - spooled_);
       std::int64_t count = 0;
-      for (std::optional<Run> run; count < room && (run = rows_.next(room - count)); count += run->count)
+      for (std::optional<Run> run; count < room && (run = rows_.next(room - count));
+           count += run->count)
         write_records(*run, block.get() + count * record_bytes_);
       records_.append({block.get(), count * record_bytes_});
       spooled_ += count;
@@ -180,24 +184,28 @@ class SpooledRows final : public RowStream {
     Chunk chunk{blocks.take_rows({count, layout_.width}, layout_.dtype)};
     if (layout_.has_text_labels) chunk.label_texts.resize(count);
     if (layout_.label_dtype) chunk.labels = blocks.take_rows({count, 1}, *layout_.label_dtype);
-    parallel_for_throwing(count, rows_per_take_grain(record_bytes_), [&](std::int64_t first, std::int64_t end) {
-      for (std::int64_t i = first; i < end; ++i) {
-        std::byte* record = block.get() + i * record_bytes_;
-        records_.read_at(order(taken_ + i) * record_bytes_, {record, record_bytes_});
-        Tag tag{};
-        std::memcpy(&tag, record, sizeof tag);
-        places[i] = tag.place;
-        if (!layout_.has_text_labels) continue;
-        chunk.label_texts[i].resize(tag.text_bytes);
-        texts_.read_at(tag.text_offset, std::as_writable_bytes(std::span{chunk.label_texts[i]}));
-      }
-      const auto copy = [&](const ViewState& target, const backend::Region& source) {
-        convert(rows_of(region_of(target), first, end - first), target.dtype, source, target.dtype);
-      };
-      const auto [samples, labels] = fields_of(block.get() + first * record_bytes_, end - first);
-      copy(chunk.samples, samples);
-      if (layout_.label_dtype) copy(chunk.labels, labels);
-    });
+    parallel_for_throwing(
+        count, rows_per_take_grain(record_bytes_), [&](std::int64_t first, std::int64_t end) {
+          for (std::int64_t i = first; i < end; ++i) {
+            std::byte* record = block.get() + i * record_bytes_;
+            records_.read_at(order(taken_ + i) * record_bytes_, {record, record_bytes_});
+            Tag tag{};
+            std::memcpy(&tag, record, sizeof tag);
+            places[i] = tag.place;
+            if (!layout_.has_text_labels) continue;
+            chunk.label_texts[i].resize(tag.text_bytes);
+            texts_.read_at(tag.text_offset,
+                           std::as_writable_bytes(std::span{chunk.label_texts[i]}));
+          }
+          const auto copy = [&](const ViewState& target, const backend::Region& source) {
+            convert(rows_of(region_of(target), first, end - first), target.dtype, source,
+                    target.dtype);
+          };
+          const auto [samples, labels] =
+              fields_of(block.get() + first * record_bytes_, end - first);
+          copy(chunk.samples, samples);
+          if (layout_.label_dtype) copy(chunk.labels, labels);
+        });
     taken_ += count;
     ready_.push_back(run_of(std::move(chunk), std::move(places), progress_.rows));
     return true;

@@ -41,7 +41,8 @@ std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadR
     format = ArrowFormat::parquet;
   if (format) {
     if (!file->bytes_left()) {
-      throw InvalidArgument{"Parquet and Arrow are read from plain files, not from a pipe or a packed one"};
+      throw InvalidArgument{
+          "Parquet and Arrow are read from plain files, not from a pipe or a packed one"};
     }
     return open_arrow_file(std::move(file), path == "-" ? "/dev/stdin" : path, *format, request);
   }

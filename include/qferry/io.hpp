@@ -23,7 +23,8 @@ struct Source;
 /// Where a table's rows come from. Nothing is read until it is used.
 class TableSource {
  public:
-  /// A .npy, CSV, Parquet or Arrow IPC file, a packed .npy or CSV file, a folder of such files, or "-" for standard input.
+  /// A .npy, CSV, Parquet or Arrow IPC file, a packed .npy or CSV file, a folder of such files, or
+  /// "-" for standard input.
   TableSource(const std::filesystem::path& path);
   template <class Text, class = std::enable_if_t<std::is_convertible_v<Text, std::string_view>>>
   TableSource(const Text& path) : TableSource{std::filesystem::path{path}} {}

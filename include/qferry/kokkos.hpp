@@ -259,7 +259,8 @@ template <class Space, class Squares>
 [[nodiscard]] Array cholesky(const Space& space, const Squares& matrices,
                              Triangle triangle = Triangle::lower, double ridge = 0) {
   return detail::in_order(space, [&](const Stream& stream) {
-    return qferry::cholesky(stream, detail::matrices_of<void, Space>(stream, matrices), triangle, ridge);
+    return qferry::cholesky(stream, detail::matrices_of<void, Space>(stream, matrices), triangle,
+                            ridge);
   });
 }
 
@@ -267,7 +268,7 @@ template <class Space, class Squares>
 template <class Space, class Factors, class Sides>
 [[nodiscard]] Completion cholesky_solve(const Space& space, const Factors& factors,
                                         const Sides& right_sides,
- std::optional<Triangle> triangle = std::nullopt) {
+                                        std::optional<Triangle> triangle = std::nullopt) {
   return detail::in_order(space, [&](const Stream& stream) {
     return qferry::cholesky_solve(stream, detail::matrices_of<const void, Space>(stream, factors),
                                   detail::matrices_of<void, Space>(stream, right_sides), triangle);

@@ -242,7 +242,9 @@ class Array(AsNumPy):
         if not -len(self) <= (row := int(first)) < len(self):
             raise IndexError(f"index {row} is out of bounds for axis 0 with size {len(self)}")
         # Beside index arrays, a number takes part in deciding the order of the result's axes.
-        is_basic = all(item is None or item is ... or type(item) in (int, slice) for item in items[1:])
+        is_basic = all(
+            item is None or item is ... or type(item) in (int, slice) for item in items[1:]
+        )
         view = self._operand.rows(row % len(self), None if is_basic else 1, 1)
         return Array(view, self._storage), items[1:] if is_basic else (0, *items[1:])
 

@@ -45,7 +45,9 @@ def cholesky(
     target = _take_target(a, stream) if overwrite else None
     matrices = _squares(target or _take_real(a, stream, keeps_type=overwrite))
     place, queue = _place_and_stream(device, stream, matrices)
-    factors, info = _core.cholesky(matrices, bool(upper), float(ridge), bool(target), place, queue, bool(wait))
+    factors, info = _core.cholesky(
+        matrices, bool(upper), float(ridge), bool(target), place, queue, bool(wait)
+    )
     return _result(factors, a, overwrite, target), Array(info)
 
 

@@ -73,7 +73,9 @@ def fidelity_kernel(
     if y is None and len(samples[0].shape) < 2:
         raise ValueError(_core.one_sample_complaint)
     if encoding is None:
-        warnings.warn(f"using the {_DEFAULT_ENCODING} encoding; name one with encoding=", stacklevel=2)
+        warnings.warn(
+            f"using the {_DEFAULT_ENCODING} encoding; name one with encoding=", stacklevel=2
+        )
 
     place = as_device(device)
     devices = [operand.device for operand in [*samples, target] if operand is not None]

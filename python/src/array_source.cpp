@@ -1,11 +1,11 @@
+#include "core/io/file_stamp.hpp"
+#include "core/memory/convert.hpp"
 #include "core/memory/layout.hpp"
 #include "core/runtime/text.hpp"
+#include "core/runtime/thread_pool.hpp"
 #include "core/table/columns.hpp"
 #include "python/src/sources.hpp"
 #include "qferry/error.hpp"
-#include "core/io/file_stamp.hpp"
-#include "core/memory/convert.hpp"
-#include "core/runtime/thread_pool.hpp"
 
 namespace qferry::python {
 namespace {
@@ -105,13 +105,16 @@ class ArrayReader final : public detail::Reader {
                                          std::span<const std::int64_t> rows) const {
     detail::ViewState chosen = blocks_->take_rows({std::ssize(rows), all.shape.cols}, all.dtype);
     const std::size_t row_bytes = detail::dense_bytes({1, all.shape.cols}, all.dtype);
-    detail::parallel_for(std::ssize(rows), detail::rows_per_take_grain(row_bytes), [&](std::int64_t i, std::int64_t end) {
-      // Without their owners, whose counts the threads would fight over.
-      const detail::ViewState to = detail::row_major_view(chosen.data, all.dtype, chosen.shape);
-      detail::ViewState from = detail::row_major_view(all.data, all.dtype, all.shape);
-      from.strides = all.strides;
-      for (; i < end; ++i) detail::convert(detail::slice_rows(to, i, 1), detail::slice_rows(from, rows[i], 1));
-    });
+    detail::parallel_for(
+        std::ssize(rows), detail::rows_per_take_grain(row_bytes),
+        [&](std::int64_t i, std::int64_t end) {
+          // Without their owners, whose counts the threads would fight over.
+          const detail::ViewState to = detail::row_major_view(chosen.data, all.dtype, chosen.shape);
+          detail::ViewState from = detail::row_major_view(all.data, all.dtype, all.shape);
+          from.strides = all.strides;
+          for (; i < end; ++i)
+            detail::convert(detail::slice_rows(to, i, 1), detail::slice_rows(from, rows[i], 1));
+        });
     return chosen;
   }
 
@@ -141,7 +144,8 @@ detail::Source source_of_arrays(std::string name, const Operand& samples, const 
                           detail::describe(labels->tensor.axes)};
   }
   const auto arrays =
-      std::make_shared<Arrays>(Arrays{samples.tensor, std::nullopt, std::move(label_texts), name, detail::FileStamp::of(std::filesystem::path{name})});
+      std::make_shared<Arrays>(Arrays{samples.tensor, std::nullopt, std::move(label_texts), name,
+                                      detail::FileStamp::of(std::filesystem::path{name})});
   if (labels != nullptr)
     arrays->labels = labels->tensor.axes.size() == 1 ? as_column(labels->view()) : labels->view();
   return {std::move(name),

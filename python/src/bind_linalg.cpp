@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/linalg/cholesky.hpp"
+#include "core/linalg/fidelity_plan.hpp"
 #include "core/memory/buffer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/shared_library.hpp"
@@ -11,7 +12,6 @@
 #include "python/src/bindings.hpp"
 #include "python/src/call.hpp"
 #include "qferry/qferry.hpp"
-#include "core/linalg/fidelity_plan.hpp"
 
 namespace qferry::python {
 namespace {
@@ -65,8 +65,8 @@ MatricesState matrices_of(const ConstView& view, const Operand& operand, bool ha
 
 Triangle triangle_of(bool is_upper) { return is_upper ? Triangle::upper : Triangle::lower; }
 
-std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, double ridge, bool overwrites,
-                                           std::optional<Device> device,
+std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, double ridge,
+                                           bool overwrites, std::optional<Device> device,
                                            std::optional<Stream> stream, bool wait) {
   Call call{
       {device, std::move(stream), wait}, overwrites ? nullptr : &a, overwrites ? &a : nullptr};
@@ -89,18 +89,18 @@ std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, doub
   return {std::move(factors), operand_of(info.value(), batch_axes(a))};
 }
 
-Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors, std::optional<bool> is_upper,
-                      bool overwrites, std::optional<Device> device, std::optional<Stream> stream,
-                      bool wait) {
+Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors,
+                      std::optional<bool> is_upper, bool overwrites, std::optional<Device> device,
+                      std::optional<Stream> stream, bool wait) {
   Call call{{device, std::move(stream), wait},
             &factors,
             overwrites ? &b : nullptr,
             std::nullopt,
             overwrites ? nullptr : &b};
   const auto solve = [&](const View& sides) {
-    return Internals::make<Completion>(
-        detail::solve(call.stream(), matrices_of(call.input(), factors),
-                      matrices_of(sides, b, has_vectors), is_upper ? std::optional{triangle_of(*is_upper)} : std::nullopt));
+    return Internals::make<Completion>(detail::solve(
+        call.stream(), matrices_of(call.input(), factors), matrices_of(sides, b, has_vectors),
+        is_upper ? std::optional{triangle_of(*is_upper)} : std::nullopt));
   };
   if (overwrites) return call.write_output(solve);
   const Array copy{call.stream(), call.second_input()};
@@ -124,10 +124,10 @@ void bind_linalg(nb::module_& module) {
   module.def("fidelity_kernel", fidelities, "x"_a, "y"_a.none(), "encoding"_a, "qubits"_a.none(),
              "dtype"_a.none(), "memory_budget"_a.none(), "device"_a.none(), "stream"_a.none(),
              "out"_a.none(), "wait"_a);
-  module.def("cholesky", factor_operand, "a"_a, "is_upper"_a, "ridge"_a, "overwrites"_a, "device"_a.none(),
-             "stream"_a.none(), "wait"_a);
-  module.def("cholesky_solve", solve_operand, "factors"_a, "b"_a, "has_vectors"_a, "is_upper"_a.none(),
-             "overwrites"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);
+  module.def("cholesky", factor_operand, "a"_a, "is_upper"_a, "ridge"_a, "overwrites"_a,
+             "device"_a.none(), "stream"_a.none(), "wait"_a);
+  module.def("cholesky_solve", solve_operand, "factors"_a, "b"_a, "has_vectors"_a,
+             "is_upper"_a.none(), "overwrites"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);
   module.def("cholesky_logdet", logdet_operand, "factors"_a, "device"_a.none(), "stream"_a.none(),
              "wait"_a);
 }

@@ -1,9 +1,9 @@
 // Devices, streams and events.
 #include "core/runtime/text.hpp"
 #include "python/src/bindings.hpp"
+#include "python/src/signals.hpp"
 #include "python/src/streams.hpp"
 #include "qferry/dlpack.hpp"
-#include "python/src/signals.hpp"
 
 namespace qferry::python {
 namespace {

@@ -8,11 +8,11 @@
 
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
+#include "core/table/points.hpp"
 #include "core/table/whole.hpp"
 #include "python/src/bindings.hpp"
-#include "python/src/sources.hpp"
 #include "python/src/signals.hpp"
-#include "core/table/points.hpp"
+#include "python/src/sources.hpp"
 
 namespace qferry::python {
 namespace {
@@ -106,8 +106,8 @@ nb::tuple encode_table(const Source& source, const NamedEncoding& encoding, nb::
     encoded = detail::encode_whole(stream, job, heed_signals);
     layout = job.reader->layout;
   }
-  return nb::make_tuple(operand_of_rows(encoded->states, layout.is_vector), remarks_of(layout.notes),
-                        list_of(detail::remarks_on(encoded->progress)));
+  return nb::make_tuple(operand_of_rows(encoded->states, layout.is_vector),
+                        remarks_of(layout.notes), list_of(detail::remarks_on(encoded->progress)));
 }
 
 nb::tuple read_table(const Source& source, nb::handle settings, bool holds_points) {
@@ -115,7 +115,10 @@ nb::tuple read_table(const Source& source, nb::handle settings, bool holds_point
                                     .spelling = detail::Spelling::keywords};
   const detail::WholeTable table = [&] {
     const WithoutGil without_gil;
-    const auto read = [&] { return holds_points ? detail::read_points(source, request) : detail::read_whole(source, request); };
+    const auto read = [&] {
+      return holds_points ? detail::read_points(source, request)
+                          : detail::read_whole(source, request);
+    };
     return source.name.empty() ? read() : heeding_signals(*request.stopping, read);
   }();
   const std::array axes{table.rows.samples.shape.rows, table.rows.samples.shape.cols};
@@ -230,7 +233,8 @@ void bind_tables(nb::module_& module) {
                    [](const Pass& self) {
                      const LoadEstimate& plan = self.estimate;
                      return std::tuple{plan.rows,           plan.batch_size, plan.qubits,
-                                       name_of(plan.dtype), plan.host_bytes, plan.device_bytes, plan.batches};
+                                       name_of(plan.dtype), plan.host_bytes, plan.device_bytes,
+                                       plan.batches};
                    })
       .def("set_epoch", &Pass::set_epoch, "epoch"_a)
       .def("next", &Pass::next)

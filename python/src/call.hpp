@@ -5,8 +5,8 @@
 
 #include "python/src/interpreter.hpp"
 #include "python/src/operand.hpp"
-#include "qferry/completion.hpp"
 #include "python/src/signals.hpp"
+#include "qferry/completion.hpp"
 
 namespace qferry::python {
 

@@ -2,10 +2,10 @@
 
 #include "core/memory/buffer.hpp"
 #include "core/memory/dtype.hpp"
+#include "core/memory/layout.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
-#include "core/memory/layout.hpp"
 
 namespace qferry::python {
 

@@ -81,7 +81,8 @@ TEST_P(GridFile, MetadataWithoutCountsIsReadAsWarpWritesIt) {
 
 TEST_P(GridFile, ATurnedGridHasItsTrueVoxelSize) {
   const GridStorage turned{stream, built({.voxel_size = 0.25, .is_turned = true})};
-  EXPECT_THAT(turned.info(0).voxel_size, testing::Pointwise(testing::DoubleNear(1e-12), {0.25, 0.25, 0.5}));
+  EXPECT_THAT(turned.info(0).voxel_size,
+              testing::Pointwise(testing::DoubleNear(1e-12), {0.25, 0.25, 0.5}));
 }
 
 TEST_P(GridFile, GridsAreReadByIndex) {

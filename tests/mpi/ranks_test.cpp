@@ -70,7 +70,8 @@ class Ranks : public testing::Test {
       if (line.starts_with(status)) endings.push_back(line);
     }
     const auto explains = testing::AllOf(testing::StartsWith(status + " "), HasSubstr(message));
-    EXPECT_THAT(endings, testing::UnorderedElementsAre(explains, status + " ", status + " ")) << result.err;
+    EXPECT_THAT(endings, testing::UnorderedElementsAre(explains, status + " ", status + " "))
+        << result.err;
     EXPECT_EQ(folder.read("out.npy"), "old");
     EXPECT_EQ(folder.names(), names);
   }

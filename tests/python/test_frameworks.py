@@ -101,14 +101,20 @@ def test_pennylanes_padding_and_bits(device, random, qml):
 
 def test_pennylanes_spare_wires_and_complex_padding(device, random, qml):
     def state(prepare):
-        return qml.QNode(lambda: (prepare(), qml.state())[1], qml.device("default.qubit", wires=3))()
+        return qml.QNode(
+            lambda: (prepare(), qml.state())[1], qml.device("default.qubit", wires=3)
+        )()
 
     x = random.normal(size=2)
     theirs = state(lambda: qml.AngleEmbedding(x, range(3)))
-    np.testing.assert_allclose(qferry.encode(x, "pennylane-angle", 3, device=device), theirs, atol=1e-13)
+    np.testing.assert_allclose(
+        qferry.encode(x, "pennylane-angle", 3, device=device), theirs, atol=1e-13
+    )
     padding = 0.3 - 2j
     theirs = state(lambda: qml.AmplitudeEmbedding(x + 0j, range(3), pad_with=padding))
-    np.testing.assert_allclose(qferry.encode(x, qubits=3, pad_with=padding, device=device), theirs, atol=1e-13)
+    np.testing.assert_allclose(
+        qferry.encode(x, qubits=3, pad_with=padding, device=device), theirs, atol=1e-13
+    )
 
 
 def test_states_that_the_frameworks_once_gave(device, real_data):

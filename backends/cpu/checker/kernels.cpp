@@ -74,7 +74,8 @@ void CheckedKernels::normalise(Stream& stream, const EncodeArgs& args, double pa
 }
 
 void CheckedKernels::shift_phase(Stream& stream, const Matrix& states, double angle) {
-  run_declared(stream, {"encode", {}, {cpu::one(states)}, [=] { cpu::shift_phase(states, angle); }});
+  run_declared(stream,
+               {"encode", {}, {cpu::one(states)}, [=] { cpu::shift_phase(states, angle); }});
 }
 
 void CheckedKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {

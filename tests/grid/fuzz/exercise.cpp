@@ -107,8 +107,8 @@ bool exercise(std::span<const std::byte> input) {
   std::optional<GridStorage> grids;
   try {
     const bool repair = input.size() % 8 == 5;
-    grids = nvdb::read_file(stream, std::span<const std::byte>{file_for(input)}, {.max_bytes = 64 << 20, .repair = repair},
-                            nullptr);
+    grids = nvdb::read_file(stream, std::span<const std::byte>{file_for(input)},
+                            {.max_bytes = 64 << 20, .repair = repair}, nullptr);
   } catch (const InvalidArgument&) {
     return false;
   }
