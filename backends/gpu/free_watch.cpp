@@ -11,7 +11,9 @@ constexpr std::chrono::milliseconds time_between_looks{1};
 
 bool has_been_waited_for(const std::shared_ptr<Event>& end) {
   try {
-    return end->sync_for({});
+    if (!end->is_done()) return false;
+    end->sync();  // only a wait, and no query, tells the driver that earlier frees have ended
+    return true;
   } catch (const std::exception&) {
     return true;  // a failed device tells whoever waits for it
   }
@@ -26,7 +28,10 @@ FreeWatch& FreeWatch::get() {
 
 void FreeWatch::watch(Stream& stream) {
   std::shared_ptr<Event> end = stream.record();
-  if (end->sync_for(idle_stream_time)) return;
+  const auto deadline = std::chrono::steady_clock::now() + idle_stream_time;
+  while (std::chrono::steady_clock::now() < deadline) {
+    if (has_been_waited_for(end)) return;
+  }
   const std::lock_guard lock{mutex_};
   if (is_stopping_) return;
   if (!thread_.joinable()) {

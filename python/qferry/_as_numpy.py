@@ -58,7 +58,7 @@ class AsNumPy:
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
-        """isinstance() asks for this. Others must hear the truth: JAX would fail on the disguise."""
+        """isinstance() asks for this. Others hear the truth: JAX would fail on the disguise."""
         asker = sys._getframe(1).f_globals.get("__name__", "")
         return np.ndarray if asker.startswith(_TAKE_ONLY_KNOWN_ARRAYS) else type(self)
 

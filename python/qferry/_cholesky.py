@@ -66,7 +66,8 @@ def cholesky_solve(
     Args:
         factor: Of the shape `[..., n, n]`. A single one serves a whole batch `[..., n, k]`.
             The pair that `cholesky` gives will do too.
-        b: `[..., n]` or `[..., n, k]`. A list, a NumPy array or a Series is converted to the factor's type.
+        b: `[..., n]` or `[..., n, k]`. A list, a NumPy array or a Series is converted to the
+            factor's type.
         upper: Whether the factor is `U`. One from `cholesky` knows that itself.
         overwrite: Put `x` in the memory of `b`, and not in a copy.
         device, stream, wait: As in `encode`.

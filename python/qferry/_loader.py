@@ -192,7 +192,8 @@ def load(
         data: A file, a folder of files, a data frame or Arrow stream, or an array on the host.
         batch_size: By default as many rows as keep the memory busy.
         labels: The column that holds each row's label, or for an array, the labels themselves.
-        label_dtype: float32, float64 or int64, or str to keep CSV's text. By default the column's own type.
+        label_dtype: float32, float64 or int64, or str to keep CSV's text. By default the
+            column's own type.
         shuffle: Mix the rows of the whole table, and deal them to the shards, anew each epoch.
         seed: Makes those orders repeat from run to run.
         shard: `(rank, count)` reads one of `count` shares, which differ by at most one row and

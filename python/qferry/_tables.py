@@ -111,12 +111,12 @@ def is_read_once(data: Any) -> bool:
 
 def open_source(data: Any, settings: Settings, labels: Any = None) -> tuple[Source, Settings]:
     """Gives the settings too, without the choices that were made here. `labels` is an array."""
-    if _numpy.is_sparse(data) and settings.memory_budget is not None:
-        if (size := math.prod(data.shape) * data.dtype.itemsize) > settings.memory_budget:
-            raise ValueError(
-                f"the sparse matrix takes {size:,} bytes once it is dense, more than the memory "
-                "budget; raise that, or load slices of its rows"
-            )
+    size = math.prod(data.shape) * data.dtype.itemsize if _numpy.is_sparse(data) else 0
+    if settings.memory_budget is not None and size > settings.memory_budget:
+        raise ValueError(
+            f"the sparse matrix takes {size:,} bytes once it is dense, more than the memory "
+            "budget; raise that, or load slices of its rows"
+        )
     if not is_table(data):
         return _source_of_arrays("", data, labels), settings
     if labels is not None:

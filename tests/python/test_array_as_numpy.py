@@ -9,7 +9,22 @@ import qferry
 from conftest import library
 from oracle import assert_states
 
-BINARY = "add sub mul truediv floordiv mod pow matmul eq ne lt le gt ge".split()
+BINARY = [
+    "add",
+    "sub",
+    "mul",
+    "truediv",
+    "floordiv",
+    "mod",
+    "pow",
+    "matmul",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+]
 
 
 def same(actual, expected):

@@ -5,12 +5,15 @@ import pickle
 import sys
 import threading
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import qferry
 from oracle import assert_states
+
+DATA = Path(__file__).parent / "data"
 
 
 def test_devices_end_with_the_cpu_and_stand_for_their_names():
@@ -43,6 +46,19 @@ def test_an_array_is_pickled_with_its_type_and_device(device):
     mask = pickle.loads(pickle.dumps(qferry.array([True, False], device)))
     assert mask.device == device
     np.testing.assert_array_equal(mask.numpy(), np.array([True, False]), strict=True)
+
+
+def test_the_pickles_of_release_0_1_load():
+    states, counts, number = pickle.loads((DATA / "arrays.pickle").read_bytes())
+    np.testing.assert_allclose(states.numpy(), [[0.6, 0.8], [0, 1]], 1e-6)
+    np.testing.assert_array_equal(counts.numpy(), np.arange(6).reshape(1, 2, 3), strict=True)
+    assert (type(number), number.device, number.shape, number) == (qferry.Array, "cpu", (), 2.5)
+
+
+def test_a_gpus_pickle_of_release_0_1_loads(gpu):
+    states = pickle.loads((DATA / "gpu_array.pickle").read_bytes())
+    assert states.device == "cuda:0"
+    np.testing.assert_allclose(states.numpy(), [[0.6, 0.8], [0, 1]], 1e-6)
 
 
 def test_numpy_shares_only_what_is_on_the_host(device):

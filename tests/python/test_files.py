@@ -166,7 +166,7 @@ def test_a_row_one_value_longer_than_a_piece(tmp_path, random, device):
 
 def test_a_first_row_that_could_be_names_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("country,2019,2020\nFR,1.5,2.5\n")
-    with pytest.raises(ValueError, match="line 1 is unlike the rows below it.* header=True"):
+    with pytest.raises(ValueError, match=r"line 1 is unlike the rows below it.* header=True"):
         qferry.encode(tmp_path / "a.csv", exclude=0)
     assert len(qferry.encode(tmp_path / "a.csv", exclude=0, header=False)) == 2
     assert_states(qferry.encode(tmp_path / "a.csv", exclude=0, header=True), [[1.5, 2.5]])

@@ -22,7 +22,8 @@ def empty_gpu(gpu, torch):
 
 
 def states_of_bytes(count, gpu):
-    return qferry.encode(np.zeros((int(count) // (8 * MIB), 1)), "basis", 20, device=gpu)
+    indices = np.zeros((int(count) // (8 * MIB), 1))
+    return qferry.encode(indices, "basis", 20, dtype="complex64", device=gpu)
 
 
 @pytest.mark.parametrize("rows", [64, 1 << 16])
