@@ -89,6 +89,38 @@ TEST_F(Csv, ALineOfYearsOrWavelengthsNeedsTheHeaderSaid) {
   EXPECT_EQ(read("0.1,0.2,0.3,0.5\n" + rows).shape, (Shape{3, 4}));
 }
 
+TEST_F(Csv, EvenStepsAboveManyRowsNeedTheHeaderSaid) {
+  std::mt19937_64 random{3};
+  for (const auto& [line, width] : {std::pair{"450,550,650,750,850", 5},
+                                    {"2019,2020,2021,2022", 4},
+                                    {"400.5,402.5,404.5,406.5,408.5,410.5", 6}}) {
+    std::string text = line;
+    for (int i = 0; i < 100 * width; ++i)
+      text += (i % width == 0 ? '\n' : ',') + std::to_string(random() % 4096);
+    EXPECT_ERROR(read(text), InvalidArgument, "if this line is a header") << line;
+  }
+}
+
+TEST_F(Csv, WhatMayBeAHeaderOrARowIsNeitherUnasked) {
+  for (const char* text :
+       {"400,500,600\n95.2,101.5,88\n90,120.5,80\n", "400.5,402.5\n.1,.2\n.4,.3\n",
+        "pop,pop\n2019,2020\n1.5,2.5\n", ",g,g,h\n,2019,2020,2019\n0,3,4,1\n"})
+    EXPECT_ERROR(read(text), InvalidArgument, "is unlike the rows below it") << text;
+  for (const char* line : {"<0.1,<0.2", "5%,4%", "$3,$4", "n.d.,n.d.", "error,error"})
+    EXPECT_ERROR(read(std::string{"a,b\n"} + line + "\n3,4\n"), InvalidArgument, "line 2") << line;
+}
+
+TEST_F(Csv, RowsThatResembleAHeaderAreRead) {
+  for (const char* text :
+       {"0,1,5\n0.1,1.05,4.9\n0.2,1.1,4.7\n", "5,3,1\n4.9,3.1,1.4\n4.7,3.2,1.3\n",
+        "a,b,c\nm2,1/s,%\n1,2,3\n4,5,6\n7,8,9\n",
+        "\"Export\"\n\"0.5\",\"3\",\"1\"\n\"0.7\",\"4\",\"1\"\n\"0.2\",\"1\",\"5\"\n",
+        "\"\",\"a\",\"b\",\"c\"\n\"x\",3,4,1\n\"y\",4,3,1\n\"z\",1,1,1\n"})
+    EXPECT_EQ(read(text).shape, (Shape{3, 3})) << text;
+  EXPECT_EQ(read("\"Export\"\n\"0.5\",\"3\"\n\"0.7\",\"4\"\n", {.header = false}).shape,
+            (Shape{2, 2}));
+}
+
 TEST_F(Csv, RandomRowsAreNeverTakenForAHeader) {
   std::mt19937_64 random{17};
   std::normal_distribution<double> normal;

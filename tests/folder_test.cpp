@@ -27,7 +27,7 @@ TEST_F(Folder, LeavesOutBackupsEmptyPartsAndSecondNames) {
   add("2.csv", "a\n");
   add("more/3.csv", "a\n3\n");
   for (const char* name : {"1.csv~", "1.csv.BAK", "1.csv.orig", "#1.csv#", "~$1.csv", ".1.csv.swp",
-                           "_temporary/4.csv"})
+                           "_temporary/4.csv", "4.csv.part"})
     add(name, "a\n9\n");
   fs::create_symlink("1.csv", folder.path("0-latest.csv"));
   fs::create_hard_link(folder.path("1.csv"), folder.path("5.csv"));
@@ -39,7 +39,9 @@ TEST_F(Folder, LeavesOutBackupsEmptyPartsAndSecondNames) {
 TEST_F(Folder, RefusesWhatMayBeACopy) {
   add("data.csv", "a\n1\n");
   for (const char* name :
-       {"data (1).csv", "data - Copy.csv", "Copy of data.csv", "data.csv.gz", "data_old.csv"}) {
+       {"data (1).csv", "data - Copy.csv", "Copy of data.csv", "data.csv.gz", "data_old.csv",
+        "data - Copy (2).csv", "data_copy2.csv", "data (conflicted copy 2024-01-01).csv",
+        "backup/data.csv", "backup_data.csv", "data_backup_2024.csv", "data.csv-20240101"}) {
     add(name, "a\n1\n");
     EXPECT_ERROR(values(), InvalidArgument, "may be copies of one table") << name;
     remove(folder.path(name));
@@ -52,9 +54,24 @@ TEST_F(Folder, RefusesATableThatKeepsItsDeletedRows) {
                                   {"Hudi", ".hoodie/hoodie.properties"}}) {
     add(kind + "/table/" + log, "{}");
     add(kind + "/table/data/a.csv", "a\n1\n");
-    for (const char* part : {"", "/table", "/table/data"})
+    create_directory(folder.path(kind + "-links"));
+    fs::create_directory_symlink(folder.path(kind + "/table/data"), folder.path(kind + "-links/a"));
+    for (const char* part : {"", "/table", "/table/data", "-links"})
       EXPECT_ERROR(values(kind + part), InvalidArgument, "belong to the " + kind + " table");
   }
+}
+
+TEST_F(Folder, RefusesStatesBesideTheirSamples) {
+  add("a.npy", npy_file("<f8", "(1, 2)", bytes_of(std::vector{3.0, 4.0})));
+  add("states.npy", npy_file("<c16", "(1, 2)", bytes_of(std::vector{0.6, 0.0, 0.8, 0.0})));
+  EXPECT_ERROR(values(), InvalidArgument, "only one holds complex numbers");
+}
+
+TEST_F(Folder, AColumnComesBeforeAKeyOfItsName) {
+  add("Y=2024/0.csv", "a,y\n1,5\n");
+  Loader loader{Device::cpu(), folder.path(""), Angle{}, {.labels = "y"}};
+  const HostArray labels = loader.next().value().labels.value().to_host();
+  EXPECT_THAT(labels.values<std::int64_t>(), testing::ElementsAre(5));
 }
 
 TEST_F(Folder, HasOneDecimalMark) {

@@ -1,6 +1,7 @@
 #include "core/csv/header.hpp"
 
 #include <algorithm>
+#include <regex>
 #include <set>
 
 #include "core/csv/axis.hpp"
@@ -186,12 +187,23 @@ bool lacks_name_of_index(const CsvRecord& names, Records rows) {
     const std::string_view name = row.fields[0];
     const bool is_unquoted_name =
         names.fields.size() > 1 && (is_word(name) || name == std::to_string(row_names.size() + 1));
-    const bool is_quoted_name = is_quoted(names) && is_quoted(row);
+    // R quotes no numbers. Under one name, that tells its files from those with a title.
+    const bool is_quoted_name = is_quoted(names) && is_quoted(row) &&
+                                (names.fields.size() > 1 || std::ranges::count(row.text, '"') == 2);
     if (filled_width(row) != names.fields.size() + 1 || !(is_unquoted_name || is_quoted_name) ||
         !row_names.insert(name).second)
       return false;
   }
   return true;
+}
+
+/// What people and instruments write where a number should be: "<0.1", "5%", "$3" or "n.d.".
+bool stands_for_number(std::string_view field) {
+  static const std::regex pattern{
+      R"([^\w(\[]*[\d.,]*\d\W*|n\.?[ad]\.?|nil|none|null|missing|unknown|err(or)?|fail(ed)?)",
+      std::regex::icase};
+  constexpr std::size_t longest = 32;  // a regex recurses for each character
+  return field.size() <= longest && std::regex_match(field.begin(), field.end(), pattern);
 }
 
 /// Whether a line under the names is more of the header, such as units, and no row that is bad.
@@ -204,11 +216,23 @@ bool goes_on_with_header(const CsvRecord& record, Records below) {
     const std::string_view field = record.fields[i];
     if (field.empty()) continue;
     // A row has its own text where the others have, or a spreadsheet's word for a failure.
-    if (is_missing(field) || field.starts_with('#') ||
+    if (is_missing(field) || field.starts_with('#') || stands_for_number(field) ||
         (is_word(field) && is_word(field_at(*row, i))))
       return false;
   }
   return true;
+}
+
+/// Names that repeat are often the upper level of a header, as pandas writes a pivot table.
+void refuse_second_level(const CsvRecord& names, Records rows, const ReadRequest& request) {
+  if (request.table.header || rows.empty() || !has_twins(names) ||
+      !resembles_axis(rows[0], rows.subspan(1)))
+    return;
+  throw InvalidArgument{
+      concat("line ", rows[0].line,
+             " is unlike the rows below it, and may be more of the header; if so, "
+             "save the table with one line of names, and if it is a row, say ",
+             request.option("header", "yes"))};
 }
 
 void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
@@ -229,7 +253,9 @@ void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
     };
     const auto is_index = [](std::string_view field) { return field.empty() || is_number(field); };
     const bool is_empty = all([](std::string_view field) { return field.empty(); });
-    if (!is_empty && (i > header.unwanted.size() || !(has_index || all(is_index)))) continue;
+    const bool holds_index =
+        has_index || all(is_index) || (i == 0 && names.text.starts_with("\"\""));
+    if (!is_empty && (i > header.unwanted.size() || !holds_index)) continue;
     header.unwanted.push_back(i);
     if (request.table.columns.empty() && request.labels != header.names[i] &&
         std::ranges::count(request.table.exclude, header.names[i]) == 0) {
@@ -277,6 +303,7 @@ CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& 
   if (titles > 0 && (!has_names || has_number(first)))
     refuse_open_commas(all[titles - 1], all.subspan(titles), request);
   if (has_names) {
+    refuse_second_level(first, rows, request);
     name_columns(header, first, rows, request, has_index);
   } else if (titles > 0 && all[titles - 1].text.starts_with("# ")) {
     // NumPy writes the names as a comment.
@@ -292,6 +319,8 @@ CsvHeader find_header(const std::vector<CsvRecord>& records, const ReadRequest& 
   };
   if (std::ranges::any_of(all.first(titles), is_text)) {
     header.notes.push_back(concat("took what is above line ", first.line, " for a title"));
+  } else if (!has_names && titles > 0 && count_filled(all[titles - 1]) == 0) {
+    header.notes.push_back(concat("skipped the empty cells above line ", first.line));
   }
   return header;
 }

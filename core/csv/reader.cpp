@@ -126,6 +126,10 @@ class CsvReader final : public Reader {
   void plan_labels(std::size_t column, std::span<const CsvRecord> rows) {
     const FieldRole role = plan_.roles[column] = role_of_labels(rows, column, plan_.request);
     layout.has_text_labels = role == FieldRole::text_label;
+    plan_.labels_are_codes = std::ranges::all_of(rows, [&](const CsvRecord& row) {
+      return column >= row.fields.size() || is_number(row.fields[column]) ||
+             is_missing(row.fields[column]);
+    });
     if (!layout.has_text_labels)
       layout.label_dtype = role == FieldRole::whole_label ? DType::int64 : DType::float64;
   }

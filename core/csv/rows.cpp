@@ -150,12 +150,18 @@ class RowParser {
     if (role != FieldRole::skipped) interpret(field, column);
   }
 
+  /// "NA" is a fair text, but no code.
+  [[nodiscard]] bool lacks_text(std::string_view field) const {
+    if (!plan_.labels_are_codes) return field.empty();
+    return is_missing(field) || std::isnan(parse_number(field, plan_.style).value_or(0));
+  }
+
   void interpret(std::string_view field, std::size_t column) {
     const FieldRole role = plan_.roles[column];
     const bool is_strict = plan_.request.table.nulls == Nulls::error;
     if (role == FieldRole::text_label) {
       label_text_ = field;
-      if (!field.empty()) return;
+      if (!lacks_text(field)) return;
     } else if (role != FieldRole::sample && !plan_.request.label_dtype && is_code(field)) {
       if (complaint_) return;
       complaint_ = concat("the label ", shown_field(field),

@@ -16,6 +16,8 @@ struct CsvPlan {
   Columns columns = {};
   /// Of each column.
   std::vector<FieldRole> roles = {};
+  /// Whether labels that are read as text look like numbers, such as 007.
+  bool labels_are_codes = false;
 
   /// Whether a line of separators is a row of zeros, unless only such lines follow it.
   [[nodiscard]] bool fills_empty_rows() const { return request.table.nulls == Nulls::zero; }

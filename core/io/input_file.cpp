@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <system_error>
 #include <utility>
 
@@ -13,6 +14,21 @@
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
+
+namespace {
+
+/// A write through a mapping, such as numpy.memmap, moves a file's time only when it dirties a
+/// clean page. So clean them if the file is open for writing, which a refused lease shows.
+void expose_mapped_writes(int descriptor) {
+  fcntl(descriptor, F_SETSIG, SIGURG);  // a lease's usual signal would end the process
+  if (fcntl(descriptor, F_SETLEASE, F_RDLCK) == 0) {
+    fcntl(descriptor, F_SETLEASE, F_UNLCK);
+  } else if (errno == EAGAIN) {
+    fdatasync(descriptor);
+  }
+}
+
+}  // namespace
 
 // Without blocking, so that the wait for a named pipe's writer can be stopped.
 InputFile::InputFile(const std::filesystem::path& path,
@@ -25,8 +41,9 @@ InputFile::InputFile(const std::filesystem::path& path,
   stamp_ = FileStamp::of(descriptor_);
   // Files that the kernel makes up claim to be empty, so those are read as pipes are.
   if (stamp_ && stamp_->size == 0) stamp_.reset();
-  if (stamp_)
-    position_ = static_cast<std::size_t>(std::max<off_t>(0, lseek(descriptor_, 0, SEEK_CUR)));
+  if (!stamp_) return;
+  expose_mapped_writes(descriptor_);
+  position_ = static_cast<std::size_t>(std::max<off_t>(0, lseek(descriptor_, 0, SEEK_CUR)));
 }
 
 InputFile::~InputFile() { close(descriptor_); }

@@ -33,6 +33,8 @@ constexpr std::array packings{Packing{0, "PK\3\4", "zip", "format_zip_streamable
                               Packing{257, "ustar\0"sv, "tar", "format_tar"},
                               Packing{257, "ustar  \0"sv, "tar", "format_tar"},
                               Packing{4, "1AY&SY", "bzip2", "filter_bzip2"},
+                              Packing{4, "\x17rE8P\x90", "bzip2", "filter_bzip2"},  // of no bytes
+                              Packing{0, "P*M\x18", "zstd", "filter_zstd"},  // as pzstd starts
                               Packing{0, "\xFD\x37zXZ\0"sv, "xz", "filter_xz"},
                               Packing{0, "\x28\xB5\x2F\xFD", "zstd", "filter_zstd"}};
 
@@ -97,6 +99,8 @@ class ArchiveReader {
                                      *other, "; unpack it, and give one of them or the folder")};
       }
       member_.reset();
+      // The library takes a broken start of another bzip2 stream for the end.
+      if (packing_.name == "bzip2"sv && call<std::int64_t>("filter_bytes", -1) < supplied_) fail();
       // What it lies in may have a checksum at its own end.
       while (source_(block_.data(), block_.size()) > 0) continue;
     }
@@ -117,6 +121,7 @@ class ArchiveReader {
         self->block_.resize(std::size_t{1} << 16);
         count = self->source_(self->block_.data(), self->block_.size());
       }
+      self->supplied_ += static_cast<std::int64_t>(count);
       *block = self->block_.data();
       return static_cast<std::ptrdiff_t>(count);
     } catch (const std::exception&) {
@@ -149,6 +154,7 @@ class ArchiveReader {
   std::string block_;
   ByteSource source_;
   bool has_started_ = false;
+  std::int64_t supplied_ = 0;
   std::exception_ptr source_error_;
   std::optional<std::string> member_;  // unset at the end
   std::unique_ptr<void, int (*)(void*)> archive_{

@@ -33,11 +33,12 @@ std::vector<std::size_t> columns_named(const std::vector<std::string>& names,
   return found;
 }
 
+/// Negative positions count back from `end`.
 std::vector<std::size_t> find_column(const std::vector<std::string>& names, std::size_t count,
-                                     const std::string& wanted) {
+                                     std::size_t end, const std::string& wanted) {
   if (auto found = columns_named(names, wanted); !found.empty()) return found;
   if (const auto number = parse_whole<std::int64_t>(wanted)) {
-    const std::size_t position = *number + (*number < 0 ? count : 0);
+    const std::size_t position = *number + (*number < 0 ? end : 0);
     if (position < count) return {position};
   }
   const auto is_garbled = [](const std::string& name) { return printable(name) != name; };
@@ -76,16 +77,18 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
                        const ReadRequest& request, const std::vector<std::size_t>& unwanted) {
   const TableOptions& options = request.table;
   Columns chosen;
+  std::size_t end = count;
+  while (end > 0 && std::ranges::count(unwanted, end - 1) > 0) --end;  // pandas puts its index last
   std::vector<bool> is_left_out(count);
   for (const std::size_t column : unwanted) is_left_out[column] = options.columns.empty();
   for (const std::string& name : options.exclude) {
     const bool is_key = std::ranges::count(request.keys, name) > 0;
     for (const std::size_t column :
-         is_key ? columns_named(names, name) : find_column(names, count, name))
+         is_key ? columns_named(names, name) : find_column(names, count, end, name))
       is_left_out[column] = true;
   }
   if (request.labels) {
-    const auto found = find_column(names, count, *request.labels);
+    const auto found = find_column(names, count, end, *request.labels);
     if (found.size() > 1) {
       throw InvalidArgument{concat(found.size(), " columns are named '", *request.labels,
                                    "'; give the labels' position")};
@@ -98,20 +101,20 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
   };
   for (std::size_t column = 0; options.columns.empty() && column < count; ++column) add(column);
   for (const std::string& name : options.columns) {
-    for (const std::size_t column : find_column(names, count, name)) add(column);
+    for (const std::size_t column : find_column(names, count, end, name)) add(column);
   }
   if (chosen.samples.empty()) throw InvalidArgument{"every column is excluded"};
   return chosen;
 }
 
 void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y) {
-  if (!has_own_names(x) || !has_own_names(y)) return;
+  const bool are_shuffled = std::ranges::is_permutation(x, y, is_same_name);
+  if (!are_shuffled && !(has_own_names(x) && has_own_names(y))) return;
   const auto [in_x, in_y] = std::ranges::mismatch(x, y, is_same_name);
   if (in_x == x.end() && in_y == y.end()) return;
   const auto shown = [](auto name, auto end) { return name == end ? "none" : '\'' + *name + '\''; };
-  throw InvalidArgument{concat(std::ranges::is_permutation(x, y, is_same_name)
-                                   ? "the tables' columns are in different orders"
-                                   : "the tables have different columns",
+  throw InvalidArgument{concat(are_shuffled ? "the tables' columns are in different orders"
+                                            : "the tables have different columns",
                                ": one has ", shown(in_x, x.end()), " where the other has ",
                                shown(in_y, y.end()),
                                "; choose the same columns of both, in one order")};

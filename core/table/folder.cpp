@@ -2,6 +2,7 @@
 
 #include "core/io/file_stamp.hpp"
 #include "core/memory/convert.hpp"
+#include "core/memory/dtype.hpp"
 #include "core/runtime/text.hpp"
 #include "core/table/columns.hpp"
 #include "core/table/keys.hpp"
@@ -21,7 +22,7 @@ class FolderReader final : public Reader {
       : folder_{std::move(folder)}, request_{std::move(request)} {
     const Listing listing = list_table(folder_);
     const ReadRequest asked = request_;
-    const bool has_key_labels = take_keys(listing.files.front().lexically_relative(folder_));
+    const bool has_key_labels = take_keys(listing.files);
     while (!scan(listing.files)) continue;
     if (files_.empty()) throw InvalidArgument{"the table has no rows"};
     layout.notes.insert(layout.notes.end(), listing.notes.begin(), listing.notes.end());
@@ -53,14 +54,24 @@ class FolderReader final : public Reader {
 
   /// Takes the keys in the folders' names out of what is asked of each file. Gives whether one of
   /// them is the labels.
-  bool take_keys(const fs::path& file) {
+  bool take_keys(const std::vector<fs::path>& paths) {
+    const fs::path file = paths.front().lexically_relative(folder_);
     for (const std::string& name : request_.table.exclude) {
       if (value_of_key(file, name)) request_.keys.push_back(name);
     }
-    if (!request_.labels || !value_of_key(file, *request_.labels)) return false;
+    if (!request_.labels || !value_of_key(file, *request_.labels) || hold_labels(paths))
+      return false;
     request_.keys.push_back(*request_.labels);
     request_.table.exclude.push_back(std::exchange(request_.labels, std::nullopt).value());
     return true;
+  }
+
+  /// A column of the files comes before a key of its name.
+  [[nodiscard]] bool hold_labels(const std::vector<fs::path>& paths) const try {
+    return std::ranges::any_of(
+        paths, [&](const fs::path& path) { return open_unless_empty(path) != nullptr; });
+  } catch (const InvalidArgument&) {
+    return false;
   }
 
   [[nodiscard]] std::vector<std::string> values_of(const std::string& key) const {
@@ -158,6 +169,8 @@ class FolderReader final : public Reader {
       throw refuse("the columns have other names or another order; choose them with ",
                    request_.option("columns", std::vector<std::string>{"a", "b"}));
     }
+    if (is_complex(added.dtype) != is_complex(layout.dtype))
+      throw refuse("only one holds complex numbers, and may be states; move that one away");
     const auto dtype = common_type(layout.dtype, added.dtype);
     if (!dtype) throw refuse("it holds ", name_of(added.dtype), ", not ", name_of(layout.dtype));
     layout.dtype = *dtype;

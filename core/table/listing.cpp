@@ -1,6 +1,7 @@
 #include "core/table/listing.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <regex>
 #include <set>
@@ -38,7 +39,7 @@ bool is_bookkeeping(const std::string& name) {
 /// What editors, office programs and downloads leave.
 bool is_backup(const std::string& name) {
   static const std::regex pattern{
-      R"(.*~|#.*#|~\$.*|.*\.(bak\d*|backup|bkp|orig|old|save|swp|tmp|temp|partial|crdownload))",
+      R"(.*~|#.*#|~\$.*|.*\.(bak\d*|backup|bkp|orig|old|save|swp|tmp|temp|partial|crdownload|\w+\.part))",
       std::regex::icase};
   return std::regex_match(name, pattern);
 }
@@ -46,9 +47,26 @@ bool is_backup(const std::string& name) {
 /// A name without the marks that people and file managers give a copy.
 fs::path original_of(const fs::path& file) {
   static const std::regex marks{
-      R"(^copy of |( ?\((copy ?)?\d*\)|[-_. ]+(copy|backup|bak|old|orig)( \d+)?)(?=\.|$))",
+      R"(^(copy of |(backup|bak|old)[-_ ])|)"
+      R"(( ?\((\d*|[^)]*copy[^)]*)\)|[-_. ]+(copy|backup|bak|old|orig)[-_ \d]*)+(?=\.|$))",
       std::regex::icase};
   return file.parent_path() / std::regex_replace(file.filename().string(), marks, "");
+}
+
+/// For "a.csv.1", "a.csv.2024-01-05" and "a.csv-20240105".
+fs::path without_date(fs::path file) {
+  const std::string ending = file.extension();
+  const std::size_t dash = ending.find_first_of("-_");
+  const bool follows_format = dash != std::string::npos && std::isalpha(ending[1] & 0x7F) != 0;
+  return file.replace_extension(follows_format ? ending.substr(0, dash) : "");
+}
+
+/// "a.csv" for "backup/a.csv".
+fs::path above_backups(const fs::path& file) {
+  static const std::regex name{R"((backups?|bak|old)[-_ \d]*)", std::regex::icase};
+  const fs::path folder = file.parent_path();
+  return std::regex_match(folder.filename().string(), name) ? folder.parent_path() / file.filename()
+                                                            : file;
 }
 
 /// The same name without the endings of formats and packings, as far as it has those.
@@ -72,8 +90,7 @@ void refuse_copies(const std::vector<fs::path>& files, const fs::path& folder) {
     if (!is_new) refuse(*twin->second, file);
   }
   for (const fs::path& file : files) {
-    // The second is for "a.csv.1" and "a.csv.2024-01-05".
-    for (const fs::path& original : {original_of(file), file.parent_path() / file.stem()}) {
+    for (const fs::path& original : {original_of(file), without_date(file), above_backups(file)}) {
       const fs::path table = without_format(original);
       const auto twin = tables.find(table);
       if (table != original && twin != tables.end() && twin->second != &file)
@@ -100,6 +117,11 @@ void refuse_lakehouse(const fs::path& folder) {
   throw InvalidArgument{concat("the files belong to the ", kind, " table in ", folder.string(),
                                ", and hold its deleted rows too; read it with a library for ", kind,
                                ", and pass that library's Arrow stream or export the table")};
+}
+
+void refuse_part_of_lakehouse(const fs::path& real) {
+  for (fs::path above = real; above.has_relative_path(); above = above.parent_path())
+    refuse_lakehouse(above);
 }
 
 std::vector<fs::path> find_files(const fs::path& folder, std::vector<fs::path>& left_out) {
@@ -130,14 +152,16 @@ bool is_left_out(const std::string& name) { return is_bookkeeping(name) || is_ba
 
 Listing list_table(const fs::path& folder) try {
   const fs::path real_folder = fs::canonical(folder);
-  for (fs::path above = real_folder; above.has_relative_path(); above = above.parent_path())
-    refuse_lakehouse(above);
+  refuse_part_of_lakehouse(real_folder);
   std::vector<fs::path> left_out;
+  std::set<fs::path> passed;
   // By whether it is reached through a link, so that a file's own name wins.
   std::map<std::pair<bool, std::string>, fs::path> found;
   for (const fs::path& file : find_files(folder, left_out)) {
-    const bool is_link =
-        fs::weakly_canonical(file) != real_folder / file.lexically_relative(folder);
+    const fs::path real = fs::weakly_canonical(file);
+    const bool is_link = real != real_folder / file.lexically_relative(folder);
+    if (is_link && passed.insert(real.parent_path()).second)
+      refuse_part_of_lakehouse(real.parent_path());
     found.emplace(std::pair{is_link, sort_key(file)}, file);
   }
   if (found.empty()) throw InvalidArgument{"the folder holds no files"};

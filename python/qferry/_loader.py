@@ -5,7 +5,7 @@ import os
 import secrets
 import sys
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, SupportsIndex
 
 import numpy as np
@@ -60,10 +60,14 @@ class Estimate(NamedTuple):
 class _Batches(Iterator[Batch]):
     """One pass. Unlike a generator, it goes on after a bad row."""
 
-    def __init__(self, work: _core.Pass, name: str) -> None:
-        self._work, self._name = work, name
+    def __init__(self, work: _core.Pass, name: str, when_under_way: Callable[[], None]) -> None:
+        self._work, self._name, self._when_under_way = work, name, when_under_way
+        self._asked = 0
 
     def __next__(self) -> Batch:
+        self._asked += 1
+        if self._asked == 2:
+            self._when_under_way()
         found = self._work.next()
         if isinstance(found, list):
             _tables.warn(self._name, found, stacklevel=2)
@@ -92,6 +96,7 @@ class Loader:
         self._data, self._labels = data, labels
         self._encoding, self._device, self._settings = encoding, device, settings
         self._epochs = None if settings.shuffle_seed is None else Epochs()
+        self._peeks = 0  # passes in this epoch that have asked for one batch at most
         first = self._settings_of_pass()
         work, name = self._open(first)
         # Kept for the first pass, since a pipe or a stream cannot be opened twice.
@@ -112,6 +117,7 @@ class Loader:
     def set_epoch(self, epoch: SupportsIndex) -> None:
         """Choose the next pass's order, and how its rows are dealt to the shards."""
         number = whole_number("epoch", epoch)
+        self._peeks = 0
         if self._epochs:
             self._epochs.set_next(number, _worker())
 
@@ -120,6 +126,8 @@ class Loader:
         if worker := _worker():
             rank = settings.rank * worker.num_workers + worker.id
             settings = settings._replace(rank=rank, shards=settings.shards * worker.num_workers)
+        elif self._peeks and settings.shuffle_seed is not None:
+            settings = settings._replace(shuffle_seed=settings.shuffle_seed ^ self._peeks)
         return settings
 
     def _open(self, settings: Settings) -> tuple[_core.Pass, str]:
@@ -138,9 +146,19 @@ class Loader:
                     "load; for more, or for workers, give a file or a table"
                 )
             opened = self._open(settings)
-        if self._epochs:
-            opened[0].set_epoch(self._epochs.take(_worker()))
-        return _Batches(*opened)
+        return _Batches(*opened, self._start_epoch(opened[0]))
+
+    def _start_epoch(self, work: _core.Pass) -> Callable[[], None]:
+        """Gives what to call once the pass is more than a peek at its first batch."""
+        if not self._epochs:
+            return lambda: None
+        work.set_epoch(epoch := self._epochs.take(_worker()))
+        if self._settings.shards == 1 or _worker():
+            return lambda: None
+        # One rank may peek alone. It must stay in the others' epoch, or the shards would overlap.
+        self._epochs.set_next(epoch, None)
+        self._peeks += 1
+        return lambda: self.set_epoch(epoch + 1) if self._peeks else None
 
     def __bool__(self) -> bool:
         return True

@@ -65,3 +65,17 @@ def test_an_archive_of_anything_but_one_table_is_named(tmp_path, names, cause):
     (path := tmp_path / "table").write_bytes(zipped(b"1,2\n", names))
     with pytest.raises(ValueError, match=cause):
         qferry.encode(path)
+
+
+def test_every_stream_of_a_bzip2_file_is_read_or_missed(tmp_path):
+    first, second = bz2.compress(b"3,4\n"), bz2.compress(b"4,3\n")
+    (path := tmp_path / "table").write_bytes(bz2.compress(b"") + first + second)
+    assert_states(qferry.encode(path), [[3, 4], [4, 3]])
+    path.write_bytes(first + second[:8])
+    with pytest.raises(ValueError, match="truncated"):
+        qferry.encode(path)
+
+
+def test_zstd_may_start_with_a_frame_to_skip(tmp_path):
+    (path := tmp_path / "table").write_bytes(b"P*M\x18\4\0\0\0size" + PACKINGS["zstd"](b"3,4\n"))
+    assert_states(qferry.encode(path), [[3, 4]])
