@@ -45,7 +45,6 @@ def time_small_calls(machine: Machine) -> None:
         report("wait=False, on a side stream", lambda: qferry.encode(x, wait=False), 15)
         report("wait=True, on a side stream", lambda: qferry.encode(x), 30)
     report("wait=False, out=", lambda: qferry.encode(x, out=out, wait=False))
-    report("wait=False, and from_dlpack", lambda: torch.from_dlpack(qferry.encode(x, wait=False)))
     qferry.torch.use_caching_allocator()
     report("wait=False, PyTorch's allocator", lambda: qferry.encode(x, wait=False))
     qferry.torch.use_caching_allocator(enable=False)

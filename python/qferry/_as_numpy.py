@@ -76,11 +76,12 @@ class AsNumPy:
     def __round__(self, digits: int | None = None) -> Any:
         return round(self._values().item(), digits)
 
-    __bool__, __int__, __float__, __complex__ = map(_unary, (bool, int, float, complex))
+    __bool__, __int__ = _unary(bool), _unary(int)
+    __float__, __complex__ = _unary(float), _unary(complex)
     __neg__, __pos__, __invert__ = map(_unary, (operator.neg, operator.pos, operator.invert))
     __abs__ = _unary(abs)
 
-    __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)  # type: ignore[assignment]
+    __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)
     __lt__, __le__ = _binary(operator.lt), _binary(operator.le)
     __gt__, __ge__ = _binary(operator.gt), _binary(operator.ge)
     __hash__ = object.__hash__

@@ -54,6 +54,8 @@ def _handle_of(stream: Any) -> int:
     protocol = getattr(stream, "__cuda_stream__", None)
     if protocol is not None and not isinstance(stream, type):
         return int((protocol() if callable(protocol) else protocol)[1])
+    if type(stream).__module__.startswith("numba.") and hasattr(stream, "__int__"):
+        return int(stream)  # the one that comes with Numba itself lacks that protocol
     raise TypeError(
         "stream is a qferry.Stream, a handle, or a GPU's stream of PyTorch, CuPy or Numba,"
         f" not {stream!r:.60}"

@@ -19,6 +19,7 @@ CASES = [
         for name in ("amplitude", "angle", "phase", "iqp-z", "iqp", "qiskit-z", "qiskit-zz")
     ],
     ("amplitude", {"pad_with": 0.5, "qubits": 3}),
+    ("amplitude", {"pad_with": 0.5 - 1j, "qubits": 3}),
     *[("pennylane-angle", {"rotation": axis}) for axis in "XYZ"],
     ("pennylane-iqp", {"reps": 3}),
     ("pennylane-iqp", {"pairs": [(0, 2), (2, 0)]}),

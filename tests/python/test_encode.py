@@ -1,5 +1,6 @@
 import decimal
 import fractions
+import functools
 import pickle
 
 import numpy as np
@@ -197,6 +198,15 @@ def test_a_complex_padding(device, random, width):
     states = qferry.encode(samples, qubits=width.bit_length(), pad_with=1 - 2j, device=device)
     padding = np.full((3, states.shape[1] - width), 1 - 2j)
     assert_states(states, np.hstack([samples, padding]))
+
+
+@pytest.mark.parametrize("width", [1, 3, 11])
+def test_spare_qubits_stay_zero(device, random, width):
+    angles = random.normal(size=(4, width))
+    states = qferry.encode(angles, "pennylane-angle", width + 2, device=device).numpy()
+    for row, state in zip(angles / 2, states, strict=True):
+        qubits = [[np.cos(half), -1j * np.sin(half)] for half in [*row, 0, 0]]
+        np.testing.assert_allclose(state, functools.reduce(np.kron, qubits), atol=1e-13)
 
 
 @pytest.mark.parametrize("kind", ["csr_array", "csc_matrix", "coo_array"])

@@ -87,8 +87,11 @@ def test_blocks_come_from_pytorch_and_return_to_it(shared_pool, gpu, torch):
     shared = torch.from_dlpack(qferry.encode(samples))
     assert torch.cuda.memory_allocated() >= before + 8 * MIB
     del shared
-    assert torch.cuda.memory_allocated() == before
     assert gpu.counters()["idle_pool_bytes"] == 0
+    gpu.trim()  # an exported block is first set aside
+    assert torch.cuda.memory_allocated() == before
+    qferry.encode(samples)
+    assert torch.cuda.memory_allocated() == before
     with pytest.raises(MemoryError, match="out of memory"):
         qferry.encode(samples, qubits=36)
 
