@@ -52,7 +52,7 @@ TEST_F(Folder, RefusesATableThatKeepsItsDeletedRows) {
   for (const auto& [kind, log] : {std::pair<std::string, std::string>{"Delta", "_delta_log/0.json"},
                                   {"Iceberg", "metadata/v1.metadata.json"},
                                   {"Hudi", ".hoodie/hoodie.properties"}}) {
-    add(kind + "/table/" + log, "{}");
+    add(fs::path{kind} / "table" / log, "{}");
     add(kind + "/table/data/a.csv", "a\n1\n");
     create_directory(folder.path(kind + "-links"));
     fs::create_directory_symlink(folder.path(kind + "/table/data"), folder.path(kind + "-links/a"));

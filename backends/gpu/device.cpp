@@ -84,7 +84,8 @@ class GpuDevice final : public Device {
     const OutsideCapture outside;
     check(QFERRY_GPU(FreeAsync)(block, as_gpu(stream).native()), "freeing memory");
     auto& unseen = as_gpu(stream).unseen_free_bytes;
-    if ((unseen += bytes) < facts_.memory_bytes / 32) return;
+    unseen += bytes;
+    if (unseen < facts_.memory_bytes / 32) return;
     unseen = 0;
     FreeWatch::get().watch(stream);
   }

@@ -145,7 +145,7 @@ class ArchiveReader {
       if (status == archive_end) return std::nullopt;
       if (status != archive_ok && status != archive_warning) fail();
       const char* path = call_archive<const char*>("entry_pathname", entry);
-      const std::string name = path != nullptr ? path : "a file";
+      std::string name = path != nullptr ? path : "a file";
       if (S_ISREG(call_archive<mode_t>("entry_filetype", entry)) && !is_hidden(name)) return name;
     }
   }
@@ -162,7 +162,7 @@ class ArchiveReader {
 };
 
 template <class Unpacker>
-ByteSource source_of(std::shared_ptr<Unpacker> reader) {
+ByteSource source_of(const std::shared_ptr<Unpacker>& reader) {
   return [reader](char* target, std::size_t bytes) { return reader->read(target, bytes); };
 }
 

@@ -81,7 +81,7 @@ void KeyLabels::add_to(Chunk& chunk, std::size_t file) const {
     return;
   }
   chunk.label_texts.assign(chunk.rows(), value);
-  chunk.bytes += chunk.label_texts.size() * (sizeof value + value.size());
+  chunk.bytes += chunk.label_texts.size() * (sizeof(std::string) + value.size());
 }
 
 }  // namespace qferry::detail

@@ -78,8 +78,8 @@ class AsNumPy:
 
     __bool__, __int__ = _unary(bool), _unary(int)
     __float__, __complex__ = _unary(float), _unary(complex)
-    __neg__, __pos__, __invert__ = map(_unary, (operator.neg, operator.pos, operator.invert))
-    __abs__ = _unary(abs)
+    __neg__, __pos__ = _unary(operator.neg), _unary(operator.pos)
+    __abs__, __invert__ = _unary(abs), _unary(operator.invert)
 
     __eq__, __ne__ = _binary(operator.eq), _binary(operator.ne)
     __lt__, __le__ = _binary(operator.lt), _binary(operator.le)

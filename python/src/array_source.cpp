@@ -68,7 +68,7 @@ class ArrayReader final : public detail::Reader {
     const std::int64_t first = static_cast<std::int64_t>(index) * part_rows_;
     const auto decode = [this, first, count = layout.part_rows[index]](const detail::Emit& emit) {
       detail::Chunk chunk = chunk_of([&](const detail::ViewState& all) {
-        const detail::ViewState rows = detail::slice_rows(all, first, count);
+        detail::ViewState rows = detail::slice_rows(all, first, count);
         if (!arrays_->stamp) return rows;
         // A mapping would show later changes to the file.
         detail::ViewState copy = blocks_->take_rows(rows.shape, rows.dtype);
