@@ -48,6 +48,13 @@ TEST_F(Folder, RefusesWhatMayBeACopy) {
   }
 }
 
+TEST_F(Folder, ANameFullOfMarksIsRead) {
+  std::string name = "a";
+  while (name.size() < 200) name += "--old";
+  add(name + "x.csv", "a\n1\n");
+  EXPECT_THAT(values(), testing::ElementsAre(1));
+}
+
 TEST_F(Folder, RefusesATableThatKeepsItsDeletedRows) {
   for (const auto& [kind, log] : {std::pair<std::string, std::string>{"Delta", "_delta_log/0.json"},
                                   {"Iceberg", "metadata/v1.metadata.json"},

@@ -48,9 +48,15 @@ bool is_backup(const std::string& name) {
 fs::path original_of(const fs::path& file) {
   static const std::regex marks{
       R"(^(copy of |(backup|bak|old)[-_ ])|)"
-      R"(( ?\((\d*|[^)]*copy[^)]*)\)|[-_. ]+(copy|backup|bak|old|orig)[-_ \d]*)+(?=\.|$))",
+      R"(( ?\((\d*|[^)]*copy[^)]*)\)|[-_. ]+(copy|backup|bak|old|orig)[-_ \d]*)(?=\.|$))",
       std::regex::icase};
-  return file.parent_path() / std::regex_replace(file.filename().string(), marks, "");
+  // Mark by mark, since a pattern that repeats them would backtrack without end on some names.
+  std::string name = file.filename();
+  for (std::string before; name != before;) {
+    before = name;
+    name = std::regex_replace(before, marks, "");
+  }
+  return file.parent_path() / name;
 }
 
 /// For "a.csv.1", "a.csv.2024-01-05" and "a.csv-20240105".
