@@ -29,6 +29,17 @@ FieldRole role_of_labels(std::span<const CsvRecord> rows, std::size_t column,
                                                          : FieldRole::real_label;
 }
 
+/// At least one, and nothing else but missing values.
+bool holds_only_numbers(std::span<const CsvRecord> rows, std::size_t column) {
+  bool has_any = false;
+  for (const CsvRecord& row : rows) {
+    if (column >= row.fields.size() || is_missing(row.fields[column])) continue;
+    if (!is_number(row.fields[column])) return false;
+    has_any = true;
+  }
+  return has_any;
+}
+
 /// Throws why the first record is broken.
 [[noreturn]] void refuse_first_record(std::string_view head, char separator) {
   CsvRecords records{head, separator};
@@ -126,10 +137,7 @@ class CsvReader final : public Reader {
   void plan_labels(std::size_t column, std::span<const CsvRecord> rows) {
     const FieldRole role = plan_.roles[column] = role_of_labels(rows, column, plan_.request);
     layout.has_text_labels = role == FieldRole::text_label;
-    plan_.labels_are_codes = std::ranges::all_of(rows, [&](const CsvRecord& row) {
-      return column >= row.fields.size() || is_number(row.fields[column]) ||
-             is_missing(row.fields[column]);
-    });
+    plan_.labels_are_codes = holds_only_numbers(rows, column);
     if (!layout.has_text_labels)
       layout.label_dtype = role == FieldRole::whole_label ? DType::int64 : DType::float64;
   }

@@ -32,6 +32,8 @@ def test_a_code_may_be_missing_where_a_text_may_not(tmp_path):
         assert labels_of(qferry.load(path, "angle", labels="y", nulls="drop")) == ["007"]
     path.write_text("x,y\n1,FR\n2,NA\n")
     assert labels_of(qferry.load(path, "angle", labels="y")) == ["FR", "NA"]
+    path.write_text("x,y\n1,NA\n2,NA\n")
+    assert labels_of(qferry.load(path, "angle", labels="y", label_dtype=str)) == ["NA", "NA"]
 
 
 def test_shards_stay_apart_when_one_rank_peeks():
