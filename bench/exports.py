@@ -1,27 +1,11 @@
 """Time a loop of encode, export to PyTorch and drop, and measure the memory that it holds."""
 
-import statistics
-import time
-from collections.abc import Callable
-
 import torch
 
 import qferry
+from machine import median_call_us
+from run import MIB
 from tables import print_head, print_row
-
-MIB = 1 << 20
-
-
-def median_us(call: Callable[[], object], calls: int) -> float:
-    """Over runs of calls back to back, each timed until the GPU has caught up."""
-    times = []
-    for _ in range(16):
-        start = time.perf_counter()
-        for _ in range(calls):
-            call()
-        torch.cuda.synchronize()
-        times.append(1e6 * (time.perf_counter() - start) / calls)
-    return statistics.median(times[1:])
 
 
 def time_loops(rows: int) -> None:
@@ -29,9 +13,9 @@ def time_loops(rows: int) -> None:
     calls = min(2000, max(40, (1 << 21) // rows))
     qferry.Device().trim()
     free = torch.cuda.mem_get_info()[0]
-    plain = median_us(lambda: qferry.encode(x, wait=False), calls)
-    queued = median_us(lambda: torch.from_dlpack(qferry.encode(x, wait=False)), calls)
-    waited = median_us(lambda: torch.from_dlpack(qferry.encode(x)), calls)
+    plain = median_call_us(lambda: qferry.encode(x, wait=False), calls, 15)
+    queued = median_call_us(lambda: torch.from_dlpack(qferry.encode(x, wait=False)), calls, 15)
+    waited = median_call_us(lambda: torch.from_dlpack(qferry.encode(x)), calls, 15)
     held = (free - torch.cuda.mem_get_info()[0]) / MIB
     print_row(f"{rows / 128:g}", *(f"{figure:.1f}" for figure in (plain, queued, waited, held)))
 

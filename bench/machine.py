@@ -35,6 +35,17 @@ def median_wall_ms(work: Callable[[], object], repeats: int) -> float:
     return statistics.median(1e3 * (b - a) for a, b in itertools.pairwise(ends))
 
 
+def median_call_us(call: Callable[[], object], calls: int, repeats: int) -> float:
+    """Over runs of calls back to back, each timed until the GPU has caught up."""
+
+    def run() -> None:
+        for _ in range(calls):
+            call()
+        torch.cuda.synchronize()
+
+    return 1e3 * median_wall_ms(run, repeats) / calls
+
+
 class Machine:
     def __init__(self, build: Path, device: str) -> None:
         self._probe = ctypes.CDLL(str((build / "bench/probe.so").resolve()))

@@ -1,8 +1,6 @@
 """Time qferry.encode on CUDA tensors: small calls beside PyTorch, and large ones beside C++."""
 
 import argparse
-import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -11,22 +9,10 @@ import torch
 
 import qferry
 import qferry.torch
-from machine import Machine
+from machine import Machine, median_call_us
 from peers import torch_encode
 from run import ENCODINGS, MIB, check, poisoned_states, random_samples
 from tables import against, print_head, print_row
-
-
-def median_us(call: Callable[[], object]) -> float:
-    """Over batches of calls back to back, each timed until the GPU has caught up."""
-    batch, times = 200, []
-    for _ in range(101):
-        start = time.perf_counter()
-        for _ in range(batch):
-            call()
-        torch.cuda.synchronize()
-        times.append(1e6 * (time.perf_counter() - start) / batch)
-    return statistics.median(times[1:])
 
 
 def time_small_calls(machine: Machine) -> None:
@@ -35,7 +21,7 @@ def time_small_calls(machine: Machine) -> None:
     check("amplitude", x, torch.from_dlpack(qferry.encode(x, wait=False)), 10, "complex64")
 
     def report(name: str, call: Callable[[], object], target: float | None = None) -> None:
-        us = median_us(call)
+        us = median_call_us(call, 200, 100)
         print_row(name, f"{us:.1f}", against(target, us <= (target or 0)))
 
     print_head("64 x 1,024, amplitude", "µs a call", "Target")
