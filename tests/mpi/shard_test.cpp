@@ -173,6 +173,10 @@ TEST_P(Shards, OfAmplitudeComeFromEachRanksOwnColumns) {
   expect_own_part(
       mpi::encode_shard(team, stream, Array{stream, own_columns(complex, 3)}, Amplitude{}, {3}), 0,
       {0, {0, 0.6L}, 0, 0, 0, 0, 0.8L, 0});
+  const Rows<double> real{{1, 7}, {0, 0, 0, 0, 0, 0, 4}};
+  expect_own_part(
+      mpi::encode_shard(team, stream, own_columns(real, 3), Amplitude{std::complex{0.0, 3.0}}, {3}),
+      0, {0, 0, 0, 0, 0, 0, 0.8L, {0, 0.6L}});
 }
 
 TEST_P(Shards, AreOrderedWithTheStreamsOfTheirArrays) {
