@@ -1,4 +1,4 @@
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 namespace qferry::backend {
 

@@ -1,14 +1,14 @@
-add_library(qferry_probe MODULE probe.cpp)
+add_library(qferry_probe MODULE support/probe.cpp)
 target_link_libraries(qferry_probe PRIVATE qferry qferry_internal)
 set_target_properties(qferry_probe PROPERTIES PREFIX "" OUTPUT_NAME probe)
 
 if(TARGET qferry_vendor)
-  qferry_add_gpu_sources(qferry_probe gpu_probe.cu transfer_probe.cpp)
+  qferry_add_gpu_sources(qferry_probe support/gpu_probe.cu support/transfer_probe.cpp)
   target_link_libraries(qferry_probe PRIVATE qferry_vendor)
 endif()
 
 if(TARGET qferry_mpi)
-  add_executable(qferry_shard_bench EXCLUDE_FROM_ALL shard.cpp)
+  add_executable(qferry_shard_bench EXCLUDE_FROM_ALL distributed/shard.cpp)
   target_link_libraries(qferry_shard_bench PRIVATE qferry::mpi qferry_internal)
   if(TARGET qferry_cli)
     add_dependencies(qferry_shard_bench qferry_cli)
@@ -17,7 +17,7 @@ endif()
 
 # NanoVDB's own tools, which it is timed beside, are for CUDA alone.
 if(QFERRY_NANOVDB_INCLUDE_DIR AND qferry_backend STREQUAL "CUDA")
-  add_executable(qferry_grid_bench EXCLUDE_FROM_ALL grids.cu)
+  add_executable(qferry_grid_bench EXCLUDE_FROM_ALL grid/grids.cu)
   target_include_directories(qferry_grid_bench SYSTEM PRIVATE ${QFERRY_NANOVDB_INCLUDE_DIR})
   target_compile_options(qferry_grid_bench PRIVATE --extended-lambda --expt-relaxed-constexpr)
   target_link_libraries(qferry_grid_bench PRIVATE qferry qferry_internal qferry_vendor)

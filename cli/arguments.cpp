@@ -10,7 +10,7 @@
 #include "cli/grid_command.hpp"
 #include "cli/kernel_command.hpp"
 #include "cli/outputs.hpp"
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "qferry/qferry.hpp"
 
 namespace qferry::cli {

@@ -8,11 +8,11 @@
 #include "cli/remarks.hpp"
 #include "cli/row_share.hpp"
 #include "cli/shared_npy.hpp"
+#include "core/base/text.hpp"
 #include "core/encode/recipe.hpp"
-#include "core/memory/layout.hpp"
+#include "core/pipeline/whole.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
-#include "core/table/whole.hpp"
+#include "core/runtime/layout.hpp"
 #include "qferry/qferry.hpp"
 
 namespace qferry::cli {

@@ -3,10 +3,10 @@
 #include <iostream>
 
 #include "cli/remarks.hpp"
-#include "core/io/npy.hpp"
+#include "core/base/text.hpp"
+#include "core/formats/npy/reader.hpp"
+#include "core/pipeline/points.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
-#include "core/table/points.hpp"
 
 namespace qferry::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <vector>
 
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::cli {

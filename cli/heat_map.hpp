@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "core/io/output_file.hpp"
+#include "core/formats/io/output_file.hpp"
 #include "qferry/view.hpp"
 
 namespace qferry::cli {

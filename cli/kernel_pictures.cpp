@@ -5,10 +5,10 @@
 #include <iostream>
 
 #include "cli/heat_map.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/transfer.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/layout.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace qferry::cli {
 namespace {

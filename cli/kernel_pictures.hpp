@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/ranks.hpp"
-#include "core/io/output_file.hpp"
+#include "core/formats/io/output_file.hpp"
 #include "qferry/array.hpp"
 
 namespace qferry::cli {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/table/listing.hpp"
+#include "core/formats/listing.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::cli {

@@ -8,9 +8,9 @@
 #include <iomanip>
 #include <vector>
 
-#include "core/memory/transfer.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace qferry::cli {
 namespace {

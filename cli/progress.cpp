@@ -7,7 +7,7 @@
 #include <iostream>
 #include <string>
 
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 
 namespace qferry::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <optional>
 
-#include "core/runtime/shared_library.hpp"
-#include "core/runtime/text.hpp"
+#include "core/base/shared_library.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::cli {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "core/ranks/team.hpp"
+#include "core/distributed/communicator.hpp"
 
 namespace qferry::cli {
 

@@ -2,8 +2,8 @@
 
 #include <iostream>
 
-#include "core/runtime/text.hpp"
-#include "core/table/reader.hpp"
+#include "core/base/text.hpp"
+#include "core/formats/table/reader.hpp"
 
 namespace qferry::cli {
 

@@ -3,10 +3,10 @@
 #include <array>
 
 #include "cli/remarks.hpp"
+#include "core/base/text.hpp"
+#include "core/pipeline/row_stream.hpp"
+#include "core/pipeline/whole.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
-#include "core/table/row_stream.hpp"
-#include "core/table/whole.hpp"
 
 namespace qferry::cli {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/ranks.hpp"
-#include "core/table/reader.hpp"
+#include "core/formats/table/reader.hpp"
 #include "qferry/loader.hpp"
 
 namespace qferry::cli {

@@ -5,8 +5,8 @@
 #include <iostream>
 
 #include "cli/arguments.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/qferry.hpp"
 
 namespace qferry::cli {

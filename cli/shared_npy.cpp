@@ -8,9 +8,9 @@
 #include <climits>
 #include <csignal>
 
-#include "core/io/npy_header.hpp"
-#include "core/memory/layout.hpp"
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
+#include "core/formats/npy/header.hpp"
+#include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::cli {

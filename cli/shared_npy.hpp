@@ -4,7 +4,7 @@
 #include <span>
 
 #include "cli/ranks.hpp"
-#include "core/io/output_file.hpp"
+#include "core/formats/io/output_file.hpp"
 #include "qferry/view.hpp"
 
 namespace qferry::cli {

@@ -16,7 +16,7 @@ need_linters() {
 }
 
 sources() {
-  find scripts include core backends plugins mpi cli python tests bench examples -regex ".*\.\($1\)" | sort
+  find scripts include core backends plugins cli python tests bench examples -regex ".*\.\($1\)" | sort
 }
 
 format() {
@@ -58,7 +58,7 @@ tidy_units() {
     unit=$file
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
-      tests/*fuzz* | tests/fake_cuda/* | */mistakes.cpp | tests/mpi/* | tests/package/*) ;;
+      tests/*fuzz* | tests/fake_cuda/* | */mistakes.cpp | */mpi/* | tests/package/*) ;;
       core/* | */checker/* | backends/gpu/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
     esac
     units[$unit]+=" $file"
@@ -80,9 +80,9 @@ tidy_commands() {
       backends/hip/vendor*) flags=$hip ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
       plugins/arrow/*) flags="-isystem '$(realpath .dev/arrow/lib/python*/site-packages/pyarrow/include)'" ;;
-      mpi/* | tests/mpi/* | bench/shard.cpp | examples/mpi/*) flags="-DOMPI_SKIP_MPICXX $(pkg-config --cflags-only-I mpi | sed 's/-I/-isystem /g')" ;;
+      */mpi/* | bench/distributed/shard.cpp) flags="-DOMPI_SKIP_MPICXX $(pkg-config --cflags-only-I mpi | sed 's/-I/-isystem /g')" ;;
       python/*) flags=$python ;;
-      tests/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
+      tests/interop/dlpack_test.cpp) flags="-isystem '$dlpack/usr/include'" ;;
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac

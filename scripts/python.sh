@@ -39,10 +39,10 @@ test_python() {
 bench_python() {
   install_wheel
   build cuda qferry_probe
-  "$python_home/bin/python" bench/python_calls.py --build build/cuda "$@"
+  "$python_home/bin/python" -m bench.interop.python_calls --build build/cuda "$@"
 }
 
 bench_with_wheel() {
   install_wheel
-  "$python_home/bin/python" "bench/$1.py" "${@:2}"
+  "$python_home/bin/python" -m "bench.$1" "${@:2}"
 }

@@ -6,12 +6,13 @@ if(NOT TARGET GTest::gmock)
 endif()
 include(GoogleTest)
 
-add_library(qferry_test_support OBJECT circuit_oracle.cpp gate.cpp main.cpp oracle.cpp support.cpp)
+add_library(qferry_test_support OBJECT encode/circuit_oracle.cpp encode/oracle.cpp
+  support/gate.cpp support/main.cpp support/support.cpp)
 target_link_libraries(qferry_test_support PUBLIC qferry qferry_internal GTest::gmock)
 target_compile_definitions(qferry_test_support PRIVATE
   QFERRY_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 if(TARGET qferry_vendor)
-  qferry_add_gpu_sources(qferry_test_support gate_kernel.cu)
+  qferry_add_gpu_sources(qferry_test_support support/gate_kernel.cu)
   target_compile_definitions(qferry_test_support PRIVATE QFERRY_TEST_GPU)
   target_link_libraries(qferry_test_support PUBLIC qferry_vendor)
 endif()
@@ -44,44 +45,41 @@ if(QFERRY_SANITIZE STREQUAL "thread")
   target_compile_definitions(qferry_contract_tests PRIVATE QFERRY_TEST_THREAD_SANITIZER)
   # The contract and the loader are where threads meet.
   if(DEFINED ENV{QFERRY_TEST_QUICK})
-    add_suite(qferry_tests features loader_test.cpp)
+    add_suite(qferry_tests features pipeline/loader_test.cpp)
     target_link_libraries(qferry_tests PRIVATE qferry_test_support)
     return()
   endif()
 endif()
 
-add_suite(qferry_tests features
-  arrow_test.cpp carried_errors_test.cpp checker_test.cpp cholesky_test.cpp copy_test.cpp
-  csv_test.cpp device_test.cpp encode_accuracy_test.cpp encode_errors_test.cpp
-  encode_large_test.cpp encode_layout_test.cpp feature_map_test.cpp fidelity_test.cpp
-  folder_test.cpp gradient_test.cpp loader_test.cpp memory_test.cpp npy_test.cpp
-  omitted_wait_test.cpp shuffle_test.cpp spread_test.cpp table_fuzz/exercise.cpp
-  table_fuzz/replay_test.cpp)
+file(GLOB feature_tests CONFIGURE_DEPENDS conformance/*.cpp distributed/*_test.cpp encode/*_test.cpp
+  formats/*_test.cpp linalg/*_test.cpp pipeline/*_test.cpp runtime/*_test.cpp)
+list(FILTER feature_tests EXCLUDE REGEX "/hip_test.cpp$")
+add_suite(qferry_tests features ${feature_tests} formats/fuzz/exercise.cpp formats/fuzz/replay_test.cpp)
 target_link_libraries(qferry_tests PRIVATE qferry_test_support)
-set_source_files_properties(omitted_wait_test.cpp PROPERTIES
+set_source_files_properties(runtime/omitted_wait_test.cpp PROPERTIES
   COMPILE_DEFINITIONS QFERRY_CONTRACT_TESTS="$<TARGET_FILE:qferry_contract_tests>")
 add_dependencies(qferry_tests qferry_contract_tests)
 
 # These differ between builds, and would keep ccache from serving the rest to all of them.
-set_source_files_properties(arrow_test.cpp hip_test.cpp contract/cuda_driver_test.cpp
+set_source_files_properties(formats/arrow_test.cpp runtime/hip_test.cpp contract/cuda_driver_test.cpp
   contract/gpu_program_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(TARGET qferry_arrow)
-  set_source_files_properties(arrow_test.cpp PROPERTIES COMPILE_DEFINITIONS QFERRY_HAS_ARROW)
+  set_source_files_properties(formats/arrow_test.cpp PROPERTIES COMPILE_DEFINITIONS QFERRY_HAS_ARROW)
   add_dependencies(qferry_tests qferry_arrow)
 endif()
 
 if(QFERRY_SANITIZE MATCHES "fuzzer")
   foreach(format csv npy)
-    add_executable(qferry_${format}_fuzzer table_fuzz/exercise.cpp table_fuzz/${format}_fuzzer.cpp)
+    add_executable(qferry_${format}_fuzzer formats/fuzz/exercise.cpp formats/fuzz/${format}_fuzzer.cpp)
     target_link_libraries(qferry_${format}_fuzzer PRIVATE qferry qferry_internal)
     target_link_options(qferry_${format}_fuzzer PRIVATE -fsanitize=fuzzer)
   endforeach()
 endif()
 
 if(TARGET qferry_cli)
-  target_sources(qferry_tests PRIVATE cli_output_test.cpp cli_test.cpp)
-  set_source_files_properties(cli_output_test.cpp cli_test.cpp PROPERTIES
+  target_sources(qferry_tests PRIVATE cli/encode_test.cpp cli/output_test.cpp)
+  set_source_files_properties(cli/encode_test.cpp cli/output_test.cpp PROPERTIES
     COMPILE_DEFINITIONS QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>")
   add_dependencies(qferry_tests qferry_cli)
 endif()
@@ -91,8 +89,8 @@ if(QFERRY_DLPACK_INCLUDE_DIR)
   file(STRINGS ${QFERRY_DLPACK_INCLUDE_DIR}/dlpack/dlpack.h has_exchange_table REGEX DLPackExchangeAPI)
 endif()
 if(has_exchange_table)
-  target_sources(qferry_tests PRIVATE dlpack_test.cpp)
-  set_source_files_properties(dlpack_test.cpp PROPERTIES COMPILE_OPTIONS -isystem${QFERRY_DLPACK_INCLUDE_DIR})
+  target_sources(qferry_tests PRIVATE interop/dlpack_test.cpp)
+  set_source_files_properties(interop/dlpack_test.cpp PROPERTIES COMPILE_OPTIONS -isystem${QFERRY_DLPACK_INCLUDE_DIR})
 else()
   add_skipped_test(Dlpack features "needs dlpack.h 1.3; set QFERRY_DLPACK_INCLUDE_DIR")
 endif()
@@ -118,12 +116,12 @@ endif()
 if(qferry_backend STREQUAL "CUDA")
   add_subdirectory(fake_cuda)
 elseif(qferry_backend STREQUAL "HIP")
-  target_sources(qferry_tests PRIVATE hip_test.cpp)
+  target_sources(qferry_tests PRIVATE runtime/hip_test.cpp)
 endif()
 
 # A sanitized library does not load into an outside program.
 if(NOT QFERRY_SANITIZE)
   include(package/register.cmake)
   add_subdirectory(kokkos)
-  add_subdirectory(mpi)
+  add_subdirectory(distributed/mpi)
 endif()

@@ -6,7 +6,7 @@
 #include <limits>
 #include <type_traits>
 
-#include "core/runtime/status_word.hpp"
+#include "core/hal/status_word.hpp"
 #include "qferry/dtype.hpp"
 
 #if defined(__CUDACC__) || defined(__HIP__)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/common/numbers.hpp"
-#include "core/encode/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::backend {
 

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "core/linalg/kernels.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::backend::cpu {
 

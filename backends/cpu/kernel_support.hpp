@@ -11,8 +11,8 @@
 #endif
 
 #include "backends/common/numbers.hpp"
-#include "core/encode/kernels.hpp"
-#include "core/runtime/thread_pool.hpp"
+#include "core/base/thread_pool.hpp"
+#include "core/hal/encode.hpp"
 
 #ifdef __clang__
 #define QFERRY_INDEPENDENT_ITERATIONS _Pragma("clang loop vectorize(assume_safety)")

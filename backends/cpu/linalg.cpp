@@ -1,7 +1,7 @@
 #include "backends/cpu/linalg.hpp"
 
 #include "backends/cpu/kernels.hpp"
-#include "backends/cpu/lapack.hpp"
+#include "backends/cpu/linalg/blas.hpp"
 
 namespace qferry::backend::cpu {
 namespace {

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "backends/cpu/declared_task.hpp"
-#include "core/linalg/blas.hpp"
-#include "core/linalg/kernels.hpp"
+#include "core/hal/blas.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::backend::cpu {
 

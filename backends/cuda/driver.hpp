@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::backend::gpu::vendor {

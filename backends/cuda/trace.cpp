@@ -1,6 +1,6 @@
 #include <nvtx3/nvToolsExt.h>
 
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 namespace qferry::backend {
 

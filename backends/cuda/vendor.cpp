@@ -1,4 +1,4 @@
-#include "backends/gpu/vendor.hpp"
+#include "backends/gpu/runtime/vendor.hpp"
 
 #include <cuda.h>
 
@@ -8,7 +8,7 @@
 #include <cstring>
 
 #include "backends/cuda/driver.hpp"
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::backend::gpu::vendor {

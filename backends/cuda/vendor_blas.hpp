@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/gpu/vendor.hpp"
+#include "backends/gpu/runtime/vendor.hpp"
 
 namespace qferry::backend::gpu::vendor {
 

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <limits>
 
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 /// A runtime name that differs between vendors only in its prefix.
 #define QFERRY_GPU(name) cuda##name

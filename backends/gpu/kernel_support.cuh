@@ -8,8 +8,8 @@
 #include <type_traits>
 
 #include "backends/common/numbers.hpp"
-#include "backends/gpu/stream.hpp"
-#include "core/encode/kernels.hpp"
+#include "backends/gpu/runtime/stream.hpp"
+#include "core/hal/encode.hpp"
 #include "qferry/error.hpp"
 #include "vendor_wave.cuh"
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/encode/gradient_kernels.hpp"
-#include "core/grid/kernels.hpp"
-#include "core/linalg/kernels.hpp"
-#include "core/ranks/kernels.hpp"
+#include "core/hal/distributed.hpp"
+#include "core/hal/gradient.hpp"
+#include "core/hal/grid.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::backend::gpu {
 

@@ -1,4 +1,4 @@
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 // Weak, so that ROCTx is used if the program or its profiler has loaded it, and is not needed.
 // NOLINTBEGIN(readability-identifier-naming)

@@ -1,4 +1,4 @@
-#include "backends/gpu/vendor.hpp"
+#include "backends/gpu/runtime/vendor.hpp"
 
 #include <atomic>
 #include <bit>
@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "backends/gpu/stream.hpp"
-#include "core/runtime/text.hpp"
+#include "backends/gpu/runtime/stream.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::backend::gpu::vendor {

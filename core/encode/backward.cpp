@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/memory/buffer.hpp"
-#include "core/memory/layout.hpp"
+#include "core/runtime/buffer.hpp"
+#include "core/runtime/layout.hpp"
 
 namespace qferry::detail {
 namespace {

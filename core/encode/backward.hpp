@@ -2,8 +2,8 @@
 // through the circuit together. Nothing is kept from any repeat, so memory does not grow with them.
 #pragma once
 
-#include "core/encode/gradient_kernels.hpp"
 #include "core/encode/plan.hpp"
+#include "core/hal/gradient.hpp"
 #include "core/runtime/fence.hpp"
 
 namespace qferry::detail {

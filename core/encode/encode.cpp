@@ -4,11 +4,11 @@
 #include "core/encode/plan.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/encode/widen.hpp"
-#include "core/memory/operation.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 
 namespace qferry {
 namespace detail {

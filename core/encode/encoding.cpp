@@ -4,8 +4,8 @@
 #include <cmath>
 #include <set>
 
+#include "core/base/text.hpp"
 #include "core/encode/recipe.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

@@ -1,15 +1,15 @@
 #include "qferry/gradient.hpp"
 
+#include "core/base/dtype.hpp"
+#include "core/base/text.hpp"
 #include "core/encode/backward.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/encode/widen.hpp"
-#include "core/memory/dtype.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/operation.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/layout.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

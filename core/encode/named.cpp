@@ -1,8 +1,8 @@
 // Encodings from text, which is how the command line and Python name them.
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/encode/recipe.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

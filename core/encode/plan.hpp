@@ -4,8 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/encode/matrix.hpp"
 #include "core/encode/recipe.hpp"
+#include "core/runtime/operand.hpp"
 #include "qferry/view.hpp"
 
 namespace qferry::detail {

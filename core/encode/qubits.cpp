@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/base/dtype.hpp"
+#include "core/base/text.hpp"
 #include "core/encode/rotations.hpp"
-#include "core/memory/dtype.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {

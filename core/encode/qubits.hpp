@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/encode/circuits.hpp"
+#include "core/hal/circuits.hpp"
 #include "qferry/encoding.hpp"
 #include "qferry/view.hpp"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <span>
 
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "core/encode/circuits.hpp"
 #include "core/encode/recipe.hpp"
+#include "core/hal/circuits.hpp"
 
 namespace qferry::detail {
 

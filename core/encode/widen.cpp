@@ -1,7 +1,7 @@
 #include "core/encode/widen.hpp"
 
-#include "core/memory/operation.hpp"
-#include "core/memory/transfer.hpp"
+#include "core/runtime/operation.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace qferry::detail {
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "core/grid/batch.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 #include "qferry/pinned.hpp"
 
 namespace qferry {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "core/grid/format.hpp"
+#include "core/hal/nvdb_format.hpp"
 
 namespace qferry::nvdb {
 

@@ -1,8 +1,8 @@
-#include "core/grid/format.hpp"
+#include "core/hal/nvdb_format.hpp"
 
 #include <string_view>
 
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 
 namespace qferry {
 namespace {

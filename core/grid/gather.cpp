@@ -5,11 +5,11 @@
 
 #include "core/grid/batch.hpp"
 #include "core/grid/checksum.hpp"
-#include "core/grid/kernels.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/transfer.hpp"
+#include "core/hal/grid.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
 #include "qferry/pinned.hpp"
 
 namespace qferry {

@@ -5,8 +5,8 @@
 #include <functional>
 #include <string_view>
 
-#include "core/grid/format.hpp"
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
+#include "core/hal/nvdb_format.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::nvdb {

@@ -1,9 +1,9 @@
 #include "core/grid/batch.hpp"
 #include "core/grid/checksum.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/transfer.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace qferry {
 namespace detail {

@@ -1,16 +1,16 @@
 // Lookup, sampling and dense export.
 #include <algorithm>
 
-#include "core/encode/matrix.hpp"
+#include "core/base/dtype.hpp"
 #include "core/grid/batch.hpp"
-#include "core/grid/kernels.hpp"
-#include "core/memory/dtype.hpp"
-#include "core/memory/layout.hpp"
-#include "core/memory/operation.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
+#include "core/hal/grid.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
+#include "core/runtime/operand.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 
 namespace qferry {
 namespace detail {

@@ -3,13 +3,13 @@
 
 #include <cmath>
 
-#include "core/memory/layout.hpp"
-#include "core/memory/operation.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/layout.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

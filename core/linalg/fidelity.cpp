@@ -1,11 +1,11 @@
 #include "qferry/fidelity.hpp"
 
-#include "core/linalg/blas.hpp"
+#include "core/base/text.hpp"
+#include "core/hal/blas.hpp"
 #include "core/linalg/fidelity_plan.hpp"
-#include "core/memory/operation.hpp"
-#include "core/memory/validate.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/trace.hpp"
+#include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

@@ -4,12 +4,12 @@
 #include <bit>
 #include <limits>
 
+#include "core/base/dtype.hpp"
+#include "core/base/text.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/encode/widen.hpp"
 #include "core/linalg/matrices.hpp"
-#include "core/memory/buffer.hpp"
-#include "core/memory/dtype.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/buffer.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "core/encode/plan.hpp"
-#include "core/linalg/kernels.hpp"
+#include "core/hal/linalg.hpp"
 #include "core/runtime/fence.hpp"
 #include "qferry/fidelity.hpp"
 

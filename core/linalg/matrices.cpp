@@ -5,11 +5,11 @@
 #include <cstdlib>
 #include <limits>
 
-#include "core/encode/matrix.hpp"
-#include "core/memory/transfer.hpp"
-#include "core/memory/validate.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/operand.hpp"
+#include "core/runtime/transfer.hpp"
+#include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string_view>
 
-#include "core/linalg/blas.hpp"
-#include "core/linalg/kernels.hpp"
-#include "core/runtime/outcome.hpp"
+#include "core/hal/blas.hpp"
+#include "core/hal/linalg.hpp"
+#include "core/runtime/completion.hpp"
 #include "qferry/matrices.hpp"
 
 namespace qferry::detail {

@@ -4,12 +4,12 @@
 
 #include <atomic>
 
-#include "core/memory/pinned_pool.hpp"
-#include "core/memory/pool_resource.hpp"
-#include "core/memory/quarantine.hpp"
-#include "core/memory/staging.hpp"
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/pinned_pool.hpp"
+#include "core/runtime/pool_resource.hpp"
+#include "core/runtime/quarantine.hpp"
+#include "core/runtime/staging.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
 

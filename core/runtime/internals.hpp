@@ -8,8 +8,8 @@
 #include <span>
 #include <utility>
 
-#include "core/runtime/backend.hpp"
-#include "core/runtime/renewed_mutex.hpp"
+#include "core/base/renewed_mutex.hpp"
+#include "core/hal/device.hpp"
 #include "core/runtime/retirement.hpp"
 #include "core/runtime/status.hpp"
 #include "core/runtime/tally.hpp"

@@ -1,9 +1,9 @@
 #include "core/runtime/make_room.hpp"
 
-#include "core/memory/quarantine.hpp"
 #include "core/runtime/capture.hpp"
 #include "core/runtime/frameworks.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/quarantine.hpp"
 
 namespace qferry::detail {
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 namespace qferry::detail {
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "core/base/text.hpp"
 #include "core/runtime/fence.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/make_room.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {

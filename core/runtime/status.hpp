@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/runtime/backend.hpp"
-#include "core/runtime/status_word.hpp"
+#include "core/hal/device.hpp"
+#include "core/hal/status_word.hpp"
 
 namespace qferry::detail {
 

@@ -3,8 +3,8 @@
 #include <atomic>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
 #include "core/runtime/trace.hpp"
 #include "qferry/error.hpp"
 

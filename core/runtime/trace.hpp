@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/backend.hpp"
+#include "core/hal/device.hpp"
 
 namespace qferry::detail {
 

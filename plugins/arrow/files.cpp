@@ -11,7 +11,7 @@
 
 #include <cstddef>
 
-#include "core/arrow/file.hpp"
+#include "core/formats/arrow/file.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {

@@ -13,7 +13,7 @@ except ImportError as error:
 
 
 class _File:
-    """As ArrowFile in core/arrow/file.hpp."""
+    """As ArrowFile in core/formats/arrow/file.hpp."""
 
     def __init__(self, path: Path) -> None:
         self.path = os.fsencode(path)

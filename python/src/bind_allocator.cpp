@@ -1,6 +1,6 @@
 // A device's memory from an allocator that is written in Python.
-#include "core/memory/pool_resource.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/pool_resource.hpp"
 #include "python/src/bindings.hpp"
 #include "qferry/error.hpp"
 

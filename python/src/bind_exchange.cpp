@@ -1,9 +1,9 @@
 // Other libraries' arrays in, and ours out.
-#include "core/dlpack/exchange.hpp"
-#include "core/dlpack/numbers.hpp"
-#include "core/memory/layout.hpp"
+#include "core/base/text.hpp"
+#include "core/interop/dlpack_exchange.hpp"
+#include "core/interop/dlpack_numbers.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/layout.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/operand.hpp"
 #include "python/src/streams.hpp"

@@ -3,12 +3,12 @@
 #include <functional>
 #include <numeric>
 
+#include "core/base/shared_library.hpp"
+#include "core/formats/table/columns.hpp"
 #include "core/linalg/cholesky.hpp"
 #include "core/linalg/fidelity_plan.hpp"
-#include "core/memory/buffer.hpp"
+#include "core/runtime/buffer.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/shared_library.hpp"
-#include "core/table/columns.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/call.hpp"
 #include "qferry/qferry.hpp"

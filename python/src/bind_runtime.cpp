@@ -1,5 +1,5 @@
 // Devices, streams and events.
-#include "core/runtime/text.hpp"
+#include "core/base/text.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/signals.hpp"
 #include "python/src/streams.hpp"

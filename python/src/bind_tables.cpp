@@ -6,10 +6,10 @@
 #include <future>
 #include <thread>
 
+#include "core/base/text.hpp"
+#include "core/pipeline/points.hpp"
+#include "core/pipeline/whole.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
-#include "core/table/points.hpp"
-#include "core/table/whole.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/signals.hpp"
 #include "python/src/sources.hpp"

@@ -1,9 +1,9 @@
 #include "python/src/call.hpp"
 
-#include "core/memory/buffer.hpp"
-#include "core/memory/validate.hpp"
+#include "core/base/text.hpp"
+#include "core/runtime/buffer.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/validate.hpp"
 #include "python/src/lead_limit.hpp"
 #include "python/src/streams.hpp"
 #include "qferry/error.hpp"

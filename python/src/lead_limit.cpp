@@ -5,8 +5,8 @@
 #include <map>
 #include <mutex>
 
-#include "core/memory/layout.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
 
 namespace qferry::python {
 namespace {

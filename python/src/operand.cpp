@@ -1,10 +1,10 @@
 #include "python/src/operand.hpp"
 
-#include "core/memory/buffer.hpp"
-#include "core/memory/dtype.hpp"
-#include "core/memory/layout.hpp"
+#include "core/base/dtype.hpp"
+#include "core/base/text.hpp"
+#include "core/runtime/buffer.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
+#include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::python {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "core/memory/tensor.hpp"
-#include "core/runtime/outcome.hpp"
+#include "core/runtime/completion.hpp"
+#include "core/runtime/tensor.hpp"
 #include "qferry/array.hpp"
 
 namespace qferry::python {

@@ -1,6 +1,6 @@
 #include <nanobind/stl/filesystem.h>
 
-#include "core/arrow/file.hpp"
+#include "core/formats/arrow/file.hpp"
 #include "python/src/bindings.hpp"
 #include "python/src/sources.hpp"
 #include "qferry/error.hpp"

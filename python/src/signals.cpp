@@ -1,6 +1,6 @@
 #include "python/src/signals.hpp"
 
-#include "core/memory/buffer.hpp"
+#include "core/runtime/buffer.hpp"
 #include "core/runtime/capture.hpp"
 #include "core/runtime/internals.hpp"
 #include "python/src/interpreter.hpp"

@@ -3,8 +3,8 @@
 
 #include <exception>
 
-#include "core/runtime/cancel.hpp"
-#include "core/runtime/outcome.hpp"
+#include "core/base/cancel.hpp"
+#include "core/runtime/completion.hpp"
 #include "qferry/view.hpp"
 
 namespace qferry::python {

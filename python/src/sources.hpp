@@ -1,7 +1,7 @@
 // The tables that only Python has.
 #pragma once
 
-#include "core/table/reader.hpp"
+#include "core/formats/table/reader.hpp"
 #include "python/src/interpreter.hpp"
 #include "python/src/operand.hpp"
 

@@ -5,8 +5,8 @@
 #include <array>
 #include <map>
 
+#include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/text.hpp"
 #include "qferry/dlpack.hpp"
 #include "qferry/error.hpp"
 

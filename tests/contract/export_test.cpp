@@ -1,6 +1,6 @@
 #include <future>
 
-#include "core/dlpack/abi.hpp"
+#include "core/interop/dlpack_abi.hpp"
 #include "tests/contract/fixture.hpp"
 
 namespace qferry::test {

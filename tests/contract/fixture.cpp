@@ -3,8 +3,8 @@
 #include <cstring>
 #include <list>
 
-#include "core/memory/staging.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/staging.hpp"
 
 namespace qferry::test {
 

@@ -8,10 +8,10 @@
 // 19 tensors (dlpack_test.cpp)   20 exports are not reused early
 #pragma once
 
-#include "tests/gate.hpp"
-#include "tests/support.hpp"
-#include "tests/watched_memory.hpp"
-#include "tests/words.hpp"
+#include "tests/support/gate.hpp"
+#include "tests/support/support.hpp"
+#include "tests/support/watched_memory.hpp"
+#include "tests/support/words.hpp"
 
 namespace qferry::test {
 

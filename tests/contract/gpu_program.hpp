@@ -1,8 +1,8 @@
 #pragma once
 
-#include "backends/gpu/vendor.hpp"
-#include "tests/gate.hpp"
-#include "tests/words.hpp"
+#include "backends/gpu/runtime/vendor.hpp"
+#include "tests/support/gate.hpp"
+#include "tests/support/words.hpp"
 
 namespace qferry::test {
 

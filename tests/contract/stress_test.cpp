@@ -2,8 +2,8 @@
 #include <list>
 #include <thread>
 
-#include "tests/watched_memory.hpp"
-#include "tests/words.hpp"
+#include "tests/support/watched_memory.hpp"
+#include "tests/support/words.hpp"
 
 namespace qferry::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/memory/staging.hpp"
+#include "core/runtime/staging.hpp"
 #include "tests/contract/fixture.hpp"
 
 namespace qferry::test {

@@ -1,9 +1,9 @@
 // The CUDA backend's own code, on a fake machine with two GPUs.
 #include <cstdlib>
 
-#include "core/grid/format.hpp"
+#include "core/hal/nvdb_format.hpp"
 #include "tests/fake_cuda/machine.hpp"
-#include "tests/words.hpp"
+#include "tests/support/words.hpp"
 
 namespace qferry::test {
 namespace {

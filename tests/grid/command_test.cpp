@@ -1,7 +1,7 @@
 #include <png.h>
 
-#include "tests/command.hpp"
 #include "tests/grid/support.hpp"
+#include "tests/support/command.hpp"
 
 namespace qferry::test {
 namespace {

@@ -1,6 +1,6 @@
 // The promises of docs/ordering.md, for grids.
-#include "tests/gate.hpp"
 #include "tests/grid/support.hpp"
+#include "tests/support/gate.hpp"
 
 namespace qferry::test {
 namespace {

@@ -1,6 +1,6 @@
 #include "qferry/nanovdb.hpp"
 #include "tests/grid/support.hpp"
-#include "tests/watched_memory.hpp"
+#include "tests/support/watched_memory.hpp"
 
 namespace qferry::test {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "tests/grid/nanovdb_oracle.hpp"
-#include "tests/support.hpp"
+#include "tests/support/support.hpp"
 
 namespace qferry::test {
 

@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "core/grid/format.hpp"
+#include "core/hal/nvdb_format.hpp"
 #include "tests/grid/support.hpp"
 
 namespace qferry::test {

@@ -1,6 +1,6 @@
 #include <Kokkos_Core.hpp>
 
-#include "tests/support.hpp"
+#include "tests/support/support.hpp"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // What only an asynchronous execution space can show.
-#include "tests/gate.hpp"
 #include "tests/kokkos/support.hpp"
+#include "tests/support/gate.hpp"
 
 namespace qferry::test {
 namespace {

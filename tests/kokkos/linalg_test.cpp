@@ -1,5 +1,5 @@
 #include "tests/kokkos/support.hpp"
-#include "tests/linalg_support.hpp"
+#include "tests/linalg/support.hpp"
 
 namespace qferry::test {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "qferry/kokkos.hpp"
-#include "tests/support.hpp"
+#include "tests/support/support.hpp"
 
 namespace qferry::test {
 

@@ -1,5 +1,5 @@
-#include "tests/gate.hpp"
 #include "tests/kokkos/support.hpp"
+#include "tests/support/gate.hpp"
 
 namespace qferry::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <iterator>
 
-#include "core/io/nvdb_file.hpp"
+#include "core/formats/nvdb/file.hpp"
 #include "qferry/qferry.hpp"
 #include "tests/grid/nanovdb_oracle.hpp"
 

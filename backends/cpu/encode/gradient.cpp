@@ -1,0 +1,154 @@
+// The gradients of products, phases and normalised rows.
+#include "backends/common/encode/gradient.hpp"
+
+#include <array>
+
+#include "backends/common/encode/product_maps.hpp"
+#include "backends/cpu/encode/walsh.hpp"
+#include "backends/cpu/kernels.hpp"
+
+namespace qferry::backend::cpu {
+namespace {
+
+template <class Value>
+using SlopeTile = std::array<Value, 1 << slope_tile_qubits>;
+
+/// Calls `work(row, first_col, bits, cotangents, sums)` for each tile of 2^bits amplitudes.
+template <class Work>
+void for_each_tile(const SlopeArgs& args, const Work& work) {
+  const int bits = std::min(args.qubits, slope_tile_qubits);
+  visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
+    const States<Real> cotangents{args.cotangents, false};
+    for_each_segment(args.samples.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
+      SlopeTile<Complex<Real>> tile;
+      cotangents.read(row, col, tile.data(), 1 << bits);
+      work(row, col, bits, tile.data(), sums_of(args.sums, ((row << args.qubits) + col) >> bits));
+    });
+  });
+}
+
+template <class Real>
+const Complex<Real>* states_at(const SlopeArgs& args, std::int64_t row, std::int64_t col) {
+  return static_cast<const Complex<Real>*>(args.states.data) + (row << args.qubits) + col;
+}
+
+template <class Real>
+Complex<Real> dot(const Complex<Real>* first, const Complex<Real>* second, int count) {
+  Real re = 0;
+  Real im = 0;
+#pragma omp simd reduction(+ : re, im)
+  for (int i = 0; i < count; ++i) {
+    re += first[i].re * second[i].re - first[i].im * second[i].im;
+    im += first[i].re * second[i].im + first[i].im * second[i].re;
+  }
+  return {re, im};
+}
+
+/// Contracts `tile` with the conjugates of its qubits, from the top one down, into tile[0]. Gives
+/// in with_slope[k] what comes instead if qubit k is replaced by its derivative.
+template <class Real>
+void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
+              Complex<Real>* with_slope) {
+  // The product of the lowest k qubits starts at 2^k.
+  SlopeTile<Complex<Real>> below;
+  below[1] = {1, 0};
+  for (int k = 0; k + 1 < bits; ++k) {
+    for (int bit = 0; bit < 2; ++bit) {
+      scale(&below[(2 + bit) << k], &below[1 << k], 1 << k,
+            conjugate(qubits[k].state.amplitude[bit]));
+    }
+  }
+  for (int k = bits - 1; k >= 0; --k) {
+    with_slope[k] = overlap(qubits[k].slope, dot(tile, &below[1 << k], 1 << k),
+                            dot(tile + (1 << k), &below[1 << k], 1 << k));
+    for (int bit = 0; bit < 2; ++bit) {
+      scale(tile + (bit << k), tile + (bit << k), 1 << k,
+            conjugate(qubits[k].state.amplitude[bit]));
+    }
+    auto* parts = reinterpret_cast<Real*>(tile);
+    const int count = 2 << k;
+    QFERRY_INDEPENDENT_ITERATIONS
+    for (int i = 0; i < count; ++i) parts[i] += parts[i + count];
+  }
+}
+
+}  // namespace
+
+void product_slopes(const SlopeArgs& args, ProductMap map) {
+  for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
+                                      Complex<Real>* tile, double* sums) {
+    std::array<MovingQubit<Real>, most_qubits> qubits;
+    for (int k = 0; k < args.qubits; ++k) {
+      qubits[k] = moving_qubit<Real>(map, value_at(args.samples, row, k), unit_at,
+                                     [&](Fault fault) { report(args.status, row, fault); });
+    }
+    std::array<Complex<Real>, slope_tile_qubits> with_slope;
+    contract(tile, bits, qubits.data(), with_slope.data());
+    for (int k = 0; k < args.qubits; ++k) {
+      sums[k] = real_overlap(fixed_factor(qubits.data(), bits, args.qubits, col, k),
+                             k < bits ? with_slope[k] : tile[0]);
+    }
+  });
+}
+
+void phase_slopes(const SlopeArgs& args, const std::optional<Layers>& layers) {
+  for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t first_col, int bits,
+                                      Complex<Real>* cotangents, double* sums) {
+    const Complex<Real>* states = states_at<Real>(args, row, first_col);
+    SlopeTile<Real> slopes;
+    for (int i = 0; i < 1 << bits; ++i) slopes[i] = phase_slope(cotangents[i], states[i]);
+    transform(slopes.data(), 0, bits);
+    const TileSpectrum<Real> spectrum{slopes.data(), static_cast<QubitMask>(first_col >> bits)};
+    for (int col = 0; col < args.samples.cols; ++col) {
+      sums[col] += !layers ? iqp_slope(spectrum, args.qubits, col)
+                           : layer_slope(spectrum, layers->angles, layers->partners[col], col,
+                                         {args.samples, row});
+    }
+  });
+}
+
+void overlaps(const SlopeArgs& args, PadValue pad_with) {
+  for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
+                                      Complex<Real>* cotangents, double* sums) {
+    const Complex<Real>* states = states_at<Real>(args, row, col);
+    Overlaps total;
+    for (int i = 0; i < 1 << bits; ++i)
+      total.add(args.samples, row, col + i, pad_with, states[i], cotangents[i]);
+    sums[0] = total.along;
+    sums[1] = total.length;
+  });
+}
+
+void project(const SlopeArgs& args, const Matrix& gradients) {
+  const int bits = std::min(args.qubits, slope_tile_qubits);
+  visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
+    const States<Real> cotangents{args.cotangents, false};
+    for_each_segment(
+        gradients.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t first_col) {
+          const Overlaps total{sums_of(args.sums, row)[0], sums_of(args.sums, row)[1]};
+          for (auto col = first_col; col < std::min(gradients.cols, first_col + (1 << bits));
+               ++col) {
+            Complex<Real> cotangent;
+            cotangents.read(row, col, &cotangent, 1);
+            total.project(gradients, row, col, *states_at<Real>(args, row, col), cotangent);
+          }
+        });
+  });
+}
+
+void add_tiles(const Matrix& sums, const Matrix& totals) {
+  constexpr std::int64_t rows_at_once = 1024;
+  const std::int64_t tiles = sums.rows / totals.rows;
+  detail::parallel_for(totals.rows, rows_at_once, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t row = begin; row < end; ++row) {
+      for (std::int64_t col = 0; col < totals.cols; ++col) {
+        double total = 0;
+        for (std::int64_t tile = 0; tile < tiles; ++tile)
+          total += sums_of(sums, row * tiles + tile)[col];
+        set_value(totals, row, col, 0, total);
+      }
+    }
+  });
+}
+
+}  // namespace qferry::backend::cpu

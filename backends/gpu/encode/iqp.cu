@@ -1,0 +1,87 @@
+// A state that fits a tile is generated, transformed and stored in one pass.
+#include "backends/gpu/encode/phase_passes.cuh"
+#include "backends/gpu/kernels.hpp"
+
+namespace qferry::backend::gpu {
+namespace {
+
+/// The weights are the row itself.
+struct IqpWeights {
+  explicit IqpWeights(const EncodeArgs& args) : width{static_cast<int>(args.samples.cols)} {}
+
+  /// Fills weights[rows x width] and the circle, and sets magnitudes[row] to 2^-qubits, or NaN for
+  /// a bad row.
+  template <class Real>
+  __device__ __forceinline__ void read(const Matrix& samples, StatusWord status,
+                                       std::int64_t first_row, int rows, int qubits,
+                                       Turns<Real>* weights, Real* magnitudes,
+                                       UnitCircle<Real>& circle) const {
+    magnitudes[thread_index()] =
+        static_cast<Real>(std::int64_t{1} << (62 - qubits)) * Real{0x1p-62};
+    __syncthreads();
+    for_each_sample<tile_threads, 5>(
+        samples, first_row, rows, width, [](int col) { return col; },
+        [&](int row, int col, double radians) {
+          const bool finite = std::isfinite(radians);
+          weights[row * width.divisor + col] = to_turns<Real>(finite ? radians : 0);
+          if (!finite) reject_row(status, first_row + row, fault_of(radians), magnitudes + row);
+        });
+    circle.prepare();
+    __syncthreads();
+  }
+
+  Divider width;
+};
+
+template <class Real>
+__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
+    generate_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
+                          IqpWeights form) {
+  __shared__ ExchangeWord<Real> shared[exchange_words];
+  __shared__ Real magnitudes[tile_threads];
+  __shared__ UnitCircle<Real> circle;
+  auto* weights = reinterpret_cast<Turns<Real>*>(shared);
+
+  const int tile_rows = 1 << (tile_bits - place.row_bits);
+  const std::int64_t first_row = block_index() * tile_rows;
+  const int rows = states.rows_from(first_row, tile_rows);
+  form.read(samples, status, first_row, rows, place.qubits, weights, magnitudes, circle);
+
+  HadamardTile<Real> tile{};
+  if (const int row = thread_index() >> (place.row_bits - group_bits); row < rows) {
+    const Turns<Real>* own = weights + row * form.width.divisor;
+    const QuadraticPhase<Real> phase{circle, own, place.qubits};
+    phase.add_to(tile, magnitudes[row], 0, own);
+    phase.apply_lowest_pairs(tile);
+  }
+  __syncthreads();  // the exchange overwrites the weights
+  transform_and_store(tile, states, place, rows << place.row_bits, shared);
+}
+
+template <class Real>
+void encode_long_states(Stream& stream, const EncodeArgs& args, int square_bits) {
+  const int rest = generate_top<Real>(stream, args, square_bits, IqpWeights{args});
+  transform_down_to_tile<Real>(stream, args, square_bits, rest);
+  transform_qubits<Real>(stream, args, square_bits, 0, tile_bits);
+}
+
+template <class Real>
+void encode_short_states(Stream& stream, const EncodeArgs& args, int square_bits) {
+  const TilePlace place = place_of_short_states(args, square_bits);
+  launch(generate_whole_states<Real>, stream,
+         divide_up(args.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads, args.samples,
+         States<Real>{args.states}, args.status, place, IqpWeights{args});
+}
+
+}  // namespace
+
+void GpuEncodeKernels::iqp(Stream& stream, const EncodeArgs& args) {
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    in_best_order<Real>(stream, args, [&](const EncodeArgs& part, int square_bits) {
+      if (part.qubits <= tile_bits) return encode_short_states<Real>(stream, part, square_bits);
+      encode_long_states<Real>(stream, part, square_bits);
+    });
+  });
+}
+
+}  // namespace qferry::backend::gpu

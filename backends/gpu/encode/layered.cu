@@ -1,0 +1,209 @@
+// States that fit a tile go through all their layers in registers. For longer ones, each layer's
+// rotations join the last pass of the transform before them, and carry its scale.
+#include "backends/gpu/encode/layer_weights.cuh"
+#include "backends/gpu/kernels.hpp"
+
+namespace qferry::backend::gpu {
+namespace {
+
+using Start = Layers::Start;
+
+template <class Real>
+__device__ __forceinline__ void fill(HadamardTile<Real>& tile, Real size) {
+#pragma unroll
+  for (Complex<Real>& value : tile.values) value = {size, 0};
+}
+
+template <class Real>
+__device__ __forceinline__ void scale(HadamardTile<Real>& tile, Real factor) {
+#pragma unroll
+  for (Complex<Real>& value : tile.values) value = value * factor;
+}
+
+/// The rows of a tile, and later the words of its deals. Rows of one group take the most room.
+template <class Real>
+union WholeStateScratch {
+  struct {
+    double values[(short_row_qubits + 1) << (tile_bits - short_row_qubits - 1)];
+    Turns<Real> weights[tile_threads * group_bits * (group_bits + 1) / 2];
+    Turns<Real> constants[tile_threads];
+  } rows;
+  ExchangeWord<Real> words[exchange_words];
+};
+
+/// Threads hold `Group` before and after.
+template <int Group, class Real>
+__device__ __forceinline__ void transform_and_return(HadamardTile<Real>& tile, unsigned transformed,
+                                                     void* shared) {
+  tile.template butterflies<Group>(transformed);
+  if constexpr (Group == 0) {
+    if (transformed >> group_bits == 0) return;
+    tile.template deal<0, 1>(shared);
+    tile.template butterflies<1>(transformed);
+    tile.template deal<1, 0>(shared);
+  } else {
+    if (transformed >> (2 * group_bits) == 0) {
+      tile.template deal<1, 0>(shared);
+    } else {
+      tile.template deal<1, 2>(shared);
+      tile.template butterflies<2>(transformed);
+      tile.template deal<2, 0>(shared);
+    }
+    tile.template butterflies<0>(transformed);
+    tile.template deal<0, 1>(shared);
+  }
+}
+
+/// Threads hold `Group` for the rotations. The middle one is loaded and stored without a deal, but
+/// lies within one state only from eight qubits on.
+template <class Real, int Group>
+__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
+    run_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
+                     LayerWeights form) {
+  __shared__ WholeStateScratch<Real> shared;
+  __shared__ Real magnitudes[tile_threads];
+  __shared__ UnitCircle<Real> circle;
+
+  const int reps = form.layers.reps;
+  const int tile_rows = 1 << (tile_bits - place.row_bits);
+  const std::int64_t first_row = block_index() * tile_rows;
+  const LayerRows<Real> rows{first_row,
+                             states.rows_from(first_row, tile_rows),
+                             tile_bits,
+                             0,
+                             static_cast<unsigned>(reps),
+                             shared.rows.values,
+                             shared.rows.weights,
+                             shared.rows.constants,
+                             magnitudes};
+  if (Group == 0 && place.qubits <= short_row_qubits) {
+    form.weigh_short_rows(samples, status, rows);
+    circle.prepare();
+  } else {
+    form.stage(samples, rows);
+    circle.prepare();
+    __syncthreads();
+    form.weigh(status, rows, TriangleColumns{});
+  }
+  __syncthreads();
+
+  // Threads past the last row repeat the first, and store nothing.
+  const int own_row = thread_index() >> (place.row_bits - group_bits);
+  const int row = own_row < rows.count ? own_row : 0;
+  const GroupPhase<Real, Group> phase{rows.weights + row * form.width.divisor, place.qubits};
+  Turns<Real> global = rows.constants[row];
+  __syncthreads();  // the deals overwrite the weights
+
+  // The first two layers' scale comes in advance, which from zero costs nothing.
+  const Start start = form.layers.start;
+  Real advance = magnitudes[row];
+  if (reps > 1) advance *= advance;
+  HadamardTile<Real> tile;
+  if (start == Start::from_zero) {
+    fill(tile, advance);
+  } else {
+    tile.template load<1>(states, place, rows.count << place.row_bits);
+    if constexpr (Group == 0) tile.template deal<1, 0>(shared.words);
+    scale(tile,
+          start == Start::from_states ? advance : advance / hadamard_scale<Real>(place.qubits));
+  }
+#pragma unroll 1
+  for (int rep = 0; rep < reps; ++rep) {
+    if (rep > 1) scale(tile, magnitudes[row]);
+    if (rep > 0 || start == Start::from_states)
+      transform_and_return<Group>(tile, place.transformed, shared.words);
+    // All the global phases at once. Were the factors the same in each repeat, the compiler would
+    // keep them, and spill.
+    phase.apply(tile, circle, global);
+    global = 0;
+  }
+  if constexpr (Group == 0) tile.template deal<0, 1>(shared.words);
+  tile.template store<1>(states, place, rows.count << place.row_bits);
+}
+
+/// One layer on a tile of neighbours, whose higher qubits have been transformed. It takes the
+/// global phase `global_count` times, since generate_top_qubits leaves that out.
+template <class Real>
+__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
+    finish_layer(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
+                 LayerWeights form, Start start, unsigned global_count) {
+  __shared__ ExchangeWord<Real> shared[exchange_words];
+  __shared__ UnitCircle<Real> circle;
+  __shared__ double values[most_qubits];
+  __shared__ Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];
+  __shared__ Turns<Real> constant;
+  __shared__ Real magnitude;
+
+  const std::int64_t first = place.number(0);
+  const LayerRows<Real> row{
+      place.row_of(first), 1,      tile_bits, static_cast<QubitMask>(place.col_of(first)),
+      global_count,        values, weights,   &constant,
+      &magnitude};
+  // In this order the values do not queue behind the tile, and weighing them hides the wait for it.
+  form.stage(samples, row);
+  HadamardTile<Real> tile;
+  if (start == Start::from_states) {
+    tile.template load<1>(states, place);
+  } else if (start == Start::from_states_at_rotations) {
+    tile.template load<2>(states, place);
+  } else {
+    fill(tile, Real{1});
+  }
+  circle.prepare();
+  __syncthreads();
+  form.weigh(status, row, TriangleColumns{});
+
+  if (start == Start::from_states) {
+    transform_loaded(tile, place, shared);  // whose barriers serve the weights too
+  } else {
+    __syncthreads();
+  }
+  const bool is_unscaled = start == Start::from_states_at_rotations;
+  scale(tile, is_unscaled ? magnitude / hadamard_scale<Real>(place.qubits) : magnitude);
+  GroupPhase<Real, 2>{weights, tile_bits}.apply(tile, circle, constant);
+  tile.template store<2>(states, place, 1 << tile_bits);
+}
+
+template <class Real>
+void run_long_states(Stream& stream, const EncodeArgs& args, int square_bits,
+                     const LayerWeights& form) {
+  const TilePlace neighbours{args.states, args.qubits, square_bits,
+                             tile_bits,   args.qubits, all_tile_bits};
+  const auto finish = [&](Start start, unsigned global_count) {
+    launch(finish_layer<Real>, stream, tiles_of_long_states(args), tile_threads, args.samples,
+           States<Real>{args.states}, args.status, neighbours, form, start, global_count);
+  };
+  int done = 0;
+  if (form.layers.start == Start::from_zero && form.layers.reps > 1) {
+    transform_down_to_tile<Real>(stream, args, square_bits,
+                                 generate_top<Real>(stream, args, square_bits, form));
+    finish(Start::from_states, 2);
+    done = 2;
+  } else if (form.layers.start != Start::from_states) {
+    finish(form.layers.start, 1);
+    done = 1;
+  }
+  for (; done < form.layers.reps; ++done) {
+    transform_down_to_tile<Real>(stream, args, square_bits, args.qubits);
+    finish(Start::from_states, 1);
+  }
+}
+
+}  // namespace
+
+void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args, const Layers& layers) {
+  const LayerWeights form{layers, args.qubits};
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    const auto run = [&](const EncodeArgs& part, int square_bits) {
+      if (part.qubits > tile_bits) return run_long_states<Real>(stream, part, square_bits, form);
+      const TilePlace place = place_of_short_states(part, square_bits);
+      launch(part.qubits < 2 * group_bits ? run_whole_states<Real, 0> : run_whole_states<Real, 1>,
+             stream, divide_up(part.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads,
+             part.samples, States<Real>{part.states}, part.status, place, form);
+    };
+    if (layers.start == Start::from_zero) return in_best_order<Real>(stream, args, run);
+    run(args, 0);
+  });
+}
+
+}  // namespace qferry::backend::gpu

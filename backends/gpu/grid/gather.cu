@@ -1,0 +1,67 @@
+// Each block fills one chunk of the target, from however many grids lie in it.
+#include "backends/common/grid/gather.hpp"
+#include "backends/gpu/kernel_support.cuh"
+#include "backends/gpu/kernels.hpp"
+
+namespace qferry::backend::gpu {
+namespace {
+
+struct alignas(16) Unit {
+  std::uint32_t words[4];
+};
+
+constexpr int threads = 256;
+constexpr int units_per_thread = 4;
+constexpr std::uint64_t chunk_bytes = threads * units_per_thread * sizeof(Unit);
+
+/// The last piece that starts at or before `offset`.
+__device__ __forceinline__ std::uint32_t piece_at(const GatherArgs& args, std::uint64_t offset) {
+  std::uint32_t first = 0;
+  for (std::uint32_t count = args.count; count > 1; count -= count / 2) {
+    if (args.pieces[first + count / 2].offset <= offset) first += count / 2;
+  }
+  return first;
+}
+
+/// All of a thread's loads are in flight before its first store.
+__device__ __forceinline__ void copy_units(Unit* target, const Unit* source, int count) {
+  Unit held[units_per_thread] = {};
+#pragma unroll
+  for (int i = 0; i < units_per_thread; ++i) {
+    if (const int at = thread_index() + i * threads; at < count) held[i] = source[at];
+  }
+#pragma unroll
+  for (int i = 0; i < units_per_thread; ++i) {
+    if (const int at = thread_index() + i * threads; at < count) target[at] = held[i];
+  }
+}
+
+__global__ void __launch_bounds__(threads) gather_grids(GatherArgs args) {
+  std::uint64_t begin = blockIdx.x * chunk_bytes;
+  const std::uint64_t end = begin + chunk_bytes < args.bytes ? begin + chunk_bytes : args.bytes;
+  for (std::uint32_t index = piece_at(args, begin); begin < end; ++index) {
+    const GridPiece piece = args.pieces[index];
+    const std::uint64_t piece_end = args.pieces[index + 1].offset;
+    const bool opens = begin == piece.offset;
+    if (opens) begin += sizeof(GridOpening);
+    copy_units(reinterpret_cast<Unit*>(args.target + begin),
+               reinterpret_cast<const Unit*>(piece.source + (begin - piece.offset)),
+               static_cast<int>(((piece_end < end ? piece_end : end) - begin) / sizeof(Unit)));
+    if (opens && thread_index() == 0) {
+      *reinterpret_cast<GridOpening*>(args.target + piece.offset) =
+          renumbered(*reinterpret_cast<const GridOpening*>(piece.source), args.apart ? 0 : index,
+                     args.apart ? 1 : args.count, piece.head_shift);
+    }
+    begin = piece_end;
+  }
+}
+
+}  // namespace
+
+void GpuGridKernels::gather(Stream& stream, const GatherArgs& args,
+                            std::span<const GridPiece> /*on_host*/) {
+  launch(gather_grids, stream, divide_up(static_cast<std::int64_t>(args.bytes), chunk_bytes),
+         threads, args);
+}
+
+}  // namespace qferry::backend::gpu

@@ -1,0 +1,57 @@
+#include "backends/common/grid/values.hpp"
+#include "backends/gpu/kernel_support.cuh"
+#include "backends/gpu/kernels.hpp"
+
+namespace qferry::backend::gpu {
+namespace {
+
+constexpr int threads = 128;
+
+__device__ __forceinline__ std::int64_t item_index() {
+  return block_index() * threads + thread_index();
+}
+
+template <class T>
+__global__ void __launch_bounds__(threads) look_up_voxels(LookupArgs args) {
+  if (item_index() < args.values.rows) look_up_row<T>(args, item_index());
+}
+
+template <class T, class Real>
+__global__ void __launch_bounds__(threads)
+    sample_points(LookupArgs args, nvdb::Map<Real> map, StatusWord status) {
+  const std::int64_t row = item_index();
+  if (row >= args.values.rows) return;
+  sample_row<T>(args, map, row, [&](Fault fault) { report(status, row, fault); });
+}
+
+template <class T>
+__global__ void __launch_bounds__(threads)
+    export_runs(DenseArgs args, std::int64_t runs, std::int64_t count) {
+  if (item_index() < count) export_run<T>(args, runs, item_index());
+}
+
+}  // namespace
+
+void GpuGridKernels::lookup(Stream& stream, const LookupArgs& args) {
+  visit_tree(args.grid.type, [&]<class T>(std::type_identity<T> /*tree*/) {
+    launch(look_up_voxels<T>, stream, divide_up(args.values.rows, threads), threads, args);
+  });
+}
+
+void GpuGridKernels::sample(Stream& stream, const SampleArgs& args) {
+  visit_sampler(
+      args, [&]<class T, class Real>(std::type_identity<T> /*tree*/, const nvdb::Map<Real>& map) {
+        launch(sample_points<T, Real>, stream, divide_up(args.values.rows, threads), threads, args,
+               map, args.status);
+      });
+}
+
+void GpuGridKernels::to_dense(Stream& stream, const DenseArgs& args) {
+  const std::int64_t runs = runs_per_line(args);
+  const std::int64_t count = args.extent[0] * args.extent[1] * runs;
+  visit_tree(args.grid.type, [&]<class T>(std::type_identity<T> /*tree*/) {
+    launch(export_runs<T>, stream, divide_up(count, threads), threads, args, runs, count);
+  });
+}
+
+}  // namespace qferry::backend::gpu

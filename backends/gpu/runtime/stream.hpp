@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "backends/gpu/runtime/vendor.hpp"
+#include "core/hal/device.hpp"
+
+namespace qferry::backend::gpu {
+
+/// Recycles one device's events: making one costs as much as a launch.
+class EventPool {
+ public:
+  /// Under the device's scope.
+  [[nodiscard]] NativeEvent take();
+  void give_back(NativeEvent event) noexcept;
+
+ private:
+  std::mutex mutex_;
+  std::vector<NativeEvent> free_;
+  std::size_t made_ = 0;
+};
+
+/// As Device::record_all.
+[[nodiscard]] std::shared_ptr<Event> record_all_streams(int ordinal, EventPool& events);
+
+class GpuStream final : public Stream {
+ public:
+  GpuStream(int ordinal, EventPool& events, StreamKind kind, void* handle);
+  GpuStream(const GpuStream&) = delete;
+  GpuStream& operator=(const GpuStream&) = delete;
+  ~GpuStream() override;
+
+  [[nodiscard]] int ordinal() const { return ordinal_; }
+  [[nodiscard]] NativeStream native() const { return native_; }
+
+  [[nodiscard]] void* native_handle() const override { return native_; }
+  [[nodiscard]] std::uint64_t identity() override;
+  [[nodiscard]] bool is_capturing() override;
+  [[nodiscard]] std::shared_ptr<Event> record() override;
+  void wait(const std::shared_ptr<Event>& event) override;
+  void sync() override;
+  void open_access(const Region& /*memory*/, bool /*writes*/) override {}
+
+  /// Freed on it and not taken again, since the driver was last told of its frees.
+  std::atomic<std::size_t> unseen_free_bytes = 0;
+
+ private:
+  int ordinal_;
+  EventPool& events_;
+  bool owned_;
+  NativeStream native_ = nullptr;
+};
+
+/// Core gives a device only its own streams.
+inline GpuStream& as_gpu(Stream& stream) { return static_cast<GpuStream&>(stream); }
+
+/// Lets this thread make calls that a graph capture, on any thread, would otherwise forbid.
+class OutsideCapture {
+ public:
+  OutsideCapture() { exchange(); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { exchange(); }
+
+ private:
+  void exchange() { static_cast<void>(QFERRY_GPU(ThreadExchangeStreamCaptureMode)(&mode_)); }
+
+  QFERRY_GPU(StreamCaptureMode) mode_ = QFERRY_GPU(StreamCaptureModeRelaxed);
+};
+
+}  // namespace qferry::backend::gpu

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/base/region.hpp"
+
+namespace qferry::detail {
+
+/// Copies between two regions of host memory with one shape, on all threads.
+void copy_elements(const backend::Region& target, const backend::Region& source);
+
+}  // namespace qferry::detail

@@ -1,0 +1,104 @@
+#include "core/distributed/top_hadamards.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <map>
+#include <mutex>
+
+#include "core/hal/distributed.hpp"
+#include "core/runtime/buffer.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
+#include "qferry/pinned.hpp"
+
+namespace qferry::detail {
+namespace {
+
+constexpr std::size_t most_piece_bytes = std::size_t{64} << 20;
+/// Below this, the calls would cost more than their bytes.
+constexpr std::size_t least_piece_bytes = std::size_t{16} << 10;
+
+/// MPI libraries cannot always share a pool's memory between processes. These blocks are kept.
+ViewState shareable_block(Device device, std::size_t bytes) {
+  struct Idle {
+    std::mutex mutex;
+    std::map<std::pair<const void*, std::size_t>, std::vector<void*>> blocks;
+  };
+  static auto* const idle = new Idle;
+  const std::lock_guard lock{idle->mutex};
+  std::vector<void*>* same = &idle->blocks[{&backend_of(device), bytes}];
+  if (same->empty())
+    same->push_back(backend_of(device).allocate_permanent(bytes, backend::Placement::shareable));
+  ViewState view = row_major_view(same->back(), DType::uint8, {});
+  same->pop_back();
+  view.owner = std::shared_ptr<void>{view.data, [same](void* block) {
+                                       const std::lock_guard returning{idle->mutex};
+                                       same->push_back(block);
+                                     }};
+  return view;
+}
+
+}  // namespace
+
+TopHadamards::TopHadamards(Team& team, const Stream& stream, const ViewState& shard)
+    : team_{team}, stream_{stream}, shard_{shard} {
+  const std::size_t least = std::max(least_piece_bytes, team.size() * size_of(shard.dtype));
+  const std::size_t bytes = std::max(
+      least,
+      std::min(std::bit_floor(dense_bytes(shard.shape, shard.dtype) / 16), most_piece_bytes));
+  block_length_ = static_cast<std::int64_t>(bytes / size_of(shard.dtype)) / team.size();
+
+  const Device device = stream.device();
+  const Shape shape{static_cast<std::int64_t>(bytes), 1};
+  const bool is_staged = !device.is_cpu() && !team.reaches(device);
+  for (ViewState* buffer : {&first_, &second_}) {
+    if (device.is_cpu()) {
+      *buffer = allocate_matrix(stream, shape, DType::uint8);
+    } else {
+      *buffer = is_staged ? allocate_pinned(device, shape) : shareable_block(device, bytes);
+    }
+  }
+  mixed_ = is_staged ? allocate_matrix(stream, shape, DType::uint8) : second_;
+}
+
+void TopHadamards::apply(OwnSteps& own) const {
+  std::optional<Fence> fence;
+  own([&] {
+    fence.emplace(stream_);
+    for (const ViewState* buffer : {&first_, &second_, &mixed_}) use(*fence, *buffer);
+  });
+  const std::int64_t length = shard_.shape.rows * shard_.shape.cols;
+  const std::int64_t piece = block_length_ * team_.size();
+  for (std::int64_t done = 0; done < length; done += piece) {
+    apply_to_piece(own, static_cast<std::byte*>(shard_.data) + done * size_of(shard_.dtype),
+                   std::min(piece, length - done));
+  }
+}
+
+void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t count) const {
+  backend::Device& device = backend_of(stream_.device());
+  backend::Stream& queue = backend_of(stream_);
+  const std::int64_t block = (count + team_.size() - 1) / team_.size();
+  const std::size_t block_bytes = dense_bytes({1, block}, shard_.dtype);
+  const std::size_t all_bytes = block_bytes * team_.size();
+  const std::size_t used_bytes = dense_bytes({1, count}, shard_.dtype);
+  const bool is_staged = mixed_.data != second_.data;
+
+  // MPI knows no streams, so ours has ended before each exchange.
+  own([&] {
+    device.copy(queue, first_.data, piece, used_bytes);
+    queue.sync();
+  });
+  team_.exchange(first_.data, second_.data, block_bytes);
+  own([&] {
+    if (is_staged) device.copy(queue, mixed_.data, second_.data, all_bytes);
+    device.shard_kernels().mix_rows(queue,
+                                    {mixed_.data, shard_.dtype, team_.size(), block, block, 1});
+    if (is_staged) device.copy(queue, second_.data, mixed_.data, all_bytes);
+    queue.sync();
+  });
+  team_.exchange(second_.data, first_.data, block_bytes);
+  own([&] { device.copy(queue, piece, first_.data, used_bytes); });
+}
+
+}  // namespace qferry::detail

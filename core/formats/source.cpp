@@ -1,0 +1,79 @@
+#include "core/formats/source.hpp"
+
+#include <array>
+
+#include "core/base/text.hpp"
+#include "core/formats/arrow/file.hpp"
+#include "core/formats/arrow/stream.hpp"
+#include "core/formats/csv/reader.hpp"
+#include "core/formats/npy/reader.hpp"
+#include "qferry/error.hpp"
+
+namespace qferry {
+namespace detail {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::array<std::pair<std::string_view, std::string_view>, 3> foreign_formats{{
+    {"\x89HDF", "HDF5; save it as .npy or Parquet"},
+    {"\xD0\xCF\x11\xE0", "an old Excel workbook; save it as CSV"},
+    {"FEA1", "Feather of version 1; save it again with a current Arrow"},
+}};
+
+std::optional<ArrowFormat> arrow_format_of(std::string_view start) {
+  if (start.starts_with("PAR1") && start.substr(4).starts_with('\x15')) return ArrowFormat::parquet;
+  if (start.starts_with("ARROW1\0"sv)) return ArrowFormat::ipc_file;
+  if (start.starts_with("\xFF\xFF\xFF\xFF")) return ArrowFormat::ipc_stream;
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadRequest& request) {
+  auto file = std::make_unique<InputFile>(path, request.stopping);
+  file->unpack();
+  const std::string_view start = file->peek(8);
+  if (start.empty()) throw EmptyFile{};
+  if (start.starts_with(npy_magic)) return open_npy(std::move(file), request);
+  auto format = arrow_format_of(start);
+  if (!format && start.starts_with("PAR") && path.extension() == ".parquet")
+    format = ArrowFormat::parquet;
+  if (format) {
+    if (!file->bytes_left()) {
+      throw InvalidArgument{
+          "Parquet and Arrow are read from plain files, not from a pipe or a packed one"};
+    }
+    return open_arrow_file(std::move(file), path == "-" ? "/dev/stdin" : path, *format, request);
+  }
+  for (const auto& [magic, advice] : foreign_formats) {
+    if (start.starts_with(magic)) throw InvalidArgument{concat("the file is ", advice)};
+  }
+  if (path.extension() == ".npy" && npy_magic.starts_with(start)) {
+    throw InvalidArgument{"the file is truncated in its header"};
+  }
+  for (const char* kind : {".npy", ".parquet", ".feather", ".arrow"}) {
+    if (path.extension() == kind) {
+      throw InvalidArgument{concat("the file does not start as a ", kind, " file does")};
+    }
+  }
+  return open_csv(std::move(file), request);
+}
+
+}  // namespace detail
+
+TableSource::TableSource(const std::filesystem::path& path) {
+  std::error_code unknown;
+  const auto status = std::filesystem::status(path, unknown);
+  const bool is_standard = path == "-";
+  const auto open = is_directory(status) && !is_standard ? detail::open_folder : detail::open_file;
+  state_ = std::make_shared<detail::Source>(detail::Source{
+      is_standard ? "standard input" : path.string(),
+      [open, path](const detail::ReadRequest& request) { return open(path, request); },
+      !is_standard && !is_other(status)});
+}
+
+TableSource::TableSource(ArrowArrayStream* stream)
+    : state_{std::make_shared<detail::Source>(detail::source_of_arrow_stream(stream))} {}
+
+}  // namespace qferry

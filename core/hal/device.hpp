@@ -1,0 +1,170 @@
+// All that a backend implements. Private to the library, and free of vendor names.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/base/region.hpp"
+#include "qferry/pointer_query.hpp"
+#include "qferry/stream.hpp"
+
+namespace qferry::backend {
+
+class Blas;
+class CholeskyKernels;
+class Device;
+class EncodeKernels;
+class FidelityKernels;
+class GradientKernels;
+class GridKernels;
+class ShardKernels;
+
+/// Base of the interfaces: each object stands for one resource, so none is copied.
+class Interface {
+ public:
+  Interface() = default;
+  Interface(const Interface&) = delete;
+  Interface& operator=(const Interface&) = delete;
+  virtual ~Interface() = default;
+};
+
+class Event : public Interface {
+ public:
+  /// May stay false for as long as nothing waits for the event.
+  [[nodiscard]] virtual bool is_done() = 0;
+  /// The same, but it comes true in the end when asked in a loop.
+  [[nodiscard]] virtual bool poll() { return is_done(); }
+  virtual void sync() = 0;
+  /// The same, but it may give up after `patience`, and then gives false.
+  [[nodiscard]] virtual bool sync_for(std::chrono::microseconds /*patience*/) {
+    sync();
+    return true;
+  }
+};
+
+/// Destroying a stream neither blocks nor cancels its work.
+class Stream : public Interface {
+ public:
+  [[nodiscard]] virtual void* native_handle() const = 0;
+  /// For a thread's default stream: a handle that any thread can use, whose events come after the
+  /// calling thread's work. On a GPU, the legacy default stream waits for them all.
+  [[nodiscard]] virtual void* covering_handle() { return nullptr; }
+  /// Names the queue among those of its device that have work, which a handle may not.
+  [[nodiscard]] virtual std::uint64_t identity() = 0;
+  /// Whether work goes into a graph instead of running.
+  [[nodiscard]] virtual bool is_capturing() = 0;
+  [[nodiscard]] virtual std::shared_ptr<Event> record() = 0;
+  /// `event` may be of another backend.
+  virtual void wait(const std::shared_ptr<Event>& event) = 0;
+  virtual void sync() = 0;
+  /// Readies `memory` for the user's own code, at this point of the stream.
+  virtual void open_access(const Region& memory, bool writes) = 0;
+};
+
+struct PointerFacts {
+  MemoryKind kind = MemoryKind::pageable;
+  Extent extent = Extent::unknown;
+  Device* holder = nullptr;  // of device memory
+};
+
+class PointerQuery : public Interface {
+ public:
+  [[nodiscard]] virtual PointerFacts classify(const void* pointer, std::size_t bytes) = 0;
+};
+
+/// How DLPack numbers a device's default streams.
+enum class StreamNumbers : std::uint8_t { none, default_is_zero, defaults_are_one_and_two };
+
+struct DlpackFacts {
+  std::int32_t type = 1;  // the CPU's
+  StreamNumbers streams = StreamNumbers::none;
+  std::int32_t index = 0;
+};
+
+struct DeviceFacts {
+  std::string name;
+  std::string description;
+  std::size_t memory_bytes = 0;
+  DlpackFacts dlpack = {};
+};
+
+/// Pinned memory is the host's, and kernels write to it through the same pointer. Shareable
+/// memory is the device's, for whole arrays that other processes may map.
+enum class Placement : std::uint8_t { device, pinned, shareable };
+
+/// Lives until the process ends. No call depends on or changes the thread's current device.
+class Device : public Interface {
+ public:
+  [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
+  [[nodiscard]] virtual std::size_t free_bytes() = 0;
+  [[nodiscard]] virtual PointerQuery& pointers() = 0;
+  [[nodiscard]] virtual EncodeKernels& encode_kernels() = 0;
+  [[nodiscard]] virtual GradientKernels& gradient_kernels() = 0;
+  [[nodiscard]] virtual GridKernels& grid_kernels() = 0;
+  [[nodiscard]] virtual FidelityKernels& fidelity_kernels() = 0;
+  [[nodiscard]] virtual CholeskyKernels& cholesky_kernels() = 0;
+  [[nodiscard]] virtual Blas& blas() = 0;
+  [[nodiscard]] virtual ShardKernels& shard_kernels() = 0;
+
+  /// What a foreign handle is: a default stream's sentinel, or a stream to borrow.
+  /// Throws InvalidArgument for one that this device cannot use.
+  [[nodiscard]] virtual StreamKind kind_of_handle(void* handle) = 0;
+  /// `handle` matters only for a borrowed stream.
+  [[nodiscard]] virtual std::unique_ptr<Stream> open_stream(StreamKind kind, void* handle) = 0;
+
+  /// Marks the end of the work queued so far on every stream of the device, ours or not. Where
+  /// the driver has no such event, it waits for them and gives null. Either spoils a graph that
+  /// any stream is capturing.
+  [[nodiscard]] virtual std::shared_ptr<Event> record_all() = 0;
+
+  /// From the device's stream-ordered pool; null if it does not fit.
+  [[nodiscard]] virtual void* allocate(Stream& stream, std::size_t bytes) = 0;
+  virtual void deallocate(Stream& stream, void* block, std::size_t bytes) = 0;
+  /// What the pool holds and no block uses.
+  [[nodiscard]] virtual std::size_t idle_pool_bytes() = 0;
+  /// Gives the pool's unused memory back to the driver.
+  virtual void trim() = 0;
+  /// Aligned to 256 bytes, and good for every device of the backend; null if it does not fit.
+  [[nodiscard]] virtual void* allocate_pinned(std::size_t bytes) = 0;
+  /// No work uses the block any more. May wait for the whole device.
+  virtual void free_pinned(void* block) = 0;
+  /// Zeroed, outside the pool, never freed, and allowed during a capture.
+  [[nodiscard]] virtual void* allocate_permanent(std::size_t bytes, Placement placement) = 0;
+  /// Reads device memory that no queued work writes, without waiting for any user's stream.
+  virtual void read_settled(void* host, const void* source, std::size_t bytes) = 0;
+
+  virtual void zero(Stream& stream, void* target, std::size_t bytes) = 0;
+  /// Either side is this device's memory or the host's.
+  virtual void copy(Stream& stream, void* target, const void* source, std::size_t bytes) = 0;
+  /// Both sides are this device's memory, of one shape and element size.
+  virtual void copy_strided(Stream& stream, const Region& target, const Region& source) = 0;
+  /// Between devices of this backend, with or without peer access.
+  virtual void copy_between(Stream& stream, void* target, Device& target_device, const void* source,
+                            Device& source_device, std::size_t bytes) = 0;
+  /// Runs `task` on the host in the stream's order. It touches only the two regions, owns nothing,
+  /// waits for no stream and does not throw.
+  virtual void run_on_host(Stream& stream, const Region& written, const Region& read,
+                           std::function<void()> task) = 0;
+};
+
+struct Survey {
+  std::string backend;  // the prefix of its device names; empty in a CPU build
+  std::vector<Device*> devices;
+  std::string why_none;
+};
+
+// The backends that the build links define these, and core calls each once.
+[[nodiscard]] Device& open_cpu();
+[[nodiscard]] Survey survey_gpus();
+[[nodiscard]] Survey open_checker();
+
+// Ranges for the GPU vendor's profiler, which nest on each thread.
+void begin_range(const char* name) noexcept;
+void end_range() noexcept;
+
+}  // namespace qferry::backend

@@ -1,0 +1,158 @@
+#include <new>
+
+#include "core/base/text.hpp"
+#include "core/hal/circuits.hpp"
+#include "core/interop/c_arguments.hpp"
+#include "core/linalg/cholesky.hpp"
+#include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
+#include "core/runtime/transfer.hpp"
+#include "qferry/encode.hpp"
+#include "qferry/error.hpp"
+#include "qferry/qferry.h"
+
+namespace qferry::detail::c {
+namespace {
+
+/// Of a fixed size, so that reporting a failure cannot fail.
+thread_local std::array<char, 1024> last_error{};
+
+int fail(int status, std::string_view cause) noexcept {
+  last_error[cause.copy(last_error.data(), last_error.size() - 1)] = 0;
+  return status;
+}
+
+template <class Call>
+int status_of(const Call& call) noexcept {
+  try {
+    call();
+    return QFERRY_OK;
+  } catch (const BadRow& error) {
+    return fail(QFERRY_BAD_ROW, error.what());
+  } catch (const NotPositiveDefinite& error) {
+    return fail(QFERRY_NOT_POSITIVE_DEFINITE, error.what());
+  } catch (const InvalidArgument& error) {
+    return fail(QFERRY_INVALID_ARGUMENT, error.what());
+  } catch (const OutOfMemory& error) {
+    return fail(QFERRY_OUT_OF_MEMORY, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(QFERRY_OUT_OF_MEMORY, "out of memory on the host");
+  } catch (const DeviceError& error) {
+    return fail(QFERRY_DEVICE_ERROR, error.what());
+  } catch (const std::exception& error) {
+    return fail(QFERRY_INTERNAL_ERROR, error.what());
+  }
+}
+
+MatricesState squares_of(const Stream& stream, int type, std::int64_t n, const void* a,
+                         std::int64_t lda, std::int64_t stride, std::int64_t count) {
+  return matrices_of(stream, {"a",
+                              a,
+                              dtype_of(type, "type"),
+                              {"n", n},
+                              {"n", n},
+                              {"lda", lda},
+                              {"count", count},
+                              {"stride_a", stride}});
+}
+
+/// The block is described as if it were column-major.
+ViewState table_of(const Stream& stream, Block block, bool by_columns) {
+  if (by_columns) return matrices_of(stream, block).first;
+  std::swap(block.length, block.lines);
+  return transposed(matrices_of(stream, block).first);
+}
+
+}  // namespace
+}  // namespace qferry::detail::c
+
+namespace c = qferry::detail::c;
+using qferry::detail::Internals;
+
+const char* qferry_version() { return QFERRY_VERSION; }
+
+const char* qferry_last_error() { return c::last_error.data(); }
+
+int qferry_sync(const char* device, void* stream) {
+  return c::status_of([&] { c::stream_of(device, stream).sync(); });
+}
+
+int qferry_encode(const char* device, void* stream, const char* encoding, char order, int64_t rows,
+                  int64_t cols, int samples_type, const void* samples, int64_t ld_samples,
+                  int qubits, int states_type, void* states, int64_t ld_states, int wait) {
+  return c::status_of([&] {
+    const qferry::Stream queue = c::stream_of(device, stream);
+    if (qubits < 1 || qubits > qferry::backend::most_qubits) {
+      throw qferry::InvalidArgument{qferry::detail::concat(
+          "qubits = ", qubits, " is not from 1 to ", qferry::backend::most_qubits)};
+    }
+    const c::Block input{"samples",      samples,        c::dtype_of(samples_type, "samples_type"),
+                         {"rows", rows}, {"cols", cols}, {"ld_samples", ld_samples}};
+    const c::Block output{"states",
+                          states,
+                          c::dtype_of(states_type, "states_type"),
+                          {"rows", rows},
+                          {"2^qubits", int64_t{1} << qubits},
+                          {"ld_states", ld_states}};
+    const auto from =
+        Internals::make<qferry::View>(c::table_of(queue, input, c::is_fortran(order)));
+    const auto to = Internals::make<qferry::View>(c::table_of(queue, output, c::is_fortran(order)));
+    const qferry::Encoding how = c::encoding_of(encoding);
+    if (wait != 0) qferry::detail::refuse_capture(queue, "waiting");
+    const qferry::Completion done = qferry::encode_into(queue, from, to, how);
+    if (wait != 0) done.wait();
+  });
+}
+
+int qferry_cholesky(const char* device, void* stream, int type, char uplo, int64_t n, void* a,
+                    int64_t lda, int64_t stride_a, int64_t count, int32_t* info) {
+  return c::status_of([&] {
+    using namespace qferry::detail;
+    const qferry::Stream queue = c::stream_of(device, stream);
+    const qferry::Triangle triangle = c::triangle_of(uplo);
+    const MatricesState matrices = c::squares_of(queue, type, n, a, lda, stride_a, count);
+    const ViewState numbers = c::results_of(queue, "info", info, qferry::DType::int32, count);
+    const Factoring job{matrices, matrices, triangle, false};
+    if (is_in_reach(numbers, queue)) {
+      factor(queue, job, numbers);
+      return;
+    }
+    const qferry::Array on_device = new_info(queue, matrices);
+    factor(queue, job, Internals::state(on_device));
+    copy_matrix(queue, numbers, Internals::state(on_device))->wait();
+  });
+}
+
+int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo, int64_t n,
+                          int64_t nrhs, const void* a, int64_t lda, int64_t stride_a, void* b,
+                          int64_t ldb, int64_t stride_b, int64_t count) {
+  return c::status_of([&] {
+    const qferry::Stream queue = c::stream_of(device, stream);
+    const qferry::Triangle triangle = c::triangle_of(uplo);
+    const auto factors = c::squares_of(queue, type, n, a, lda, stride_a, count);
+    const c::Block sides{"b",
+                         b,
+                         factors.first.dtype,
+                         {"n", n},
+                         {"nrhs", nrhs},
+                         {"ldb", ldb},
+                         {"count", count},
+                         {"stride_b", stride_b}};
+    const auto solved =
+        qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
+    if (queue.device().is_cpu()) solved->wait();
+  });
+}
+
+int qferry_cholesky_logdet(const char* device, void* stream, int type, int64_t n, const void* a,
+                           int64_t lda, int64_t stride_a, int64_t count, void* logdet) {
+  return c::status_of([&] {
+    using namespace qferry::detail;
+    const qferry::Stream queue = c::stream_of(device, stream);
+    const MatricesState factors = c::squares_of(queue, type, n, a, lda, stride_a, count);
+    const ViewState numbers = c::results_of(queue, "logdet", logdet, factors.first.dtype, count);
+    const qferry::Array logs = log_determinants(queue, factors);
+    const auto copied = copy_matrix(queue, numbers, Internals::state(logs));
+    if (!numbers.device) copied->wait();
+  });
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "core/pipeline/row_stream.hpp"
+
+namespace qferry::detail {
+
+/// Where a job's states go.
+enum class Destination : std::uint8_t { device, host };
+
+/// An open table, and the plan for encoding it within the memory budget. No work has started.
+struct Job {
+  /// Throws as Loader's constructor does. `basics` gives the spelling and the flag for stopping.
+  Job(Device on, const Source& source, const Encoding& how, const LoadOptions& options,
+      Destination to = Destination::device, ReadRequest basics = {});
+
+  /// Of each shard, if the table has `rows`.
+  [[nodiscard]] std::int64_t batches_for(std::int64_t rows) const;
+
+  Device device;
+  Encoding encoding;
+  Destination destination;
+  int prefetch;
+  std::string name;
+  bool may_never_end;
+  ReadRequest request;
+  std::unique_ptr<Reader> reader;
+  RowChoice choice;
+  DecodeLimits limits{};
+  /// Set where parts are so large that waiting for their turn leaves threads idle.
+  std::optional<DecodeLimits> unordered_limits;
+  LoadEstimate estimate{};
+};
+
+/// The share of `budget` for decoding.
+[[nodiscard]] DecodeLimits decode_limits(const TableLayout& layout, std::size_t budget,
+                                         bool keeps_order = true);
+
+inline constexpr std::size_t default_memory_budget = std::size_t{1} << 30;
+
+/// What the user should be told of rows that were left out or changed.
+[[nodiscard]] std::vector<std::string> remarks_on(const LoadProgress& progress);
+
+}  // namespace qferry::detail

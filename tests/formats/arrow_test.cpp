@@ -1,0 +1,91 @@
+// The Python tests compare all of Arrow's types with pyarrow. These show the C++ interface.
+#include <cerrno>
+
+#include "core/formats/arrow/abi.hpp"
+#include "tests/support/support.hpp"
+
+namespace qferry::test {
+namespace {
+
+namespace abi = detail::abi;
+
+/// A stream of one column, [[1, 2], null, [3, 4]], which then ends with `last_status`.
+struct ListProducer {
+  abi::BatchStream stream{give_schema, give_batch,
+                          [](abi::BatchStream*) { return "the disk is on fire"; },
+                          release<abi::BatchStream>, this};
+  int last_status = 0;
+  int outstanding = 1;
+  bool has_given = false;
+
+  std::array<float, 4> values{1, 2, 3, 4};
+  std::array<std::int32_t, 4> offsets{0, 2, 2, 4};
+  std::uint8_t valid = 0b101;
+  std::array<const void*, 2> item_buffers{nullptr, values.data()};
+  std::array<const void*, 2> list_buffers{&valid, offsets.data()};
+  abi::Schema item_type{"f", "item", nullptr, 0, 0, nullptr, nullptr, nullptr, nullptr};
+  abi::Values items{4, 0, 0, 2, 0, item_buffers.data(), nullptr, nullptr, nullptr, nullptr};
+  abi::Schema* child_type = &item_type;
+  abi::Values* child = &items;
+
+  TableSource source() { return TableSource{reinterpret_cast<ArrowArrayStream*>(&stream)}; }
+
+  template <class Struct>
+  static void release(Struct* given) {
+    --static_cast<ListProducer*>(given->producer_data)->outstanding;
+    given->release = nullptr;
+  }
+  static int give_schema(abi::BatchStream* from, abi::Schema* schema) {
+    auto* self = static_cast<ListProducer*>(from->producer_data);
+    ++self->outstanding;
+    *schema = {"+l", "x", nullptr, 0, 1, &self->child_type, nullptr, release<abi::Schema>, self};
+    return 0;
+  }
+  static int give_batch(abi::BatchStream* from, abi::Values* batch) {
+    auto* self = static_cast<ListProducer*>(from->producer_data);
+    if (std::exchange(self->has_given, true)) return self->last_status;
+    ++self->outstanding;
+    *batch = {
+        3,   1, 0, 2, 1, self->list_buffers.data(), &self->child, nullptr, release<abi::Values>,
+        self};
+    return 0;
+  }
+};
+
+TEST(ArrowStream, IsTakenOverReadOnceAndReleased) {
+  ListProducer producer;
+  {
+    const TableSource source = producer.source();
+    EXPECT_ERROR(producer.source(), InvalidArgument, "released");
+    const HostArray table = read_table(source, {.nulls = Nulls::zero});
+    EXPECT_THAT(table.values<float>(), testing::ElementsAre(1, 2, 0, 0, 3, 4));
+    EXPECT_ERROR(read_table(source), InvalidArgument, "only once");
+  }
+  EXPECT_EQ(producer.outstanding, 0);
+}
+
+TEST(ArrowStream, NamesANullRowAndTheProducersFailure) {
+  ListProducer with_null;
+  EXPECT_ERROR(read_table(with_null.source()), InvalidArgument, "row 1: column 0 has no value");
+  ListProducer failing{.last_status = EIO};
+  EXPECT_ERROR(read_table(failing.source(), {.nulls = Nulls::drop}), InvalidArgument,
+               "the disk is on fire");
+  EXPECT_EQ(with_null.outstanding + failing.outstanding, 0);
+}
+
+TEST(ArrowFiles, AreReadByThePluginOrItIsAskedFor) {
+  const ScratchFolder folder;
+  const auto broken = folder.write("a.parquet", "PAR1\x15 and no footer");
+#ifdef QFERRY_HAS_ARROW
+  EXPECT_ERROR(read_table(broken), InvalidArgument, "a.parquet: Arrow cannot read it");
+  const auto path = real_data("parquet/alltypes_plain.parquet");
+  if (!exists(path)) GTEST_SKIP() << path << " is absent";
+  const HostArray table = read_table(path, {.columns = {"bigint_col", "id"}});
+  EXPECT_THAT(table.values<std::int64_t>().first(6), testing::ElementsAre(0, 4, 10, 5, 0, 6));
+#else
+  EXPECT_ERROR(read_table(broken), InvalidArgument, "install Apache Arrow");
+#endif
+}
+
+}  // namespace
+}  // namespace qferry::test

@@ -1,9 +1,0 @@
-#include <cstddef>
-
-#include "tests/table_fuzz/exercise.hpp"
-
-// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-  qferry::test::exercise_npy({data, size});
-  return 0;
-}
