@@ -192,7 +192,7 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
                                "--qubits, or --set bit_order=little|big for rows of bits"};
     }
     check_device(request.device);
-    job = [request](Team& team) { run_encode(request, team); };
+    job = [request](Communicator& comm) { run_encode(request, comm); };
   });
 }
 
@@ -217,7 +217,7 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
     if (is_same_output(request.plot, request.samples.output))
       throw CLI::ValidationError{"--plot", "it names the same file as --output"};
     check_device(request.samples.device);
-    job = [request](Team& team) { run_kernel(request, team); };
+    job = [request](Communicator& comm) { run_kernel(request, comm); };
   });
 }
 

@@ -13,7 +13,7 @@ inline constexpr int exit_usage = 2;
 
 using OwnJob = std::function<void()>;
 /// Under a launcher, the ranks do it together.
-using SharedJob = std::function<void(Team&)>;
+using SharedJob = std::function<void(Communicator&)>;
 /// Help, or a complaint about the arguments.
 struct Usage {
   int status;

@@ -43,17 +43,17 @@ void print_estimate(const detail::Job& job) {
     std::cout << "Device memory: up to " << readable_bytes(plan.device_bytes) << '\n';
 }
 
-LoadProgress screen(detail::Job& job,
-                    const std::function<void(const detail::HostBatch&)>& on_batch = {}) {
+LoadProgress validate(detail::Job& job,
+                      const std::function<void(const detail::HostBatch&)>& on_batch = {}) {
   Progress bar{"Checking"};
-  return detail::screen_whole(
+  return detail::validate_whole(
       job, [&](const LoadProgress& progress) { bar.show(progress); }, on_batch);
 }
 
 void preview(detail::Job job) {
   // Kept until every row has passed, since a state may be huge.
   std::vector<detail::ViewState> first_rows;
-  const LoadProgress progress = screen(job, [&](const detail::HostBatch& batch) {
+  const LoadProgress progress = validate(job, [&](const detail::HostBatch& batch) {
     for (std::int64_t row = 0;
          row < batch.samples.shape.rows && first_rows.size() < previewed_states; ++row) {
       first_rows.push_back(detail::slice_rows(batch.samples, row, 1));
@@ -74,7 +74,7 @@ void preview(detail::Job job) {
 
 /// Where states dwarf their samples, a pass over those costs little, and finds a late bad row
 /// early.
-bool is_worth_screening(const detail::Job& job) {
+bool is_worth_validating(const detail::Job& job) {
   return job.reader->layout.width * 64 <= state_shape(job, 1).cols;
 }
 
@@ -107,8 +107,8 @@ void encode_alone(const EncodeRequest& request) {
 
   std::optional<std::int64_t> rows =
       request.table.nulls == Nulls::drop ? std::nullopt : job.estimate.rows;
-  if (source.can_reopen && is_worth_screening(job)) {
-    rows = screen(job).rows;
+  if (source.can_reopen && is_worth_validating(job)) {
+    rows = validate(job).rows;
     job = open();
   }
   const std::string method = method_of(job);
@@ -135,39 +135,39 @@ LoadProgress write_share(detail::Job job, SharedNpy& file, bool shows_progress) 
   return pipeline.progress();
 }
 
-void encode_together(const EncodeRequest& request, Team& team) {
-  const Device device = open_for_rank(team, request.device);
+void encode_together(const EncodeRequest& request, Communicator& comm) {
+  const Device device = open_for_rank(comm, request.device);
   const Encoding encoding = Encoding::named(request.encoding, request.settings);
   const RowShare share = share_rows(
-      team, request.input,
+      comm, request.input,
       {.table = request.table, .vector_is_column = detail::recipe_of(encoding).takes_index()});
   std::optional<detail::Job> job;
-  detail::together(team, [&] {
+  detail::together(comm, [&] {
     job = open_job(request, device, share.source, share.shard);
-    if (share.count == 0 || !is_worth_screening(*job)) return;
-    detail::screen_whole(*job, {});
+    if (share.count == 0 || !is_worth_validating(*job)) return;
+    detail::validate_whole(*job, {});
     job = open_job(request, device, share.source, share.shard);
   });
   const Shape shape = state_shape(job.value(), share.total);
   const std::string method =
-      concat(method_of(*job), " and ", detail::counted(team.size() - 1, "more rank"));
+      concat(method_of(*job), " and ", detail::counted(comm.size() - 1, "more rank"));
 
-  SharedNpy file{team, request.output, shape, request.dtype, share.first, share.count};
+  SharedNpy file{comm, request.output, shape, request.dtype, share.first, share.count};
   LoadProgress progress;
-  detail::together(team, [&] {
-    if (share.count > 0) progress = write_share(*std::move(job), file, team.rank() == 0);
+  detail::together(comm, [&] {
+    if (share.count > 0) progress = write_share(*std::move(job), file, comm.rank() == 0);
   });
   file.commit();
-  print_shared_remarks(team, share, progress);
-  if (team.rank() == 0) print_written(request, shape, method);
+  print_shared_remarks(comm, share, progress);
+  if (comm.rank() == 0) print_written(request, shape, method);
 }
 
 }  // namespace
 
-void run_encode(const EncodeRequest& request, Team& team) {
-  if (team.size() > 1 && !request.output.empty() && !request.only_estimates)
-    return encode_together(request, team);
-  on_first_rank(team, [&] { encode_alone(request); });
+void run_encode(const EncodeRequest& request, Communicator& comm) {
+  if (comm.size() > 1 && !request.output.empty() && !request.only_estimates)
+    return encode_together(request, comm);
+  on_first_rank(comm, [&] { encode_alone(request); });
 }
 
 }  // namespace qferry::cli

@@ -23,6 +23,6 @@ struct EncodeRequest {
   bool only_estimates = false;
 };
 
-void run_encode(const EncodeRequest& request, Team& team);
+void run_encode(const EncodeRequest& request, Communicator& comm);
 
 }  // namespace qferry::cli

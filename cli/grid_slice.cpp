@@ -12,7 +12,7 @@ namespace qferry::cli {
 namespace {
 
 /// A wider grid is drawn at every few voxels.
-constexpr std::int64_t most_side = 4096;
+constexpr std::int64_t max_side = 4096;
 constexpr std::string_view axis_names = "xyz";
 
 /// A vector shows as its length.
@@ -51,7 +51,7 @@ void run_grid_slice(const GridRequest& request) {
                  box.max.at(normal), ", so it has no slice at ", at);
   }
 
-  const std::int64_t step = (std::max(extent(across), extent(up)) - 1) / most_side + 1;
+  const std::int64_t step = (std::max(extent(across), extent(up)) - 1) / max_side + 1;
   const Shape shape{(extent(up) - 1) / step + 1, (extent(across) - 1) / step + 1};
   std::vector<std::array<std::int32_t, 3>> voxels(shape.rows * shape.cols, {at, at, at});
   for (std::int64_t i = 0; i < std::ssize(voxels); ++i) {

@@ -21,7 +21,7 @@ constexpr Ramp rising{{{68, 1, 84}, {59, 82, 139}, {33, 145, 140}, {94, 201, 98}
 constexpr Ramp diverging{
     {{25, 70, 150}, {125, 175, 215}, {250, 250, 250}, {235, 150, 120}, {165, 20, 40}}};
 constexpr Colour not_finite{128, 128, 128};
-constexpr std::int64_t least_side = 512;
+constexpr std::int64_t min_side = 512;
 
 Colour colour_at(const Ramp& ramp, double fraction) {
   const double place = fraction * (ramp.size() - 1);
@@ -66,8 +66,7 @@ std::string write_heat_map(detail::OutputFile& file, std::span<const double> val
     low = -high;
   }
 
-  const std::int64_t zoom =
-      std::max<std::int64_t>(1, least_side / std::max(shape.rows, shape.cols));
+  const std::int64_t zoom = std::max<std::int64_t>(1, min_side / std::max(shape.rows, shape.cols));
   const Shape picture{shape.rows * zoom, shape.cols * zoom};
   std::vector<Colour> pixels;
   pixels.reserve(picture.rows * picture.cols);

@@ -38,40 +38,40 @@ struct Samples {
   std::int64_t all_rows = 0;
 };
 
-Samples read_samples(const KernelRequest& request, const Encoding& encoding, Team& team) {
+Samples read_samples(const KernelRequest& request, const Encoding& encoding, Communicator& comm) {
   const detail::ReadRequest reading{.table = request.samples.table,
                                     .vector_is_column = detail::recipe_of(encoding).takes_index()};
   Samples samples;
   const auto read_all = [&](const std::string& path) {
     const detail::Source source = *Internals::state(TableSource{path});
-    if (team.size() > 1) require_file(source);
+    if (comm.size() > 1) require_file(source);
     const auto& table =
         samples.tables.emplace_back(detail::read_whole(source, detail::renewed(reading)));
-    if (team.rank() != 0) return;
+    if (comm.rank() != 0) return;
     print_remarks(source.name, table.layout.notes);
     print_remarks(source.name, detail::remarks_on(table.rows.progress));
   };
 
   const bool has_other = !request.against.empty();
-  if (team.size() > 1 && has_other) {
-    const RowShare share = share_rows(team, request.samples.input, reading);
-    detail::together(team, [&] {
+  if (comm.size() > 1 && has_other) {
+    const RowShare share = share_rows(comm, request.samples.input, reading);
+    detail::together(comm, [&] {
       samples.tables.push_back(
           detail::read_whole(share.source, detail::renewed(reading), share.shard));
     });
-    print_shared_remarks(team, share, samples.tables.front().rows.progress);
+    print_shared_remarks(comm, share, samples.tables.front().rows.progress);
     samples.x = samples.tables.front().rows.samples;
     samples.first_row = share.first;
     samples.all_rows = share.total;
   } else {
-    detail::together(team, [&] { read_all(request.samples.input); });
+    detail::together(comm, [&] { read_all(request.samples.input); });
     const ViewState& all = samples.tables.front().rows.samples;
-    const auto [first, end] = detail::rows_of_shard(all.shape.rows, {team.rank(), team.size()});
+    const auto [first, end] = detail::rows_of_shard(all.shape.rows, {comm.rank(), comm.size()});
     samples.x = detail::slice_rows(all, first, end - first);
     samples.first_row = first;
     samples.all_rows = all.shape.rows;
   }
-  detail::together(team, [&] {
+  detail::together(comm, [&] {
     if (has_other) read_all(request.against);
     const detail::TableLayout& layout = samples.tables.front().layout;
     if (!has_other && layout.is_vector) {
@@ -80,7 +80,7 @@ Samples read_samples(const KernelRequest& request, const Encoding& encoding, Tea
     if (reading.table.columns.empty())
       detail::require_same_columns(layout.names, samples.tables.back().layout.names);
   });
-  if (has_other || team.size() > 1) samples.y = samples.tables.back().rows.samples;
+  if (has_other || comm.size() > 1) samples.y = samples.tables.back().rows.samples;
   return samples;
 }
 
@@ -91,7 +91,7 @@ FidelityPlan plan_for(Device device, const ViewState& x, const std::optional<Vie
     return FidelityPlan{device, x, y, encoding, {request.qubits, request.dtype, budget}};
   };
   if (request.memory) return within(request.memory);
-  return within(std::max(default_budget, within(std::nullopt).least_workspace_bytes()));
+  return within(std::max(default_budget, within(std::nullopt).min_workspace_bytes()));
 }
 
 Array work_out(const Stream& stream, const FidelityPlan& plan, const ViewState& x,
@@ -123,12 +123,13 @@ void set_diagonal(const Array& rows, std::int64_t first_row) {
 /// Opened before the work, so that a wrong path or a full disk is known at once.
 class KernelFile {
  public:
-  KernelFile(Team& team, const std::string& path, Shape whole, DType dtype, const Samples& samples)
-      : team_{team} {
-    if (team.size() == 1) {
+  KernelFile(Communicator& comm, const std::string& path, Shape whole, DType dtype,
+             const Samples& samples)
+      : comm_{comm} {
+    if (comm.size() == 1) {
       own_.emplace(path, whole.rows, whole.cols, dtype);
     } else {
-      shared_.emplace(team, path, whole, dtype, samples.first_row, samples.x.shape.rows);
+      shared_.emplace(comm, path, whole, dtype, samples.first_row, samples.x.shape.rows);
     }
   }
 
@@ -137,7 +138,7 @@ class KernelFile {
       own_->append(rows);
       return own_->commit();
     }
-    detail::together(team_, [&] {
+    detail::together(comm_, [&] {
       detail::download_in_pieces(Internals::state(rows),
                                  [&](auto piece) { shared_.value().append(piece); });
     });
@@ -145,25 +146,25 @@ class KernelFile {
   }
 
  private:
-  Team& team_;
+  Communicator& comm_;
   std::optional<detail::NpyWriter> own_;
   std::optional<SharedNpy> shared_;
 };
 
-void compare(const KernelRequest& request, Team& team) {
+void compare(const KernelRequest& request, Communicator& comm) {
   const EncodeRequest& options = request.samples;
-  const Device device = open_for_rank(team, options.device);
+  const Device device = open_for_rank(comm, options.device);
   const Encoding encoding = Encoding::named(options.encoding, options.settings);
-  const Samples samples = read_samples(request, encoding, team);
+  const Samples samples = read_samples(request, encoding, comm);
   std::optional<FidelityPlan> planned;
-  detail::together(team,
+  detail::together(comm,
                    [&] { planned = plan_for(device, samples.x, samples.y, encoding, options); });
   const FidelityPlan& plan = planned.value();
   const Shape whole{samples.all_rows, plan.shape().cols};
   std::string summary =
       detail::concat(detail::describe(whole, plan.dtype()), " (", encoding.name(), ", ",
                      detail::counted(plan.qubits(), "qubit"), ") on ", device.name());
-  if (team.size() > 1) summary += " and " + detail::counted(team.size() - 1, "more rank");
+  if (comm.size() > 1) summary += " and " + detail::counted(comm.size() - 1, "more rank");
   if (options.only_estimates) {
     std::cout << "Fidelities: " << summary << ", "
               << detail::readable_bytes(detail::dense_bytes(whole, plan.dtype()))
@@ -171,33 +172,33 @@ void compare(const KernelRequest& request, Team& team) {
     return;
   }
   for (const detail::WholeTable& table : samples.tables) {
-    detail::together(team, [&] {
+    detail::together(comm, [&] {
       table.rows.origins.blaming(
-          [&] { detail::screen_rows(table.rows.samples, encoding, plan.qubits()); });
+          [&] { detail::validate_rows(table.rows.samples, encoding, plan.qubits()); });
     });
   }
 
-  if (!request.names_encoding && team.rank() == 0) {
+  if (!request.names_encoding && comm.rank() == 0) {
     print_remarks(
         "", {detail::concat("using the ", encoding.name(), " encoding; name one with --encoding")});
   }
   std::optional<KernelFile> file;
-  if (!options.output.empty()) file.emplace(team, options.output, whole, plan.dtype(), samples);
+  if (!options.output.empty()) file.emplace(comm, options.output, whole, plan.dtype(), samples);
   const bool plots = !request.plot.empty();
   std::optional<detail::OutputFile> picture;
-  if (plots) on_first_rank(team, [&] { picture.emplace(request.plot, 0); });
+  if (plots) on_first_rank(comm, [&] { picture.emplace(request.plot, 0); });
   std::optional<Array> rows;
-  detail::together(team, [&] {
-    rows = work_out(Stream{device}, plan, samples.x, samples.y, team.rank() == 0);
-    if (team.size() > 1 && request.against.empty()) set_diagonal(*rows, samples.first_row);
+  detail::together(comm, [&] {
+    rows = work_out(Stream{device}, plan, samples.x, samples.y, comm.rank() == 0);
+    if (comm.size() > 1 && request.against.empty()) set_diagonal(*rows, samples.first_row);
   });
   // Neither file takes its name before both are written.
   const std::string key =
-      plots ? plot_kernel(team, rows.value(), samples.first_row, whole, picture) : "";
+      plots ? plot_kernel(comm, rows.value(), samples.first_row, whole, picture) : "";
   if (file) file->write(rows.value());
-  if (file && team.rank() == 0) std::cerr << "Wrote " << options.output << ": " << summary << '\n';
+  if (file && comm.rank() == 0) std::cerr << "Wrote " << options.output << ": " << summary << '\n';
   if (plots) {
-    on_first_rank(team, [&] {
+    on_first_rank(comm, [&] {
       picture.value().commit();
       std::cerr << "Wrote " << request.plot << ": " << key << '\n';
     });
@@ -210,10 +211,10 @@ void compare(const KernelRequest& request, Team& team) {
 
 }  // namespace
 
-void run_kernel(const KernelRequest& request, Team& team) {
+void run_kernel(const KernelRequest& request, Communicator& comm) {
   const bool writes = !request.samples.output.empty() || !request.plot.empty();
-  if (writes && !request.samples.only_estimates) return compare(request, team);
-  on_first_rank(team, [&] { compare(request, detail::alone()); });
+  if (writes && !request.samples.only_estimates) return compare(request, comm);
+  on_first_rank(comm, [&] { compare(request, detail::alone()); });
 }
 
 }  // namespace qferry::cli

@@ -13,6 +13,6 @@ struct KernelRequest {
   bool names_encoding = false;
 };
 
-void run_kernel(const KernelRequest& request, Team& team);
+void run_kernel(const KernelRequest& request, Communicator& comm);
 
 }  // namespace qferry::cli

@@ -16,7 +16,7 @@ namespace {
 using detail::Internals;
 using detail::ViewState;
 
-constexpr std::int64_t most_pixels = 2048;
+constexpr std::int64_t max_pixels = 2048;
 constexpr std::int64_t previewed_side = 8;
 
 /// Calls `use(row, col, value)` for each entry, without a whole copy on the host.
@@ -40,23 +40,23 @@ void for_each_entry(const ViewState& kernel, Use use) {
 
 }  // namespace
 
-std::string plot_kernel(Team& team, const Array& rows, std::int64_t first_row, Shape whole,
+std::string plot_kernel(Communicator& comm, const Array& rows, std::int64_t first_row, Shape whole,
                         std::optional<detail::OutputFile>& file) {
   const auto blocks = [](std::int64_t count, std::int64_t each) {
     return (count + each - 1) / each;
   };
-  const Shape block{blocks(whole.rows, most_pixels), blocks(whole.cols, most_pixels)};
+  const Shape block{blocks(whole.rows, max_pixels), blocks(whole.cols, max_pixels)};
   const Shape picture{blocks(whole.rows, block.rows), blocks(whole.cols, block.cols)};
   std::vector<double> means;
-  detail::together(team, [&] {
+  detail::together(comm, [&] {
     means.resize(picture.rows * picture.cols);
     for_each_entry(Internals::state(rows), [&](std::int64_t row, std::int64_t col, double value) {
       means[(first_row + row) / block.rows * picture.cols + col / block.cols] += value;
     });
   });
-  team.sum(means);
+  comm.sum(means);
   std::string key;
-  on_first_rank(team, [&] {
+  on_first_rank(comm, [&] {
     for (std::int64_t i = 0; i < std::ssize(means); ++i) {
       means[i] /=
           static_cast<double>(std::min(block.rows, whole.rows - i / picture.cols * block.rows) *

@@ -10,7 +10,7 @@ namespace qferry::cli {
 /// The first rank draws the whole matrix, of which each has the `rows` from `first_row` on.
 /// A pixel of a large one is the mean of a block of entries. Only the first rank has a `file`, and
 /// is given the key to the colours.
-[[nodiscard]] std::string plot_kernel(Team& team, const Array& rows, std::int64_t first_row,
+[[nodiscard]] std::string plot_kernel(Communicator& comm, const Array& rows, std::int64_t first_row,
                                       Shape whole, std::optional<detail::OutputFile>& file);
 
 void print_corner(const Array& kernel);

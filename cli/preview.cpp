@@ -17,7 +17,7 @@ namespace {
 
 using detail::concat;
 
-constexpr std::size_t most_bars = 8;
+constexpr std::size_t max_bars = 8;
 constexpr double bar_length = 40;
 
 struct Bar {
@@ -36,10 +36,10 @@ std::vector<Bar> likeliest_outcomes(const detail::ViewState& state) {
     for (const std::complex<double> amplitude : amplitudes) {
       const Bar bar{index++,
                     amplitude.real() * amplitude.real() + amplitude.imag() * amplitude.imag()};
-      if (bar.probability <= (bars.size() < most_bars ? 0 : bars.back().probability)) continue;
+      if (bar.probability <= (bars.size() < max_bars ? 0 : bars.back().probability)) continue;
       const auto likelier = [](Bar a, Bar b) { return a.probability > b.probability; };
       bars.insert(std::upper_bound(bars.begin(), bars.end(), bar, likelier), bar);
-      if (bars.size() > most_bars) bars.pop_back();
+      if (bars.size() > max_bars) bars.pop_back();
     }
   });
   return bars;

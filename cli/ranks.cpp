@@ -33,7 +33,7 @@ int launched_ranks() {
 
 }  // namespace
 
-std::unique_ptr<Team> join_ranks() {
+std::unique_ptr<Communicator> join_ranks() {
   const int ranks = launched_ranks();
   if (ranks < 2 || variable("QFERRY_ALONE") == "1") return nullptr;
   const std::filesystem::path library = detail::beside_qferry("libqferry_mpi.so");
@@ -45,35 +45,35 @@ std::unique_ptr<Team> join_ranks() {
   void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* join = loaded != nullptr ? dlsym(loaded, "qferry_join_world") : nullptr;
   if (join == nullptr) throw Error{concat("cannot load MPI: ", dlerror())};
-  std::unique_ptr<Team> team{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
-  if (team->size() != ranks) {
-    throw Error{concat(ranks, " processes were launched, but MPI counts ", team->size(),
+  std::unique_ptr<Communicator> comm{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
+  if (comm->size() != ranks) {
+    throw Error{concat(ranks, " processes were launched, but MPI counts ", comm->size(),
                        "; use the launcher of the MPI that qferry was built with, or ",
                        to_go_alone)};
   }
-  return team;
+  return comm;
 }
 
-void require_same_command(Team& team, int argc, char** argv) {
+void require_same_command(Communicator& comm, int argc, char** argv) {
   std::string words;
   for (int i = 1; i < argc; ++i) words.append(argv[i]).push_back('\0');
-  const std::vector<std::string> all = team.gather(concat(std::hash<std::string>{}(words)));
-  detail::together(team, [&] {
-    if (std::ranges::count(all, all.front()) != team.size())
+  const std::vector<std::string> all = comm.gather(concat(std::hash<std::string>{}(words)));
+  detail::together(comm, [&] {
+    if (std::ranges::count(all, all.front()) != comm.size())
       throw InvalidArgument{concat("the ranks were given different arguments; ", to_go_alone)};
   });
 }
 
-Device open_for_rank(Team& team, const std::string& name) {
+Device open_for_rank(Communicator& comm, const std::string& name) {
   std::optional<Device> named;
-  detail::together(team, [&] { named = Device::open(name); });
+  detail::together(comm, [&] { named = Device::open(name); });
   const bool is_open_choice = name == "auto" || name == "cuda" || name == "hip";
-  return is_open_choice ? detail::local_device(team) : named.value();
+  return is_open_choice ? detail::local_device(comm) : named.value();
 }
 
-void on_first_rank(Team& team, const std::function<void()>& work) {
-  detail::together(team, [&] {
-    if (team.rank() == 0) work();
+void on_first_rank(Communicator& comm, const std::function<void()>& work) {
+  detail::together(comm, [&] {
+    if (comm.rank() == 0) work();
   });
 }
 

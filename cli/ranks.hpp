@@ -8,18 +8,18 @@
 
 namespace qferry::cli {
 
-using detail::Team;
+using detail::Communicator;
 
 /// Null unless a launcher has started several processes. Throws if they cannot work together.
-[[nodiscard]] std::unique_ptr<Team> join_ranks();
+[[nodiscard]] std::unique_ptr<Communicator> join_ranks();
 
 /// Throws unless every rank was given these arguments.
-void require_same_command(Team& team, int argc, char** argv);
+void require_same_command(Communicator& comm, int argc, char** argv);
 
 /// A name without a number is that of the rank's own GPU.
-[[nodiscard]] Device open_for_rank(Team& team, const std::string& name);
+[[nodiscard]] Device open_for_rank(Communicator& comm, const std::string& name);
 
 /// For work that one process does best. The others learn how it ended.
-void on_first_rank(Team& team, const std::function<void()>& work);
+void on_first_rank(Communicator& comm, const std::function<void()>& work);
 
 }  // namespace qferry::cli

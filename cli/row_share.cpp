@@ -18,12 +18,12 @@ std::int64_t number_in(const std::string& text) {
 }
 
 /// Before any are dropped.
-std::int64_t count_all_rows(Team& team, RowShare& share, const std::string& path,
+std::int64_t count_all_rows(Communicator& comm, RowShare& share, const std::string& path,
                             const detail::ReadRequest& request) {
-  const std::vector<std::string> counts = detail::agree(team, [&]() -> std::string {
+  const std::vector<std::string> counts = detail::agree(comm, [&]() -> std::string {
     share.source = *detail::Internals::state(TableSource{path});
     require_file(share.source);
-    if (team.rank() != 0) return "";
+    if (comm.rank() != 0) return "";
     const detail::TableLayout layout =
         detail::open_reader(share.source, detail::renewed(request))->layout;
     print_remarks(share.source.name, layout.notes);
@@ -43,9 +43,10 @@ void require_file(const Source& source) {
       detail::named(source.name, "several ranks cannot read one pipe; give them a file")};
 }
 
-RowShare share_rows(Team& team, const std::string& path, const detail::ReadRequest& request) {
-  RowShare share{{}, {team.rank(), team.size()}};
-  const std::int64_t rows = count_all_rows(team, share, path, request);
+RowShare share_rows(Communicator& comm, const std::string& path,
+                    const detail::ReadRequest& request) {
+  RowShare share{{}, {comm.rank(), comm.size()}};
+  const std::int64_t rows = count_all_rows(comm, share, path, request);
   share.source.open = [open = share.source.open, rows](const detail::ReadRequest& asked) {
     std::unique_ptr<detail::Reader> reader = open(asked);
     if (reader->layout.rows.value_or(rows) != rows)
@@ -54,29 +55,29 @@ RowShare share_rows(Team& team, const std::string& path, const detail::ReadReque
     return reader;
   };
 
-  const std::vector<std::string> counts = detail::agree(team, [&] {
+  const std::vector<std::string> counts = detail::agree(comm, [&] {
     const auto [first, end] = detail::rows_of_shard(rows, share.shard);
     const bool may_drop = request.table.nulls == Nulls::drop;
     return detail::concat(may_drop ? detail::count_rows(share.source, request, share.shard).rows
                                    : end - first);
   });
-  for (int rank = 0; rank < team.size(); ++rank) {
-    if (rank == team.rank()) share.first = share.total;
+  for (int rank = 0; rank < comm.size(); ++rank) {
+    if (rank == comm.rank()) share.first = share.total;
     share.total += number_in(counts[rank]);
   }
-  share.count = number_in(counts[team.rank()]);
+  share.count = number_in(counts[comm.rank()]);
   share.dropped_rows = rows - share.total;
-  detail::together(team, [&] {
+  detail::together(comm, [&] {
     detail::require_rows(share.source.name,
                          {.rows = share.total, .dropped_rows = share.dropped_rows});
   });
   return share;
 }
 
-void print_shared_remarks(Team& team, const RowShare& share, const LoadProgress& own) {
+void print_shared_remarks(Communicator& comm, const RowShare& share, const LoadProgress& own) {
   std::array filled{static_cast<double>(own.filled_rows)};
-  team.sum(filled);
-  if (team.rank() != 0) return;
+  comm.sum(filled);
+  if (comm.rank() != 0) return;
   print_remarks(share.source.name,
                 detail::remarks_on({.dropped_rows = share.dropped_rows,
                                     .filled_rows = static_cast<std::int64_t>(filled[0]),

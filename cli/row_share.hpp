@@ -23,10 +23,10 @@ struct RowShare {
 void require_file(const detail::Source& source);
 
 /// Reads the table beforehand only if it must be counted: text, or rows that may be dropped.
-[[nodiscard]] RowShare share_rows(Team& team, const std::string& path,
+[[nodiscard]] RowShare share_rows(Communicator& comm, const std::string& path,
                                   const detail::ReadRequest& request);
 
 /// The first rank tells what all have left out or changed.
-void print_shared_remarks(Team& team, const RowShare& share, const LoadProgress& own);
+void print_shared_remarks(Communicator& comm, const RowShare& share, const LoadProgress& own);
 
 }  // namespace qferry::cli

@@ -21,7 +21,7 @@ void list_devices() {
   if (Device::best().is_cpu()) std::cout << "No GPU: " << detail::why_no_gpu() << ".\n";
 }
 
-int run(int argc, char** argv, std::unique_ptr<Team>& ranks) {
+int run(int argc, char** argv, std::unique_ptr<Communicator>& ranks) {
   const Job job = parse_arguments(argc, argv, list_devices);
   std::optional<Usage> usage;
   if (const auto* own = std::get_if<Usage>(&job)) usage = *own;
@@ -51,7 +51,8 @@ int run(int argc, char** argv, std::unique_ptr<Team>& ranks) {
 
 int qferry_run_command(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error that we can report
-  std::unique_ptr<qferry::cli::Team> ranks;  // ends last, so that no rank exits before the message
+  std::unique_ptr<qferry::cli::Communicator>
+      ranks;  // ends last, so that no rank exits before the message
   try {
     return qferry::cli::run(argc, argv, ranks);
   } catch (const std::bad_alloc&) {

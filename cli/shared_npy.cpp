@@ -34,17 +34,17 @@ void remove_at_signal(const std::string& draft) {
 
 }  // namespace
 
-SharedNpy::SharedNpy(Team& team, std::string path, Shape shape, DType dtype, std::int64_t first_row,
-                     std::int64_t rows)
-    : team_{team}, path_{std::move(path)} {
+SharedNpy::SharedNpy(Communicator& comm, std::string path, Shape shape, DType dtype,
+                     std::int64_t first_row, std::int64_t rows)
+    : comm_{comm}, path_{std::move(path)} {
   const std::string preamble = detail::npy_preamble(shape, dtype, false);
   const std::size_t bytes = detail::dense_bytes(shape, dtype);
   place_ = preamble.size() + detail::dense_bytes({first_row, shape.cols}, dtype);
   end_ = place_ + detail::dense_bytes({rows, shape.cols}, dtype);
   const std::string draft =
-      detail::agree(team, [&] { return team.rank() == 0 ? create(preamble, bytes) : ""; }).front();
+      detail::agree(comm, [&] { return comm.rank() == 0 ? create(preamble, bytes) : ""; }).front();
   if (!draft.empty()) remove_at_signal(draft);
-  detail::together(team, [&] {
+  detail::together(comm, [&] {
     descriptor_ = open((draft.empty() ? path_ : draft).c_str(), O_WRONLY | O_CLOEXEC);
     if (descriptor_ < 0) fail("; all ranks must see its folder");
   });
@@ -86,11 +86,11 @@ void SharedNpy::append(std::span<const std::byte> values) {
 }
 
 void SharedNpy::commit() {
-  detail::together(team_, [&] {
+  detail::together(comm_, [&] {
     if (place_ != end_) throw InvalidArgument{"the input changed while it was being read"};
     if (fsync(descriptor_) != 0 && errno != EINVAL) fail();  // a device has nothing to flush
   });
-  on_first_rank(team_, [&] { file_.value().commit(); });
+  on_first_rank(comm_, [&] { file_.value().commit(); });
 }
 
 }  // namespace qferry::cli

@@ -14,7 +14,7 @@ namespace qferry::cli {
 class SharedNpy {
  public:
   /// Every rank calls this, and commit().
-  SharedNpy(Team& team, std::string path, Shape shape, DType dtype, std::int64_t first_row,
+  SharedNpy(Communicator& comm, std::string path, Shape shape, DType dtype, std::int64_t first_row,
             std::int64_t rows);
   SharedNpy(const SharedNpy&) = delete;
   SharedNpy& operator=(const SharedNpy&) = delete;
@@ -27,7 +27,7 @@ class SharedNpy {
   [[nodiscard]] std::string create(const std::string& preamble, std::size_t bytes);
   [[noreturn]] void fail(const char* advice = "") const;
 
-  Team& team_;
+  Communicator& comm_;
   std::string path_;
   std::optional<detail::OutputFile> file_;  // the first rank's
   int descriptor_ = -1;

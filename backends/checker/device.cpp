@@ -11,7 +11,7 @@
 #include "core/base/thread_pool.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 namespace checker {
 namespace {
 
@@ -81,7 +81,7 @@ class CheckerDevice final : public Device, PointerQuery {
     return block;
   }
   void read_settled(void* host, const void* source, std::size_t bytes) override {
-    World::lock()->note_host_use("read of a verdict", {Region::of_bytes(source, bytes), false});
+    World::lock()->note_host_use("read of a status", {Region::of_bytes(source, bytes), false});
     std::memcpy(host, source, bytes);
   }
 
@@ -164,4 +164,4 @@ Survey open_checker() {
   return {"check", machine.devices, ""};
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

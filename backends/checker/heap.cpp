@@ -5,11 +5,11 @@
 
 #include "core/base/host_memory.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 namespace {
 
 constexpr int poison = 0xff;  // NaN in every floating-point type
-constexpr std::size_t most_idle_bytes = std::size_t{512} << 20;
+constexpr std::size_t max_idle_bytes = std::size_t{512} << 20;
 
 Operation poisoning(const char* name, void* block, std::size_t bytes) {
   return {
@@ -36,7 +36,7 @@ void* Heap::allocate(const std::shared_ptr<Line>& line, std::size_t bytes) {
   const int device = line->device;
   void* block = reuse(line, bytes);
   if (block == nullptr) {
-    if (idle_bytes_.at(device) > most_idle_bytes) trim(world);
+    if (idle_bytes_.at(device) > max_idle_bytes) trim(world);
     if (live_bytes_.at(device) + idle_bytes_.at(device) + bytes >= device_bytes_) return nullptr;
     block = detail::try_allocate_host(bytes);
     if (block == nullptr) return nullptr;
@@ -118,4 +118,4 @@ std::size_t Heap::idle_bytes(int device) const {
   return idle_bytes_.at(device);
 }
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

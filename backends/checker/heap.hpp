@@ -7,7 +7,7 @@
 #include "backends/checker/world.hpp"
 #include "core/hal/device.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 /// The memory of all the checker's devices. A freed block is poisoned, and is the first to be
 /// handed out again on its stream. Each call takes the World's lock.
@@ -55,4 +55,4 @@ class Heap {
   std::array<std::size_t, device_count> idle_bytes_{};
 };
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 namespace {
 
 using Run = std::pair<const std::byte*, const std::byte*>;
@@ -102,4 +102,4 @@ void History::forget(const Region& memory) {
   std::erase_if(entries_, [&](const Entry& entry) { return span.meets(entry.span); });
 }
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

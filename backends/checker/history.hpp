@@ -7,7 +7,7 @@
 #include "backends/checker/line.hpp"
 #include "core/base/region.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 struct Use {
   Region memory;
@@ -46,4 +46,4 @@ class History {
   std::vector<Entry> entries_;
 };
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 namespace {
 
 Region region_of(const Matrix& matrix) {
@@ -44,7 +44,8 @@ Operation encoding(const EncodeArgs& args, std::function<void()> task) {
   return {"encode", {reading(args.samples), writing(args.states)}, std::move(task)};
 }
 
-Operation summing(const SlopeArgs& args, Use states, Use cotangents, std::function<void()> task) {
+Operation summing(const GradientArgs& args, Use states, Use cotangents,
+                  std::function<void()> task) {
   return {
       "gradient", {reading(args.samples), states, cotangents, writing(args.sums)}, std::move(task)};
 }
@@ -94,33 +95,33 @@ void CheckedKernels::pauli(Stream& stream, const EncodeArgs& args, const PauliPa
   run(stream, encoding(args, [=] { cpu::pauli(args, pass); }), &args.status);
 }
 
-void CheckedKernels::product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) {
+void CheckedKernels::product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) {
   run(stream,
       {"gradient",
        {reading(args.samples), reading(args.cotangents), writing(args.sums)},
-       [=] { cpu::product_slopes(args, map); }},
+       [=] { cpu::product_gradients(args, map); }},
       &args.status);
 }
 
-void CheckedKernels::phase_slopes(Stream& stream, const SlopeArgs& args,
-                                  const std::optional<Layers>& layers) {
+void CheckedKernels::phase_gradients(Stream& stream, const GradientArgs& args,
+                                     const std::optional<Layers>& layers) {
   run(stream, summing(args, reading(args.states), reading(args.cotangents),
-                      [=] { cpu::phase_slopes(args, layers); }));
+                      [=] { cpu::phase_gradients(args, layers); }));
 }
 
-void CheckedKernels::undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) {
+void CheckedKernels::undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) {
   run(stream,
       summing(args, writing(args.states), writing(args.cotangents),
               [=] { cpu::undo_pauli(args, pass); }),
       &args.status);
 }
 
-void CheckedKernels::overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) {
+void CheckedKernels::overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) {
   run(stream, summing(args, reading(args.states), reading(args.cotangents),
                       [=] { cpu::overlaps(args, pad_with); }));
 }
 
-void CheckedKernels::project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) {
+void CheckedKernels::project(Stream& stream, const GradientArgs& args, const Matrix& gradients) {
   run(stream,
       {"gradient",
        {reading(args.states), reading(args.cotangents), reading(args.sums), writing(gradients)},
@@ -167,4 +168,4 @@ void CheckedKernels::to_dense(Stream& stream, const DenseArgs& args) {
       {"dense export", {reading(args.grid), writing(args.values)}, [=] { cpu::to_dense(args); }});
 }
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

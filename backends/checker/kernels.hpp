@@ -9,7 +9,7 @@
 #include "core/hal/gradient.hpp"
 #include "core/hal/grid.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 /// The CPU's kernels, each with the memory that it reads and writes.
 class CheckedKernels final : public EncodeKernels, public GradientKernels, public GridKernels {
@@ -25,12 +25,12 @@ class CheckedKernels final : public EncodeKernels, public GradientKernels, publi
   void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override;
   void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) override;
 
-  void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) override;
-  void phase_slopes(Stream& stream, const SlopeArgs& args,
-                    const std::optional<Layers>& layers) override;
-  void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override;
-  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override;
-  void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override;
+  void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) override;
+  void phase_gradients(Stream& stream, const GradientArgs& args,
+                       const std::optional<Layers>& layers) override;
+  void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) override;
+  void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) override;
+  void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) override;
   void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override;
 
   void gather(Stream& stream, const GatherArgs& args, std::span<const GridPiece> on_host) override;
@@ -48,4 +48,4 @@ class CheckedKernels final : public EncodeKernels, public GradientKernels, publi
   std::function<bool(const void*)> is_own_;
 };
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

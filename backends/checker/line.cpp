@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 bool Point::is_settled() const { return position <= line->settled; }
 
@@ -51,4 +51,4 @@ Clock end_of(const std::shared_ptr<Line>& line) {
   return end;
 }
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

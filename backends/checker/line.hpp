@@ -11,7 +11,7 @@
 
 #include "backends/cpu/runtime/queue.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 struct Line;
 
@@ -58,4 +58,4 @@ struct Line {
 /// All that is queued on `line`, and all that it waits for.
 [[nodiscard]] Clock end_of(const std::shared_ptr<Line>& line);
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

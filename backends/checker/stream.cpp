@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 namespace {
 
 char per_thread_sentinel = 0;
@@ -165,4 +165,4 @@ void submit(Stream& stream, Operation operation) {
   World::lock()->submit(line, std::move(operation));
 }
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

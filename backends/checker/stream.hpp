@@ -5,7 +5,7 @@
 #include "backends/checker/world.hpp"
 #include "core/hal/device.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 class OwnedLine;
 
@@ -50,4 +50,4 @@ class CheckerStream final : public Stream {
 /// Throws OrderingError.
 void submit(Stream& stream, Operation operation);
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

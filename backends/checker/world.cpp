@@ -5,9 +5,9 @@
 
 namespace qferry {
 
-CheckerCounts checker_counts() { return backend::checker::World::lock()->counts(); }
+CheckerCounts checker_counts() { return hal::checker::World::lock()->counts(); }
 
-namespace backend::checker {
+namespace hal::checker {
 
 using detail::concat;
 
@@ -112,5 +112,5 @@ void World::sync(const Clock& clock) {
   throw OrderingError{report};
 }
 
-}  // namespace backend::checker
+}  // namespace hal::checker
 }  // namespace qferry

@@ -1,6 +1,6 @@
 // The ordering checker: virtual devices on the CPU that keep only the weakest promise of any
 // vendor. Each operation declares what it reads and writes, and is judged when it is queued, so no
-// verdict depends on timing.
+// status depends on timing.
 #pragma once
 
 #include <deque>
@@ -13,7 +13,7 @@
 #include "backends/checker/history.hpp"
 #include "qferry/checker.hpp"
 
-namespace qferry::backend::checker {
+namespace qferry::hal::checker {
 
 inline constexpr int device_count = 4;
 
@@ -74,4 +74,4 @@ class World {
   CheckerCounts counts_;
 };
 
-}  // namespace qferry::backend::checker
+}  // namespace qferry::hal::checker

@@ -17,7 +17,7 @@
 #define QFERRY_UNROLL
 #endif
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Unlike std::complex, it works in device code and multiplies without a check for NaN.
 template <class Real>
@@ -54,7 +54,7 @@ QFERRY_KERNEL_INLINE Real real_overlap(Complex<Real> a, Complex<Real> b) {
 }
 /// A loss's derivative in the phase of `amplitude`.
 template <class Real>
-QFERRY_KERNEL_INLINE Real phase_slope(Complex<Real> cotangent, Complex<Real> amplitude) {
+QFERRY_KERNEL_INLINE Real phase_derivative(Complex<Real> cotangent, Complex<Real> amplitude) {
   return cotangent.im * amplitude.re - cotangent.re * amplitude.im;
 }
 template <class Real>
@@ -147,4 +147,4 @@ void visit_precision(DType dtype, Visit&& visit) {
   }
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

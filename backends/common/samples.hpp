@@ -4,7 +4,7 @@
 #include "backends/common/numbers.hpp"
 #include "core/hal/encode.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 QFERRY_KERNEL_INLINE int parts_of(const Matrix& matrix) {
   return matrix.dtype == DType::complex64 || matrix.dtype == DType::complex128 ? 2 : 1;
@@ -53,4 +53,4 @@ struct SampleRow {
   std::int64_t row;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

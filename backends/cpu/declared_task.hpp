@@ -5,7 +5,7 @@
 
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 /// A task with the memory that it uses, which only the checker looks at.
 struct DeclaredTask {
@@ -20,4 +20,4 @@ using Submit = std::function<void(Stream&, DeclaredTask)>;
 
 inline Batch one(const Matrix& matrix) { return {matrix, 1, 0}; }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -20,7 +20,7 @@
 #define QFERRY_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #endif
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 #if defined(__x86_64__)
 template <class Work>
@@ -146,4 +146,4 @@ void scale(Complex<Real>* target, const Complex<Real>* source, int count, Comple
   }
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -5,7 +5,7 @@
 #include "core/hal/grid.hpp"
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 void normalise(const EncodeArgs& args, double pad_with);
 void shift_phase(const Matrix& states, double angle);
@@ -14,11 +14,11 @@ void iqp(const EncodeArgs& args);
 void layered(const EncodeArgs& args, const Layers& layers);
 void pauli(const EncodeArgs& args, const PauliPass& pass);
 
-void product_slopes(const SlopeArgs& args, ProductMap map);
-void phase_slopes(const SlopeArgs& args, const std::optional<Layers>& layers);
-void undo_pauli(const SlopeArgs& args, const PauliPass& pass);
-void overlaps(const SlopeArgs& args, PadValue pad_with);
-void project(const SlopeArgs& args, const Matrix& gradients);
+void product_gradients(const GradientArgs& args, ProductMap map);
+void phase_gradients(const GradientArgs& args, const std::optional<Layers>& layers);
+void undo_pauli(const GradientArgs& args, const PauliPass& pass);
+void overlaps(const GradientArgs& args, PadValue pad_with);
+void project(const GradientArgs& args, const Matrix& gradients);
 void add_tiles(const Matrix& sums, const Matrix& totals);
 
 void bloch_vectors(const EncodeArgs& args, ProductMap map);
@@ -40,4 +40,4 @@ void lookup(const LookupArgs& args);
 void sample(const SampleArgs& args);
 void to_dense(const DenseArgs& args);
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

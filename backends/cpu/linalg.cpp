@@ -3,7 +3,7 @@
 #include "backends/cpu/kernels.hpp"
 #include "backends/cpu/linalg/blas.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 using cpu::one;
@@ -108,4 +108,4 @@ void HostLinalg::potrf(Stream& stream, const Panel& a, Triangle triangle,
   submit_(stream, {"Cholesky", {}, {one(a), numbers(info, DType::int32, 1)}, run});
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

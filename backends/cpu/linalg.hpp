@@ -7,7 +7,7 @@
 #include "core/hal/blas.hpp"
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 class HostLinalg final : public FidelityKernels, public CholeskyKernels, public Blas {
  public:
@@ -20,7 +20,7 @@ class HostLinalg final : public FidelityKernels, public CholeskyKernels, public 
   void square_overlaps(Stream& stream, const Matrix& overlaps, const FidelityBlock& block) override;
 
   [[nodiscard]] bool is_small(std::int64_t order, std::int64_t /*count*/) const override {
-    return order <= most_small_order;
+    return order <= max_small_order;
   }
   void factor_small(Stream& stream, const FactorArgs& args) override;
   void solve_small(Stream& stream, const Batch& factors, const Batch& right_sides) override;
@@ -45,4 +45,4 @@ class HostLinalg final : public FidelityKernels, public CholeskyKernels, public 
   Submit submit_;
 };
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

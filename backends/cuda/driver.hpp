@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 /// Null if there is no driver, or if it lacks the entry.
 inline void* find_in_driver(const char* symbol) {
@@ -25,4 +25,4 @@ struct DriverEntry {
   Function* call;
 };
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

@@ -2,9 +2,9 @@
 
 #include "core/hal/device.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 void begin_range(const char* name) noexcept { nvtxRangePushA(name); }
 void end_range() noexcept { nvtxRangePop(); }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

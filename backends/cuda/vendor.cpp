@@ -11,7 +11,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 namespace {
 
 using detail::concat;
@@ -160,4 +160,4 @@ bool is_virtual_mapping(int /*ordinal*/, const void* address) {
          driver().release_mapping.call(handle) == CUDA_SUCCESS;
 }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

@@ -6,7 +6,7 @@
 
 #include "backends/gpu/runtime/vendor.hpp"
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 inline std::vector<std::string> blas_files() {
   return {"libcublas.so." + std::to_string(CUDART_VERSION / 1000)};
@@ -32,4 +32,4 @@ inline constexpr int any_diagonal = 0;
 inline constexpr int blas_lacks_memory = 3;
 inline constexpr int solver_lacks_memory = 2;
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

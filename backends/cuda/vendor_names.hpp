@@ -11,7 +11,7 @@
 /// A runtime name that differs between vendors only in its prefix.
 #define QFERRY_GPU(name) cuda##name
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 inline constexpr const char* name = "cuda";
 inline constexpr DlpackFacts dlpack{2, StreamNumbers::defaults_are_one_and_two};  // kDLCUDA
@@ -25,11 +25,11 @@ inline bool is_legacy_stream(void* handle) {
   return handle == nullptr || handle == cudaStreamLegacy;
 }
 
-constexpr std::int64_t most_blocks(int /*threads*/) { return std::numeric_limits<int>::max(); }
+constexpr std::int64_t max_blocks(int /*threads*/) { return std::numeric_limits<int>::max(); }
 
 inline cudaError_t allocate_pinned(void** block, std::size_t bytes) {
   return cudaHostAlloc(block, bytes, cudaHostAllocPortable | cudaHostAllocMapped);
 }
 inline cudaError_t free_pinned(void* block) { return cudaFreeHost(block); }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

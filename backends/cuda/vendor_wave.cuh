@@ -5,7 +5,7 @@
 
 #include <numbers>
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 inline constexpr int wave_size = 32;
 /// Bytes of shared memory that a multiprocessor's blocks may have between them, on an H100.
@@ -25,4 +25,4 @@ __device__ __forceinline__ void sincos_half_turns(float angle, float* sine, floa
   __sincosf(angle * std::numbers::pi_v<float>, sine, cosine);
 }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

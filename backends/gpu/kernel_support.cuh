@@ -13,14 +13,14 @@
 #include "qferry/error.hpp"
 #include "vendor_wave.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
   return (count + size - 1) / size;
 }
 
 /// For a kernel whose blocks loop over the work.
-inline constexpr std::int64_t most_looping_blocks = 1 << 20;
+inline constexpr std::int64_t max_looping_blocks = 1 << 20;
 
 /// Whether neighbouring rows lie closer than neighbouring columns, as in Fortran.
 inline bool is_column_major(const Matrix& matrix) {
@@ -37,7 +37,7 @@ inline int bits_for(std::int64_t count) {
 template <class... Params>
 void launch(void (*kernel)(Params...), Stream& stream, std::int64_t blocks, int threads,
             std::type_identity_t<Params>... params) {
-  if (blocks > vendor::most_blocks(threads)) {
+  if (blocks > vendor::max_blocks(threads)) {
     throw InvalidArgument{"too many rows for one call; encode them in batches"};
   }
   const vendor::DeviceScope scope{as_gpu(stream).ordinal()};
@@ -204,4 +204,4 @@ struct States {
   [[nodiscard]] __device__ volatile Real* parts(std::int64_t at) const { return data + 2 * at; }
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

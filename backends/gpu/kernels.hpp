@@ -5,7 +5,7 @@
 #include "core/hal/grid.hpp"
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 class GpuEncodeKernels final : public EncodeKernels {
  public:
@@ -19,12 +19,12 @@ class GpuEncodeKernels final : public EncodeKernels {
 
 class GpuGradientKernels final : public GradientKernels {
  public:
-  void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) override;
-  void phase_slopes(Stream& stream, const SlopeArgs& args,
-                    const std::optional<Layers>& layers) override;
-  void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override;
-  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override;
-  void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override;
+  void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) override;
+  void phase_gradients(Stream& stream, const GradientArgs& args,
+                       const std::optional<Layers>& layers) override;
+  void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) override;
+  void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) override;
+  void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) override;
   void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override;
 };
 
@@ -72,4 +72,4 @@ class GpuShardKernels final : public ShardKernels {
 
 void launch_strided_copy(Stream& stream, Region target, Region source);
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

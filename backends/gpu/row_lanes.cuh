@@ -6,19 +6,19 @@
 
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 inline constexpr int lane_block_bits = 8;
 inline constexpr int lane_threads = 1 << lane_block_bits;
 
 /// Neighbouring threads, a tile's lanes, take its lowest bits. Each holds the values of the rest.
 struct RowLanes {
-  RowLanes(std::int64_t batch, int state_qubits, int most_tile_bits, int most_held_bits,
-           int least_lane_bits)
+  RowLanes(std::int64_t batch, int state_qubits, int max_tile_bits, int max_held_bits,
+           int min_lane_bits)
       : rows{batch},
         qubits{state_qubits},
-        bits{std::min(qubits, most_tile_bits)},
-        lane_bits{std::max(bits - most_held_bits, std::min(bits, least_lane_bits))} {}
+        bits{std::min(qubits, max_tile_bits)},
+        lane_bits{std::max(bits - max_held_bits, std::min(bits, min_lane_bits))} {}
 
   [[nodiscard]] std::int64_t blocks() const {
     return divide_up(rows << (qubits - bits), lane_threads >> lane_bits);
@@ -67,4 +67,4 @@ __device__ __forceinline__ void sum_over_lanes(T (&values)[Count], int lanes) {
   for (int i = 0; i < Count; ++i) values[i] = reduce_lanes<false>(of_wave[i][wave], waves, Sum{});
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -4,7 +4,7 @@
 
 #include "backends/gpu/kernel_support.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// A value's level is its biased exponent, with 0 kept for zero and two above for infinity and NaN.
 template <class Scalar>
@@ -64,7 +64,7 @@ struct Levels {
   }
 };
 
-inline constexpr int most_row_threads = 512;
+inline constexpr int max_row_threads = 512;
 
 /// Combines the values of each run of `lanes` threads in pairs, so that all of them get the same
 /// bits with any wave size.
@@ -77,7 +77,7 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
   }
   if constexpr (MayCrossWaves) {
     if (lanes <= vendor::wave_size) return value;
-    __shared__ T of_wave[most_row_threads / vendor::wave_size];
+    __shared__ T of_wave[max_row_threads / vendor::wave_size];
     if (thread_index() % vendor::wave_size == 0)
       of_wave[thread_index() / vendor::wave_size] = value;
     __syncthreads();
@@ -102,4 +102,4 @@ struct Sum {
   }
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

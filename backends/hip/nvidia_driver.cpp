@@ -8,9 +8,8 @@
 
 // The name is expanded first: cuda.h maps some to a later version's symbol.
 #define QFERRY_QUOTED(symbol) #symbol
-#define QFERRY_PASS_ON(name, ...)                                               \
-  static const qferry::backend::gpu::vendor::DriverEntry<decltype(name)> entry{ \
-      QFERRY_QUOTED(name)};                                                     \
+#define QFERRY_PASS_ON(name, ...)                                                                \
+  static const qferry::hal::gpu::vendor::DriverEntry<decltype(name)> entry{QFERRY_QUOTED(name)}; \
   return entry.call(__VA_ARGS__)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)

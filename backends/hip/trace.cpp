@@ -6,7 +6,7 @@ extern "C" [[gnu::weak]] int roctxRangePushA(const char* name);
 extern "C" [[gnu::weak]] int roctxRangePop();
 // NOLINTEND(readability-identifier-naming)
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 void begin_range(const char* name) noexcept {
   if (roctxRangePushA != nullptr) roctxRangePushA(name);
@@ -16,4 +16,4 @@ void end_range() noexcept {
   if (roctxRangePop != nullptr) roctxRangePop();
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

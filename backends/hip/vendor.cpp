@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 namespace {
 
 using detail::concat;
@@ -131,4 +131,4 @@ void raise_and_wait(hipStream_t stream, std::uint32_t* word, std::uint32_t raise
   check(hipStreamWaitValue32(stream, word, awaited, hipStreamWaitValueGte, ~0U), action);
 }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 // By the runtime's version, since each brings the runtime that it was built for.
 inline std::vector<std::string> blas_files() {
@@ -37,6 +37,6 @@ inline constexpr int any_diagonal = 131;
 inline constexpr int blas_lacks_memory = 2;
 inline constexpr int solver_lacks_memory = 2;
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor
 
 #endif

@@ -11,7 +11,7 @@
 /// A runtime name that differs between vendors only in its prefix.
 #define QFERRY_GPU(name) hip##name
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 inline constexpr const char* name = "hip";
 #ifdef __HIP_PLATFORM_NVIDIA__
@@ -29,7 +29,7 @@ inline hipStream_t legacy_stream() { return nullptr; }
 inline bool is_legacy_stream(void* handle) { return reinterpret_cast<std::uintptr_t>(handle) <= 1; }
 
 /// AMD counts a launch's threads, not its blocks, in 32 bits.
-constexpr std::int64_t most_blocks(int threads) {
+constexpr std::int64_t max_blocks(int threads) {
   return std::numeric_limits<std::uint32_t>::max() / threads;
 }
 
@@ -40,4 +40,4 @@ inline hipError_t allocate_pinned(void** block, std::size_t bytes) {
 }
 inline hipError_t free_pinned(void* block) { return hipHostFree(block); }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

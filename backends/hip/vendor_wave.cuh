@@ -7,7 +7,7 @@
 #include "backends/cuda/vendor_wave.cuh"
 #else
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 // For device code alone: one build may hold both kinds. HIP runs RDNA only with 32 lanes.
 #ifdef __GFX9__
@@ -34,6 +34,6 @@ __device__ __forceinline__ void sincos_half_turns(float angle, float* sine, floa
   sincospif(angle, sine, cosine);
 }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor
 
 #endif

@@ -19,7 +19,7 @@
 namespace qferry::bench {
 namespace {
 
-namespace gpu = backend::gpu;
+namespace gpu = hal::gpu;
 using Handle = nanovdb::GridHandle<nanovdb::HostBuffer>;
 using DeviceHandle = nanovdb::GridHandle<nanovdb::cuda::DeviceBuffer>;
 using Point = std::array<float, 3>;

@@ -41,15 +41,15 @@ const char* host_cost(const char* encoding_name, std::int64_t rows, const float*
   return bench::error_of([&] {
     const Device device = Device::best();
     const Stream stream{device};
-    auto* native = static_cast<backend::gpu::NativeStream>(stream.native_handle());
+    auto* native = static_cast<hal::gpu::NativeStream>(stream.native_handle());
     const Encoding encoding = Encoding::named(encoding_name);
     std::vector<double> launches(101);
     std::vector<double> calls(launches.size());
     for (std::size_t round = 0; round < calls.size(); ++round) {
       launches[round] = microseconds_per_call(stream, [&] {
-        backend::gpu::check(QFERRY_GPU(LaunchKernel)(reinterpret_cast<const void*>(do_nothing), 1,
-                                                     1, nullptr, 0, native),
-                            "launching an empty kernel");
+        hal::gpu::check(QFERRY_GPU(LaunchKernel)(reinterpret_cast<const void*>(do_nothing), 1, 1,
+                                                 nullptr, 0, native),
+                        "launching an empty kernel");
       });
       calls[round] = microseconds_per_call(stream, [&] {
         static_cast<void>(encode_into(stream, device_view(device, samples, {rows, width}),

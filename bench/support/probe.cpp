@@ -11,7 +11,7 @@
 namespace {
 
 using qferry::bench::error_of;
-namespace cpu = qferry::backend::cpu;
+namespace cpu = qferry::hal::cpu;
 
 std::optional<qferry::Stream> stream;
 std::optional<qferry::Completion> latest;
@@ -38,7 +38,7 @@ void on_all_threads(std::int64_t bytes, const Work& work) {
 
 /// Moves through stores that go around the cache, which the C library uses only on some processors.
 void stream_from(char* target, const char* source, std::int64_t source_step, std::int64_t bytes) {
-  using Element = qferry::backend::Complex<double>;
+  using Element = qferry::hal::Complex<double>;
   constexpr std::int64_t run = 256;
   const cpu::States<double> states{{target, qferry::DType::complex128, 1, bytes / 16, 0, 1}, true};
   for (std::int64_t at = 0; at < bytes / 16; at += run) {

@@ -27,7 +27,7 @@ extern "C" {
 
 const char* plain_copy(void* target, const void* source, std::int64_t bytes) {
   return bench::error_of([&] {
-    using backend::gpu::check;
+    using hal::gpu::check;
     check(QFERRY_GPU(Memcpy)(target, source, bytes, QFERRY_GPU(MemcpyDefault)), "copying");
     check(QFERRY_GPU(StreamSynchronize)(nullptr), "copying");
   });

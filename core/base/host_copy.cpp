@@ -8,7 +8,7 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Region;
+using hal::Region;
 
 constexpr std::int64_t grain_bytes = std::int64_t{256} << 10;
 

@@ -5,6 +5,6 @@
 namespace qferry::detail {
 
 /// Copies between two regions of host memory with one shape, on all threads.
-void copy_elements(const backend::Region& target, const backend::Region& source);
+void copy_elements(const hal::Region& target, const hal::Region& source);
 
 }  // namespace qferry::detail

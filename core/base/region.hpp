@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// The bytes of a matrix, whose steps count bytes and may be negative.
 struct Region {
@@ -41,4 +41,4 @@ struct Region {
   return region;
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -18,7 +18,7 @@
 namespace qferry::detail {
 namespace {
 
-constexpr int most_threads = 4096;
+constexpr int max_threads = 4096;
 
 struct Loop {
   std::int64_t count;
@@ -83,9 +83,9 @@ int choose_thread_count() {
   if (const char* setting = std::getenv("QFERRY_CPU_THREADS");
       setting != nullptr && *setting != 0) {
     const int count = parse_whole<int>(setting).value_or(0);
-    if (count < 1 || count > most_threads) {
+    if (count < 1 || count > max_threads) {
       throw InvalidArgument{
-          concat("QFERRY_CPU_THREADS is '", setting, "'; give a number from 1 to ", most_threads)};
+          concat("QFERRY_CPU_THREADS is '", setting, "'; give a number from 1 to ", max_threads)};
     }
     return count;
   }

@@ -10,7 +10,7 @@
 namespace qferry::detail {
 namespace {
 
-class Alone final : public Team {
+class Alone final : public Communicator {
  public:
   [[nodiscard]] int rank() const override { return 0; }
   [[nodiscard]] int size() const override { return 1; }
@@ -80,36 +80,36 @@ std::string answer_to(const std::function<std::string()>& work) {
 
 }  // namespace
 
-Team& alone() {
-  static auto* const team = new Alone;
-  return *team;
+Communicator& alone() {
+  static auto* const comm = new Alone;
+  return *comm;
 }
 
-std::vector<std::string> agree(Team& team, const std::function<std::string()>& work) {
-  if (team.size() == 1) return {work()};
-  std::vector<std::string> answers = team.gather(answer_to(work));
+std::vector<std::string> agree(Communicator& comm, const std::function<std::string()>& work) {
+  if (comm.size() == 1) return {work()};
+  std::vector<std::string> answers = comm.gather(answer_to(work));
   for (std::size_t rank = 0; rank < answers.size(); ++rank) {
     const std::string& answer = answers[rank];
     if (static_cast<Answer>(answer.front()) == Answer::done) continue;
-    const bool is_of_all = std::ranges::count(answers, answer) == team.size();
-    team.has_failed_together = true;
+    const bool is_of_all = std::ranges::count(answers, answer) == comm.size();
+    comm.has_failed_together = true;
     throw_answer(answer, is_of_all ? "" : concat(" (rank ", rank, ')'));
   }
   for (std::string& answer : answers) answer.erase(0, 1);
   return answers;
 }
 
-void together(Team& team, const std::function<void()>& work) {
-  agree(team, [&] {
+void together(Communicator& comm, const std::function<void()>& work) {
+  agree(comm, [&] {
     work();
     return std::string{};
   });
 }
 
-Device local_device(Team& team) {
-  const auto turn = static_cast<std::size_t>(team.rank_on_node());
+Device local_device(Communicator& comm) {
+  const auto turn = static_cast<std::size_t>(comm.rank_on_node());
   std::vector<Device> devices;
-  together(team, [&] { devices = Device::all(); });
+  together(comm, [&] { devices = Device::all(); });
   return devices.size() == 1 ? devices.front() : devices[turn % (devices.size() - 1)];
 }
 

@@ -12,7 +12,7 @@
 namespace qferry::detail {
 
 /// Every rank makes each call that is not const, in the same order.
-class Team : public backend::Interface {
+class Communicator : public hal::Interface {
  public:
   [[nodiscard]] virtual int rank() const = 0;
   [[nodiscard]] virtual int size() const = 0;
@@ -31,17 +31,17 @@ class Team : public backend::Interface {
 };
 
 /// A process by itself.
-[[nodiscard]] Team& alone();
+[[nodiscard]] Communicator& alone();
 
 /// Gives what `work` gave on each rank. If it threw on any, all throw the lowest one's error.
-std::vector<std::string> agree(Team& team, const std::function<std::string()>& work);
+std::vector<std::string> agree(Communicator& comm, const std::function<std::string()>& work);
 /// The same, for work that gives nothing.
-void together(Team& team, const std::function<void()>& work);
+void together(Communicator& comm, const std::function<void()>& work);
 
 /// A node's ranks take its GPUs in turn.
-[[nodiscard]] Device local_device(Team& team);
+[[nodiscard]] Device local_device(Communicator& comm);
 
 }  // namespace qferry::detail
 
-/// Of libqferry_mpi.so, for the command. Starts MPI, which ends with the team.
-extern "C" qferry::detail::Team* qferry_join_world();
+/// Of libqferry_mpi.so, for the command. Starts MPI, which ends with the communicator.
+extern "C" qferry::detail::Communicator* qferry_join_world();

@@ -20,8 +20,8 @@
 namespace qferry::detail {
 namespace {
 
-int top_qubits_of(const Team& team) {
-  const auto ranks = static_cast<unsigned>(team.size());
+int top_qubits_of(const Communicator& comm) {
+  const auto ranks = static_cast<unsigned>(comm.size());
   if (!std::has_single_bit(ranks))
     throw InvalidArgument{concat("a state is sharded over 1, 2, 4, 8, ... ranks, not ", ranks)};
   return std::countr_zero(ranks);
@@ -56,11 +56,11 @@ std::string text_of(const EncodePlan::Form& form) {
   std::ostringstream text;
   text << std::hexfloat;
   if (const auto* amplitude = std::get_if<Amplitude>(&form)) text << amplitude->pad_with;
-  if (const auto* map = std::get_if<backend::ProductMap>(&form))
+  if (const auto* map = std::get_if<hal::ProductMap>(&form))
     text << static_cast<int>(map->kind) << map->scale << ' ' << map->reps;
-  if (const auto* layers = std::get_if<backend::Layers>(&form)) {
+  if (const auto* layers = std::get_if<hal::Layers>(&form)) {
     text << layers->angles.scale << ' ' << layers->reps;
-    for (const backend::QubitMask mask : layers->partners) text << ' ' << mask;
+    for (const hal::QubitMask mask : layers->partners) text << ' ' << mask;
   }
   return text.str();
 }
@@ -69,14 +69,14 @@ std::string text_of(const EncodePlan::Form& form) {
 /// when it is made, before the ranks depend on each other.
 class ShardWork {
  public:
-  ShardWork(Team& team, const Stream& stream, const ConstView& samples,
+  ShardWork(Communicator& comm, const Stream& stream, const ConstView& samples,
             const std::optional<View>& target, const Encoding& encoding,
             const EncodeOptions& options)
-      : team_{team},
+      : comm_{comm},
         stream_{stream},
         samples_{Internals::state(samples)},
-        plan_{plan_for_shards(samples, encoding, options.qubits, top_qubits_of(team))},
-        low_qubits_{plan_.qubits() - top_qubits_of(team)} {
+        plan_{plan_for_shards(samples, encoding, options.qubits, top_qubits_of(comm))},
+        low_qubits_{plan_.qubits() - top_qubits_of(comm)} {
     check_for_kernel(samples_, stream, "samples");
     wait_for_writes(samples_);
     if (lacks_angles(encoding, samples_.shape, plan_.qubits()))
@@ -97,10 +97,10 @@ class ShardWork {
     if (!is_row_major(shard_) || !is_in_reach(shard_, stream))
       throw InvalidArgument{
           concat("a shard is row-major, without gaps, and on ", stream.device().name())};
-    const auto* layers = std::get_if<backend::Layers>(&plan_.form());
+    const auto* layers = std::get_if<hal::Layers>(&plan_.form());
     layer_count_ = layers != nullptr ? layers->reps : 1;
-    if (team.size() > 1 && (layer_count_ > 1 || std::holds_alternative<Iqp>(plan_.form())))
-      top_hadamards_.emplace(team, stream, shard_);
+    if (comm.size() > 1 && (layer_count_ > 1 || std::holds_alternative<Iqp>(plan_.form())))
+      top_hadamards_.emplace(comm, stream, shard_);
   }
 
   [[nodiscard]] std::int64_t length() const { return shard_.shape.cols; }
@@ -111,7 +111,7 @@ class ShardWork {
     std::optional<Operation> operation;
     own([&] { operation.emplace(stream_).write_in_place(shard_); });
     if (const auto* amplitude = std::get_if<Amplitude>(&plan_.form())) {
-      normalise_shard(team_, own, stream_, samples_, amplitude->pad_with, shard_);
+      normalise_shard(comm_, own, stream_, samples_, amplitude->pad_with, shard_);
     } else {
       // iqp ends with Hadamard gates, where the other circuits start each layer with them.
       for (int layer = 0; layer < layer_count_; ++layer) {
@@ -121,7 +121,7 @@ class ShardWork {
       }
     }
     own([&] { operation->finish()->wait(); });
-    own.settle(team_);
+    own.settle(comm_);
   }
 
   /// A line for people and a digest, which must be the same on every rank.
@@ -135,14 +135,14 @@ class ShardWork {
     std::vector<double> values(samples_.shape.rows * samples_.shape.cols);
     const ViewState wide = row_major_view(values.data(), DType::float64, samples_.shape);
     convert(wide, Internals::state(ConstView{given}));
-    screen_rows(wide, encoding, plan_.qubits());
-    split_ = split_for_rank(plan_, wide, low_qubits_, team_.rank());
+    validate_rows(wide, encoding, plan_.qubits());
+    split_ = split_for_rank(plan_, wide, low_qubits_, comm_.rank());
     return concat(' ', std::hash<std::string_view>{}({reinterpret_cast<const char*>(values.data()),
                                                       values.size() * sizeof(double)}));
   }
 
   template <class T>
-  [[nodiscard]] backend::Matrix upload(Fence& fence, const std::vector<T>& values) const {
+  [[nodiscard]] hal::Matrix upload(Fence& fence, const std::vector<T>& values) const {
     const std::int64_t rows = shard_.shape.rows;
     const auto copy = std::make_shared<const Array>(
         stream_, host_view(values.data(), {rows, std::ssize(values) / rows}));
@@ -152,8 +152,8 @@ class ShardWork {
   }
 
   void run_layer(int layer) const {
-    backend::Device& device = backend_of(stream_.device());
-    backend::Stream& queue = backend_of(stream_);
+    hal::Device& device = backend_of(stream_.device());
+    hal::Stream& queue = backend_of(stream_);
     std::vector<std::complex<double>> factors = split_.factors;
     const std::size_t width = factors.size() / shard_.shape.rows;
     for (std::size_t at = 0; at < factors.size() && layer == 0; at += width)
@@ -161,17 +161,17 @@ class ShardWork {
 
     Fence fence{stream_};
     const auto status = state_of(stream_.device()).statuses.take(fence, plan_.qubits());
-    const backend::EncodeArgs args{upload(fence, split_.low_samples),
-                                   matrix_of(shard_, 0, shard_.shape.rows), low_qubits_,
-                                   status->word()};
+    const hal::EncodeArgs args{upload(fence, split_.low_samples),
+                               matrix_of(shard_, 0, shard_.shape.rows), low_qubits_,
+                               status->word()};
     EncodePlan::Form form = split_.low_form;
-    if (layer > 0) std::get<backend::Layers>(form).start = backend::Layers::Start::from_states;
+    if (layer > 0) std::get<hal::Layers>(form).start = hal::Layers::Start::from_states;
     launch_form(form, stream_, args);
-    if (team_.size() > 1)
+    if (comm_.size() > 1)
       device.shard_kernels().turn_rows(queue, upload(fence, factors), args.states);
   }
 
-  Team& team_;
+  Communicator& comm_;
   Stream stream_;
   ViewState samples_;
   EncodePlan plan_;
@@ -196,8 +196,8 @@ void require_same_call(const std::vector<std::string>& summaries) {
 }
 
 /// Padding belongs at the end of a row, and not at the end of each rank's columns.
-void require_whole_rows(Team& team, std::int64_t width, std::int64_t length) {
-  const std::vector<std::string> widths = team.gather(concat(width));
+void require_whole_rows(Communicator& comm, std::int64_t width, std::int64_t length) {
+  const std::vector<std::string> widths = comm.gather(concat(width));
   for (std::size_t rank = 1; rank < widths.size(); ++rank) {
     if (widths[rank] == "0" || widths[rank - 1] == concat(length)) continue;
     throw InvalidArgument{concat("wrong width: rank ", rank, " has columns, so rank ", rank - 1,
@@ -207,22 +207,22 @@ void require_whole_rows(Team& team, std::int64_t width, std::int64_t length) {
 
 }  // namespace
 
-std::optional<Array> encode_shard(Team& team, const Stream& stream, const ConstView& samples,
-                                  const std::optional<View>& target, const Encoding& encoding,
-                                  EncodeOptions options) {
+std::optional<Array> encode_shard(Communicator& comm, const Stream& stream,
+                                  const ConstView& samples, const std::optional<View>& target,
+                                  const Encoding& encoding, EncodeOptions options) {
   const Trace trace{"qferry::encode_shard"};
   std::optional<ShardWork> work;
-  require_same_call(agree(team, [&] {
+  require_same_call(agree(comm, [&] {
     refuse_capture(stream, "encoding a shard");
     if (target) {
       const int own_qubits =
           qubits_of_states(Internals::state(*target), Internals::state(samples), "states");
-      options = {own_qubits + top_qubits_of(team), target->dtype()};
+      options = {own_qubits + top_qubits_of(comm), target->dtype()};
     }
-    return work.emplace(team, stream, samples, target, encoding, options).summary;
+    return work.emplace(comm, stream, samples, target, encoding, options).summary;
   }));
   if (recipe_of(encoding).kind == EncodingKind::amplitude)
-    require_whole_rows(team, samples.shape().cols, work->length());
+    require_whole_rows(comm, samples.shape().cols, work->length());
   work->run();
   return work->array;
 }

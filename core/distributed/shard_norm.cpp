@@ -14,9 +14,9 @@
 namespace qferry::detail {
 namespace {
 
-using backend::SquareSums;
+using hal::SquareSums;
 
-backend::Matrix all_of(const ViewState& view) { return matrix_of(view, 0, view.shape.rows); }
+hal::Matrix all_of(const ViewState& view) { return matrix_of(view, 0, view.shape.rows); }
 
 /// Calls `use(part, first_col)`, at least once. Host memory goes to a GPU a sixteenth at a time.
 template <class Use>
@@ -38,8 +38,8 @@ void for_each_part(const Stream& stream, const ViewState& samples, const Use& us
 void add_sums(Fence& fence, const ViewState& part, std::vector<double>& totals) {
   if (part.shape.cols == 0) return;
   const Stream& stream = fence.stream();
-  backend::Device& device = backend_of(stream.device());
-  const std::int64_t tiles = ((part.shape.cols - 1) >> backend::square_tile_bits) + 1;
+  hal::Device& device = backend_of(stream.device());
+  const std::int64_t tiles = ((part.shape.cols - 1) >> hal::square_tile_bits) + 1;
   const ViewState of_tiles =
       allocate_matrix(stream, {part.shape.rows * tiles, SquareSums::count}, DType::float64);
   const Array of_rows{stream, {part.shape.rows, SquareSums::count}, DType::float64};
@@ -67,16 +67,16 @@ std::vector<double> factors_of(const std::vector<double>& totals) {
   for (std::size_t at = 0; at < totals.size(); at += SquareSums::count) {
     const SquareSums sums{totals[at], totals[at + 1], totals[at + 2], totals[at + 3],
                           totals[at + 4]};
-    const auto reject = [&](backend::Fault fault) {
+    const auto reject = [&](hal::Fault fault) {
       throw BadRow{std::ssize(factors) / 2, describe(fault, 0)};
     };
-    if (sums.nans > 0) reject(backend::Fault::nan);
-    if (sums.infinities > 0) reject(backend::Fault::infinity);
+    if (sums.nans > 0) reject(hal::Fault::nan);
+    if (sums.infinities > 0) reject(hal::Fault::infinity);
     const auto [scale, squares] =
         sums.large > 0    ? std::pair{1 / shift, sums.large + sums.middle / shift / shift}
         : sums.middle > 0 ? std::pair{1.0, sums.middle + sums.small / shift / shift}
                           : std::pair{shift, sums.small};
-    if (squares == 0) reject(backend::Fault::zero_norm);
+    if (squares == 0) reject(hal::Fault::zero_norm);
     factors.insert(factors.end(), {scale, 1 / std::sqrt(squares)});
   }
   return factors;
@@ -84,8 +84,9 @@ std::vector<double> factors_of(const std::vector<double>& totals) {
 
 }  // namespace
 
-void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const ViewState& samples,
-                     std::complex<double> pad_with, const ViewState& shard) {
+void normalise_shard(Communicator& comm, OwnSteps& own, const Stream& stream,
+                     const ViewState& samples, std::complex<double> pad_with,
+                     const ViewState& shard) {
   const auto [rows, length] = shard.shape;
   std::vector<double> totals(rows * SquareSums::count);
   own([&] {
@@ -96,8 +97,8 @@ void normalise_shard(Team& team, OwnSteps& own, const Stream& stream, const View
     add_padding(std::abs(pad_with), length - samples.shape.cols, totals);
   });
   // Or a rank that has failed would make the others blame a row for having no length.
-  own.settle(team);
-  team.sum(totals);
+  own.settle(comm);
+  comm.sum(totals);
 
   own([&] {
     const std::vector<double> on_host = factors_of(totals);

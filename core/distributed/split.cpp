@@ -19,8 +19,8 @@ class Splitter {
         low_{low_qubits},
         rank_{rank} {}
 
-  Split operator()(backend::ProductMap map) const {
-    const bool is_index = map.kind == backend::ProductKind::basis;
+  Split operator()(hal::ProductMap map) const {
+    const bool is_index = map.kind == hal::ProductKind::basis;
     Split split{map, {}, {}};
     std::vector<double> top;
     for (std::int64_t row = 0; row < samples_.rows; ++row) {
@@ -60,11 +60,11 @@ class Splitter {
     return split;
   }
 
-  Split operator()(const backend::Layers& layers) const {
-    backend::Layers low_layer = layers;
+  Split operator()(const hal::Layers& layers) const {
+    hal::Layers low_layer = layers;
     low_layer.reps = 1;
     for (int k = 0; k < qubits_; ++k)
-      low_layer.partners[k] &= k < low_ ? (backend::QubitMask{1} << low_) - 1 : 0;
+      low_layer.partners[k] &= k < low_ ? (hal::QubitMask{1} << low_) - 1 : 0;
     Split split{low_layer, {}, {}, top_scale()};
     split.factors.resize(samples_.rows * (1 + low_), 1);
     for (std::int64_t row = 0; row < samples_.rows; ++row) {
@@ -95,13 +95,12 @@ class Splitter {
   [[nodiscard]] double top_scale() const { return std::sqrt(std::ldexp(1, low_ - qubits_)); }
 
   static Unit unit(double angle, std::int64_t row) {
-    if (!std::isfinite(angle)) throw BadRow{row, describe(backend::Fault::overflow, 0)};
+    if (!std::isfinite(angle)) throw BadRow{row, describe(hal::Fault::overflow, 0)};
     return std::polar(1.0, angle);
   }
 
   /// A rotation turns the amplitudes in which an odd number of its qubits are 1.
-  void add_rotation(backend::Angles angles, std::int64_t row, int low, int high,
-                    Unit* factors) const {
+  void add_rotation(hal::Angles angles, std::int64_t row, int low, int high, Unit* factors) const {
     const double size =
         low == high ? value(row, low)
                     : (angles.origin - value(row, low)) * (angles.origin - value(row, high));
@@ -113,7 +112,7 @@ class Splitter {
   }
 
   /// The rank's amplitude in each product of the top qubits, which the CPU's kernel makes.
-  [[nodiscard]] std::vector<Unit> own_amplitudes(backend::ProductMap map,
+  [[nodiscard]] std::vector<Unit> own_amplitudes(hal::ProductMap map,
                                                  std::vector<double>& top) const {
     const std::int64_t rows = samples_.rows;
     const std::int64_t width = std::ssize(top) / rows;
@@ -139,7 +138,7 @@ class Splitter {
     return states;
   }
 
-  backend::Matrix samples_;
+  hal::Matrix samples_;
   int qubits_;
   int low_;
   int rank_;

@@ -19,7 +19,7 @@ struct Split {
   double first_scale = 1;
 };
 
-/// `samples` are row-major float64 on the host, and screened. `plan` is of a product, iqp or
+/// `samples` are row-major float64 on the host, and validated. `plan` is of a product, iqp or
 /// layers. Throws BadRow for an angle that overflows.
 [[nodiscard]] Split split_for_rank(const EncodePlan& plan, const ViewState& samples, int low_qubits,
                                    int rank);

@@ -6,8 +6,8 @@
 
 namespace qferry::detail {
 
-/// A rank's own steps, between the team's. After one has failed the rest are left out, while the
-/// rank goes on with the team's, so that none waits for it in vain.
+/// A rank's own steps, between the communicator's. After one has failed the rest are left out,
+/// while the rank goes on with the communicator's, so that none waits for it in vain.
 class OwnSteps {
  public:
   template <class Step>
@@ -20,8 +20,8 @@ class OwnSteps {
   }
 
   /// Throws on every rank what any has met.
-  void settle(Team& team) const {
-    together(team, [this] {
+  void settle(Communicator& comm) const {
+    together(comm, [this] {
       if (failure_) std::rethrow_exception(failure_);
     });
   }

@@ -14,9 +14,9 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t most_piece_bytes = std::size_t{64} << 20;
+constexpr std::size_t max_piece_bytes = std::size_t{64} << 20;
 /// Below this, the calls would cost more than their bytes.
-constexpr std::size_t least_piece_bytes = std::size_t{16} << 10;
+constexpr std::size_t min_piece_bytes = std::size_t{16} << 10;
 
 /// MPI libraries cannot always share a pool's memory between processes. These blocks are kept.
 ViewState shareable_block(Device device, std::size_t bytes) {
@@ -28,7 +28,7 @@ ViewState shareable_block(Device device, std::size_t bytes) {
   const std::lock_guard lock{idle->mutex};
   std::vector<void*>* same = &idle->blocks[{&backend_of(device), bytes}];
   if (same->empty())
-    same->push_back(backend_of(device).allocate_permanent(bytes, backend::Placement::shareable));
+    same->push_back(backend_of(device).allocate_permanent(bytes, hal::Placement::shareable));
   ViewState view = row_major_view(same->back(), DType::uint8, {});
   same->pop_back();
   view.owner = std::shared_ptr<void>{view.data, [same](void* block) {
@@ -40,17 +40,16 @@ ViewState shareable_block(Device device, std::size_t bytes) {
 
 }  // namespace
 
-TopHadamards::TopHadamards(Team& team, const Stream& stream, const ViewState& shard)
-    : team_{team}, stream_{stream}, shard_{shard} {
-  const std::size_t least = std::max(least_piece_bytes, team.size() * size_of(shard.dtype));
+TopHadamards::TopHadamards(Communicator& comm, const Stream& stream, const ViewState& shard)
+    : comm_{comm}, stream_{stream}, shard_{shard} {
+  const std::size_t least = std::max(min_piece_bytes, comm.size() * size_of(shard.dtype));
   const std::size_t bytes = std::max(
-      least,
-      std::min(std::bit_floor(dense_bytes(shard.shape, shard.dtype) / 16), most_piece_bytes));
-  block_length_ = static_cast<std::int64_t>(bytes / size_of(shard.dtype)) / team.size();
+      least, std::min(std::bit_floor(dense_bytes(shard.shape, shard.dtype) / 16), max_piece_bytes));
+  block_length_ = static_cast<std::int64_t>(bytes / size_of(shard.dtype)) / comm.size();
 
   const Device device = stream.device();
   const Shape shape{static_cast<std::int64_t>(bytes), 1};
-  const bool is_staged = !device.is_cpu() && !team.reaches(device);
+  const bool is_staged = !device.is_cpu() && !comm.reaches(device);
   for (ViewState* buffer : {&first_, &second_}) {
     if (device.is_cpu()) {
       *buffer = allocate_matrix(stream, shape, DType::uint8);
@@ -68,7 +67,7 @@ void TopHadamards::apply(OwnSteps& own) const {
     for (const ViewState* buffer : {&first_, &second_, &mixed_}) use(*fence, *buffer);
   });
   const std::int64_t length = shard_.shape.rows * shard_.shape.cols;
-  const std::int64_t piece = block_length_ * team_.size();
+  const std::int64_t piece = block_length_ * comm_.size();
   for (std::int64_t done = 0; done < length; done += piece) {
     apply_to_piece(own, static_cast<std::byte*>(shard_.data) + done * size_of(shard_.dtype),
                    std::min(piece, length - done));
@@ -76,11 +75,11 @@ void TopHadamards::apply(OwnSteps& own) const {
 }
 
 void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t count) const {
-  backend::Device& device = backend_of(stream_.device());
-  backend::Stream& queue = backend_of(stream_);
-  const std::int64_t block = (count + team_.size() - 1) / team_.size();
+  hal::Device& device = backend_of(stream_.device());
+  hal::Stream& queue = backend_of(stream_);
+  const std::int64_t block = (count + comm_.size() - 1) / comm_.size();
   const std::size_t block_bytes = dense_bytes({1, block}, shard_.dtype);
-  const std::size_t all_bytes = block_bytes * team_.size();
+  const std::size_t all_bytes = block_bytes * comm_.size();
   const std::size_t used_bytes = dense_bytes({1, count}, shard_.dtype);
   const bool is_staged = mixed_.data != second_.data;
 
@@ -89,15 +88,15 @@ void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t 
     device.copy(queue, first_.data, piece, used_bytes);
     queue.sync();
   });
-  team_.exchange(first_.data, second_.data, block_bytes);
+  comm_.exchange(first_.data, second_.data, block_bytes);
   own([&] {
     if (is_staged) device.copy(queue, mixed_.data, second_.data, all_bytes);
     device.shard_kernels().mix_rows(queue,
-                                    {mixed_.data, shard_.dtype, team_.size(), block, block, 1});
+                                    {mixed_.data, shard_.dtype, comm_.size(), block, block, 1});
     if (is_staged) device.copy(queue, second_.data, mixed_.data, all_bytes);
     queue.sync();
   });
-  team_.exchange(second_.data, first_.data, block_bytes);
+  comm_.exchange(second_.data, first_.data, block_bytes);
   own([&] { device.copy(queue, piece, first_.data, used_bytes); });
 }
 

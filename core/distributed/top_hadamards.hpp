@@ -12,7 +12,7 @@ namespace qferry::detail {
 class TopHadamards {
  public:
   /// Takes the memory for the pieces: 3/16 of a large shard's at most. Calls no other rank.
-  TopHadamards(Team& team, const Stream& stream, const ViewState& shard);
+  TopHadamards(Communicator& comm, const Stream& stream, const ViewState& shard);
 
   /// In the order of the stream, which the caller has ordered with the shard's.
   void apply(OwnSteps& own) const;
@@ -20,11 +20,11 @@ class TopHadamards {
  private:
   void apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t count) const;
 
-  Team& team_;
+  Communicator& comm_;
   Stream stream_;
   ViewState shard_;
   std::int64_t block_length_;
-  /// What the team reads and writes: pinned memory, unless it reaches the device's.
+  /// What the communicator reads and writes: pinned memory, unless it reaches the device's.
   ViewState first_;
   ViewState second_;
   /// Where the kernels work: `second_` if they can.

@@ -8,7 +8,7 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Layers;
+using hal::Layers;
 
 /// For each array of the workspace, unless one row needs more: enough to fill any GPU.
 constexpr std::size_t workspace_bytes = std::size_t{128} << 20;
@@ -23,10 +23,10 @@ BackwardPass::BackwardPass(const Stream& stream, const EncodePlan& plan, Gradien
       device_{backend_of(stream.device())},
       operands_{std::move(operands)} {
   const bool is_amplitude = std::holds_alternative<Amplitude>(plan.form());
-  const bool is_product = std::holds_alternative<backend::ProductMap>(plan.form());
+  const bool is_product = std::holds_alternative<hal::ProductMap>(plan.form());
   const int tile_qubits = std::holds_alternative<PauliCircuit>(plan.form())
-                              ? backend::pauli_tile_qubits
-                              : backend::slope_tile_qubits;
+                              ? hal::pauli_tile_qubits
+                              : hal::gradient_tile_qubits;
   tiles_ = std::int64_t{1} << std::max(0, plan.qubits() - tile_qubits);
   const std::int64_t sums = is_amplitude ? 2 : operands_.samples.shape.cols;
   const auto [rows, amplitudes] = operands_.cotangents.shape;
@@ -46,7 +46,7 @@ BackwardPass::BackwardPass(const Stream& stream, const EncodePlan& plan, Gradien
   }
 }
 
-void BackwardPass::queue(Fence& fence, backend::StatusWord status) const {
+void BackwardPass::queue(Fence& fence, hal::StatusWord status) const {
   for (const ViewState* view : {&sums_, &states_, &adjoints_, &overlaps_}) {
     if (view->buffer) use(fence, *view);
   }
@@ -57,17 +57,16 @@ void BackwardPass::queue(Fence& fence, backend::StatusWord status) const {
   }
 }
 
-void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows,
-                              backend::StatusWord status) const {
-  backend::GradientKernels& kernels = device_.gradient_kernels();
-  backend::Stream& queue = backend_of(stream_);
-  backend::SlopeArgs args{plan_.by_bit(operands_.samples, first, rows),
-                          matrix_of(operands_.cotangents, first, rows),
-                          {},
-                          matrix_of(sums_, 0, rows * tiles_),
-                          plan_.qubits(),
-                          status};
-  const backend::Matrix gradients = plan_.by_bit(operands_.gradients, first, rows);
+void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows, hal::StatusWord status) const {
+  hal::GradientKernels& kernels = device_.gradient_kernels();
+  hal::Stream& queue = backend_of(stream_);
+  hal::GradientArgs args{plan_.by_bit(operands_.samples, first, rows),
+                         matrix_of(operands_.cotangents, first, rows),
+                         {},
+                         matrix_of(sums_, 0, rows * tiles_),
+                         plan_.qubits(),
+                         status};
+  const hal::Matrix gradients = plan_.by_bit(operands_.gradients, first, rows);
   if (states_.buffer) {
     args.states = matrix_of(states_, 0, rows);
     plan_.launch(stream_, {args.samples, args.states, args.qubits, status});
@@ -79,10 +78,10 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows,
           [&](Amplitude amplitude) {
             kernels.overlaps(queue, args, {amplitude.pad_with.real(), amplitude.pad_with.imag()});
           },
-          [&](backend::ProductMap map) { kernels.product_slopes(queue, args, map); },
+          [&](hal::ProductMap map) { kernels.product_gradients(queue, args, map); },
           [&](Iqp) {
             run_layers(args, hadamards_alone);
-            kernels.phase_slopes(queue, args, std::nullopt);
+            kernels.phase_gradients(queue, args, std::nullopt);
           },
           [&](const Layers& layers) { undo_layers(args, layers); },
           [&](const PauliCircuit& circuit) {
@@ -100,8 +99,8 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows,
   kernels.project(queue, args, gradients);
 }
 
-void BackwardPass::start_adjoint(backend::SlopeArgs& args, std::int64_t first) const {
-  backend::Stream& queue = backend_of(stream_);
+void BackwardPass::start_adjoint(hal::GradientArgs& args, std::int64_t first) const {
+  hal::Stream& queue = backend_of(stream_);
   const std::int64_t rows = args.samples.rows;
   const ViewState source = slice_rows(operands_.cotangents, first, rows);
   if (is_row_major(source)) {
@@ -113,23 +112,23 @@ void BackwardPass::start_adjoint(backend::SlopeArgs& args, std::int64_t first) c
   device_.zero(queue, sums_.data, dense_bytes({args.sums.rows, args.sums.cols}, DType::float64));
 }
 
-void BackwardPass::run_layers(const backend::SlopeArgs& args, const Layers& layers) const {
-  for (const backend::Matrix& vectors : {args.states, args.cotangents}) {
+void BackwardPass::run_layers(const hal::GradientArgs& args, const Layers& layers) const {
+  for (const hal::Matrix& vectors : {args.states, args.cotangents}) {
     device_.encode_kernels().layered(backend_of(stream_),
                                      {args.samples, vectors, args.qubits, args.status}, layers);
   }
 }
 
-/// A layer's slopes are the same on either side of its own rotations. Taken on the near side, each
-/// step back is a layer like the forward one, with the angles negated.
-void BackwardPass::undo_layers(const backend::SlopeArgs& args, const Layers& layers) const {
+/// A layer's derivatives are the same on either side of its own rotations. Taken on the near side,
+/// each step back is a layer like the forward one, with the angles negated.
+void BackwardPass::undo_layers(const hal::GradientArgs& args, const Layers& layers) const {
   Layers inverse = layers;
   inverse.angles.scale = -layers.angles.scale;
   for (int rep = 0; rep < layers.reps; ++rep) {
     inverse.reps = rep == 1 ? 2 : 1;
     inverse.start = rep == 1 ? Layers::Start::from_states_at_rotations : Layers::Start::from_states;
     if (rep > 0) run_layers(args, inverse);
-    device_.gradient_kernels().phase_slopes(backend_of(stream_), args, layers);
+    device_.gradient_kernels().phase_gradients(backend_of(stream_), args, layers);
   }
 }
 

@@ -22,18 +22,18 @@ class BackwardPass {
   BackwardPass(const Stream& stream, const EncodePlan& plan, GradientOperands operands);
 
   /// `fence` orders the operands already.
-  void queue(Fence& fence, backend::StatusWord status) const;
+  void queue(Fence& fence, hal::StatusWord status) const;
 
  private:
-  void queue_rows(std::int64_t first, std::int64_t rows, backend::StatusWord status) const;
+  void queue_rows(std::int64_t first, std::int64_t rows, hal::StatusWord status) const;
   /// Gives `args` new states, a copy of the cotangents that may be overwritten, and sums of zero.
-  void start_adjoint(backend::SlopeArgs& args, std::int64_t first) const;
-  void run_layers(const backend::SlopeArgs& args, const backend::Layers& layers) const;
-  void undo_layers(const backend::SlopeArgs& args, const backend::Layers& layers) const;
+  void start_adjoint(hal::GradientArgs& args, std::int64_t first) const;
+  void run_layers(const hal::GradientArgs& args, const hal::Layers& layers) const;
+  void undo_layers(const hal::GradientArgs& args, const hal::Layers& layers) const;
 
   const Stream& stream_;
   const EncodePlan& plan_;
-  backend::Device& device_;
+  hal::Device& device_;
   GradientOperands operands_;
   std::int64_t tiles_;
   std::int64_t rows_at_once_;

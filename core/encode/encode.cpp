@@ -14,9 +14,9 @@ namespace qferry {
 namespace detail {
 namespace {
 
-std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& samples,
-                                   const ViewState& given_states, const Encoding& encoding,
-                                   const EncodePlan& plan, std::int64_t first_row = 0) {
+std::shared_ptr<const CompletionState> run(const Stream& stream, const ViewState& samples,
+                                           const ViewState& given_states, const Encoding& encoding,
+                                           const EncodePlan& plan, std::int64_t first_row = 0) {
   if (!samples.device || !given_states.device)
     refuse_capture(stream, "encoding from or to host memory");
   if (lacks_angles(encoding, samples.shape, plan.qubits())) {
@@ -28,7 +28,7 @@ std::shared_ptr<const Outcome> run(const Stream& stream, const ViewState& sample
   Operation operation{stream};
   const ViewState states = operation.write(given_states);
   mirror ? operation.inherit(samples) : operation.read_in_place(samples);
-  backend::StatusWord status = operation.status(plan.qubits());
+  hal::StatusWord status = operation.status(plan.qubits());
   const auto encode_rows = [&](std::int64_t first, std::int64_t count) {
     status.first_row = first_row + first;
     plan.launch(stream, {plan.by_bit(mirror ? *mirror : samples, first, count),

@@ -12,7 +12,7 @@ namespace qferry {
 namespace detail {
 namespace {
 
-constexpr int most_reps = 10000;
+constexpr int max_reps = 10000;
 
 void capitalise_word(std::string& word) {
   if (word.empty() || word.find_first_not_of("IXYZixyz") != std::string::npos) {
@@ -50,8 +50,8 @@ Recipe checked(Recipe recipe) {
     if (!std::isfinite(value))
       throw InvalidArgument{concat(name, " is a finite number, not ", value)};
   }
-  if (recipe.reps < 1 || recipe.reps > most_reps) {
-    throw InvalidArgument{concat("reps is from 1 to ", most_reps, ", not ", recipe.reps)};
+  if (recipe.reps < 1 || recipe.reps > max_reps) {
+    throw InvalidArgument{concat("reps is from 1 to ", max_reps, ", not ", recipe.reps)};
   }
   if (recipe.kind == EncodingKind::qiskit_pauli && recipe.paulis.empty()) {
     throw InvalidArgument{"paulis needs at least one word, such as ZZ"};

@@ -47,8 +47,9 @@ void check_gradients(const GradientOperands& operands, const Stream& stream) {
   require_apart(gradients, "gradients", cotangents, "cotangents");
 }
 
-std::shared_ptr<const Outcome> run_backward(const Stream& stream, const Encoding& encoding,
-                                            const EncodePlan& plan, const GradientOperands& given) {
+std::shared_ptr<const CompletionState> run_backward(const Stream& stream, const Encoding& encoding,
+                                                    const EncodePlan& plan,
+                                                    const GradientOperands& given) {
   if (lacks_angles(encoding, given.samples.shape, plan.qubits())) {
     const ViewState samples = widened(stream, given.samples, plan.qubits());
     const ViewState gradients = allocate_matrix(stream, samples.shape, given.gradients.dtype);

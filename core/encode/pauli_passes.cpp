@@ -9,13 +9,13 @@
 namespace qferry::detail {
 namespace {
 
-using backend::QubitMask;
+using hal::QubitMask;
 
 /// Kept in reduced echelon form: a direction's top bit is in no other direction.
 class TileSpan {
  public:
   explicit TileSpan(int qubits)
-      : most_{static_cast<std::size_t>(std::min(qubits, backend::pauli_tile_qubits))} {
+      : max_size_{static_cast<std::size_t>(std::min(qubits, hal::pauli_tile_qubits))} {
     // Runs of four neighbours fill the memory's sectors.
     for (int qubit = 0; qubit < std::min(qubits, 2); ++qubit)
       directions_.push_back(QubitMask{1} << qubit);
@@ -25,7 +25,7 @@ class TileSpan {
   bool include(QubitMask flips) {
     for (const QubitMask direction : directions_) flips = std::min(flips, flips ^ direction);
     if (flips == 0) return true;
-    if (directions_.size() == most_) return false;
+    if (directions_.size() == max_size_) return false;
     for (QubitMask& direction : directions_) direction = std::min(direction, direction ^ flips);
     directions_.push_back(flips);
     return true;
@@ -33,24 +33,24 @@ class TileSpan {
 
   /// Fills the spare dimensions with the lowest qubits.
   std::span<const QubitMask> completed() {
-    for (QubitMask bit = 1; directions_.size() < most_; bit *= 2) include(bit);
+    for (QubitMask bit = 1; directions_.size() < max_size_; bit *= 2) include(bit);
     std::ranges::sort(directions_);
     return directions_;
   }
 
  private:
-  std::size_t most_;
+  std::size_t max_size_;
   std::vector<QubitMask> directions_;
 };
 
-backend::PauliStep step_of(const PauliRotation& gate, bool is_hadamard,
-                           std::span<const QubitMask> directions) {
-  backend::PauliStep step{gate.sources,
-                          gate.signs,
-                          0,
-                          0,
-                          static_cast<std::uint8_t>(std::popcount(gate.flips & gate.signs)),
-                          is_hadamard};
+hal::PauliStep step_of(const PauliRotation& gate, bool is_hadamard,
+                       std::span<const QubitMask> directions) {
+  hal::PauliStep step{gate.sources,
+                      gate.signs,
+                      0,
+                      0,
+                      static_cast<std::uint8_t>(std::popcount(gate.flips & gate.signs)),
+                      is_hadamard};
   for (std::size_t k = 0; k < directions.size(); ++k) {
     if (std::popcount(gate.signs & directions[k]) % 2 != 0) step.tile_signs |= 1U << k;
     if ((gate.flips & std::bit_floor(directions[k])) != 0) step.tile_flips |= 1U << k;
@@ -60,18 +60,18 @@ backend::PauliStep step_of(const PauliRotation& gate, bool is_hadamard,
 
 }  // namespace
 
-std::vector<backend::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
-                                          backend::Angles angles, int qubits) {
+std::vector<hal::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
+                                      hal::Angles angles, int qubits) {
   std::vector<PauliRotation> gates;
   for (QubitMask bit = 1; bit >> qubits == 0; bit *= 2) gates.push_back({bit, bit, bit});
   gates.insert(gates.end(), rotations.begin(), rotations.end());
 
-  std::vector<backend::PauliPass> passes;
+  std::vector<hal::PauliPass> passes;
   for (int first = 0; first < std::ssize(gates); first += passes.back().count) {
-    backend::PauliPass& pass = passes.emplace_back();
+    hal::PauliPass& pass = passes.emplace_back();
     pass.angles = angles;
     TileSpan span{qubits};
-    while (pass.count < backend::PauliPass::most_steps && first + pass.count < std::ssize(gates) &&
+    while (pass.count < hal::PauliPass::max_steps && first + pass.count < std::ssize(gates) &&
            span.include(gates[first + pass.count].flips)) {
       ++pass.count;
     }

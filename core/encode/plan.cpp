@@ -8,27 +8,27 @@
 namespace qferry::detail {
 namespace {
 
-using backend::ProductKind;
-using backend::ProductMap;
+using hal::ProductKind;
+using hal::ProductMap;
 
 /// Unset unless all the rotations are about Z and ZZ, and no two on the same qubits.
-std::optional<backend::Layers> as_layers(const std::vector<PauliRotation>& rotations,
-                                         backend::Angles angles, int reps) {
-  backend::Layers layers{angles, reps, backend::Layers::Start::from_zero, {}};
+std::optional<hal::Layers> as_layers(const std::vector<PauliRotation>& rotations,
+                                     hal::Angles angles, int reps) {
+  hal::Layers layers{angles, reps, hal::Layers::Start::from_zero, {}};
   for (const auto& [sources, flips, signs] : rotations) {
     if (flips != 0 || signs != sources || std::popcount(sources) > 2) return std::nullopt;
     const int low = std::countr_zero(sources);
     const int high = std::countr_zero(std::bit_floor(sources));
     if ((layers.partners[low] >> high & 1) != 0) return std::nullopt;
-    layers.partners[low] |= backend::QubitMask{1} << high;
-    layers.partners[high] |= backend::QubitMask{1} << low;
+    layers.partners[low] |= hal::QubitMask{1} << high;
+    layers.partners[high] |= hal::QubitMask{1} << low;
   }
   return layers;
 }
 
 EncodePlan::Form circuit_form(const Recipe& recipe, int qubits) {
   const bool is_pennylane = recipe.kind == EncodingKind::pennylane_iqp;
-  const backend::Angles angles{recipe.alpha, is_pennylane ? 0 : std::numbers::pi, is_pennylane};
+  const hal::Angles angles{recipe.alpha, is_pennylane ? 0 : std::numbers::pi, is_pennylane};
   const std::vector<PauliRotation> rotations = rotations_of(recipe, qubits);
   if (const auto layers = as_layers(rotations, angles, recipe.reps)) return *layers;
   return PauliCircuit{passes_of(rotations, angles, qubits), recipe.reps};
@@ -60,9 +60,9 @@ EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
       qubits_{qubits},
       first_qubit_is_top_{recipe_of(encoding).first_qubit_is_top()} {}
 
-backend::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
-                                   std::int64_t rows) const {
-  backend::Matrix matrix = matrix_of(view, first_row, rows);
+hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
+                               std::int64_t rows) const {
+  hal::Matrix matrix = matrix_of(view, first_row, rows);
   if (first_qubit_is_top_) {
     matrix.data = region_of(view).at(first_row, matrix.cols - 1);
     matrix.col_stride = -matrix.col_stride;
@@ -70,18 +70,17 @@ backend::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row
   return matrix;
 }
 
-void EncodePlan::launch(const Stream& stream, const backend::EncodeArgs& args) const {
+void EncodePlan::launch(const Stream& stream, const hal::EncodeArgs& args) const {
   launch_form(form_, stream, args);
 }
 
-void launch_form(const EncodePlan::Form& form, const Stream& stream,
-                 const backend::EncodeArgs& args) {
-  backend::EncodeKernels& kernels = backend_of(stream.device()).encode_kernels();
-  backend::Stream& queue = backend_of(stream);
+void launch_form(const EncodePlan::Form& form, const Stream& stream, const hal::EncodeArgs& args) {
+  hal::EncodeKernels& kernels = backend_of(stream.device()).encode_kernels();
+  hal::Stream& queue = backend_of(stream);
   const auto run_circuit = [&](const PauliCircuit& circuit) {
     bool is_first = true;
     for (int rep = 0; rep < circuit.reps; ++rep) {
-      for (backend::PauliPass pass : circuit.passes) {
+      for (hal::PauliPass pass : circuit.passes) {
         pass.starts_from_zero = std::exchange(is_first, false);
         kernels.pauli(queue, args, pass);
       }
@@ -92,19 +91,18 @@ void launch_form(const EncodePlan::Form& form, const Stream& stream,
     const std::complex<double> pad = amplitude.pad_with;
     kernels.normalise(queue, args, pad.imag() == 0 ? pad.real() : std::abs(pad));
     if (pad.imag() == 0 || args.samples.cols == args.states.cols) return;
-    backend::Matrix padding = args.states;
+    hal::Matrix padding = args.states;
     const auto element_bytes = static_cast<std::int64_t>(size_of(padding.dtype));
     padding.data = static_cast<std::byte*>(padding.data) +
                    args.samples.cols * padding.col_stride * element_bytes;
     padding.cols -= args.samples.cols;
     kernels.shift_phase(queue, padding, std::arg(pad));
   };
-  std::visit(
-      Overloaded{normalise, [&](ProductMap map) { kernels.product(queue, args, map); },
-                 [&](Iqp) { kernels.iqp(queue, args); },
-                 [&](const backend::Layers& layers) { kernels.layered(queue, args, layers); },
-                 run_circuit},
-      form);
+  std::visit(Overloaded{normalise, [&](ProductMap map) { kernels.product(queue, args, map); },
+                        [&](Iqp) { kernels.iqp(queue, args); },
+                        [&](const hal::Layers& layers) { kernels.layered(queue, args, layers); },
+                        run_circuit},
+             form);
 }
 
 }  // namespace qferry::detail

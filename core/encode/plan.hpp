@@ -11,13 +11,13 @@
 namespace qferry::detail {
 
 struct PauliCircuit {
-  std::vector<backend::PauliPass> passes;
+  std::vector<hal::PauliPass> passes;
   int reps;
 };
 
 class EncodePlan {
  public:
-  using Form = std::variant<Amplitude, backend::ProductMap, Iqp, backend::Layers, PauliCircuit>;
+  using Form = std::variant<Amplitude, hal::ProductMap, Iqp, hal::Layers, PauliCircuit>;
 
   /// Takes qubits that resolve_qubits() gave. Throws InvalidArgument for too long a circuit.
   EncodePlan(const Encoding& encoding, int qubits);
@@ -26,11 +26,11 @@ class EncodePlan {
   [[nodiscard]] int qubits() const { return qubits_; }
 
   /// Rows of samples or of their gradients, with column k for bit k of the index.
-  [[nodiscard]] backend::Matrix by_bit(const ViewState& view, std::int64_t first_row,
-                                       std::int64_t rows) const;
+  [[nodiscard]] hal::Matrix by_bit(const ViewState& view, std::int64_t first_row,
+                                   std::int64_t rows) const;
 
   /// Queues the kernels, for samples that are by_bit().
-  void launch(const Stream& stream, const backend::EncodeArgs& args) const;
+  void launch(const Stream& stream, const hal::EncodeArgs& args) const;
 
  private:
   Form form_;
@@ -39,8 +39,7 @@ class EncodePlan {
 };
 
 /// As EncodePlan::launch, for any form.
-void launch_form(const EncodePlan::Form& form, const Stream& stream,
-                 const backend::EncodeArgs& args);
+void launch_form(const EncodePlan::Form& form, const Stream& stream, const hal::EncodeArgs& args);
 
 /// One callable from several, for std::visit.
 template <class... Cases>

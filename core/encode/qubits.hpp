@@ -12,7 +12,7 @@ namespace qferry::detail {
 /// Throws InvalidArgument if the rows' width or type does not suit the encoding.
 /// Only a product whose states are never made may have more than the usual `most`.
 [[nodiscard]] int resolve_qubits(const Encoding& encoding, const ConstView& samples,
-                                 std::optional<int> requested, int most = backend::most_qubits);
+                                 std::optional<int> requested, int most = hal::max_qubits);
 
 /// The states' type: `requested`, or else that which keeps the samples' precision.
 /// Throws InvalidArgument if it is not complex.

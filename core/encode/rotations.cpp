@@ -10,7 +10,7 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t most_rotations = std::size_t{1} << 20;
+constexpr std::size_t max_rotations = std::size_t{1} << 20;
 
 /// In lexicographic order.
 template <class Use>
@@ -82,15 +82,15 @@ std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits) {
   rotations.reserve(qubits * (qubits + 1) / 2);  // for a layer of Z and ZZ, in one step
   for (const std::string& word : recipe.paulis) {
     for_each_tuple(recipe, qubits, word.size(), [&](std::span<const int> tuple) {
-      if (rotations.size() == most_rotations) {
+      if (rotations.size() == max_rotations) {
         throw InvalidArgument{concat("the word ", word, " on ", counted(qubits, "qubit"),
-                                     " makes more than ", most_rotations,
+                                     " makes more than ", max_rotations,
                                      " rotations; choose a sparser entanglement")};
       }
       PauliRotation& rotation = rotations.emplace_back();
       auto letter = word.rbegin();
       for (const int qubit : tuple) {
-        const auto bit = backend::QubitMask{1}
+        const auto bit = hal::QubitMask{1}
                          << (recipe.first_qubit_is_top() ? qubits - 1 - qubit : qubit);
         rotation.sources |= bit;
         if (*letter == 'X' || *letter == 'Y') rotation.flips |= bit;

@@ -9,9 +9,9 @@ namespace qferry::detail {
 
 /// A rotation about a Pauli word. A qubit with a Y is among both the flips and the signs.
 struct PauliRotation {
-  backend::QubitMask sources = 0;
-  backend::QubitMask flips = 0;
-  backend::QubitMask signs = 0;
+  hal::QubitMask sources = 0;
+  hal::QubitMask flips = 0;
+  hal::QubitMask signs = 0;
 };
 
 /// Throws InvalidArgument if the recipe's tuples name a qubit that is not there.
@@ -22,7 +22,7 @@ void check_tuples_fit(const Recipe& recipe, int qubits);
 [[nodiscard]] std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits);
 
 /// One repeat, with its Hadamard gates, as passes over the state.
-[[nodiscard]] std::vector<backend::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
-                                                        backend::Angles angles, int qubits);
+[[nodiscard]] std::vector<hal::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
+                                                    hal::Angles angles, int qubits);
 
 }  // namespace qferry::detail

@@ -15,7 +15,7 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Fault;
+using hal::Fault;
 
 std::optional<Fault> fault_in(std::span<const double> row, const Recipe& recipe, bool is_padded,
                               int qubits) {
@@ -38,15 +38,14 @@ std::optional<Fault> fault_in(std::span<const double> row, const Recipe& recipe,
 
 }  // namespace
 
-void screen_rows(const ViewState& samples, const Encoding& encoding, int qubits) {
+void validate_rows(const ViewState& samples, const Encoding& encoding, int qubits) {
   const Recipe& recipe = recipe_of(encoding);
   const bool is_padded = recipe.pad_with != 0.0 && samples.shape.cols < std::int64_t{1} << qubits;
   const DType scalar = scalar_type(samples.dtype);
   const std::int64_t length = samples.shape.cols * (is_complex(samples.dtype) ? 2 : 1);
   std::vector<double> values(static_cast<std::size_t>(length));
-  const backend::Region wide =
-      region_of(row_major_view(values.data(), DType::float64, {1, length}));
-  backend::Region stored = region_of(row_major_view(samples.data, scalar, {1, length}));
+  const hal::Region wide = region_of(row_major_view(values.data(), DType::float64, {1, length}));
+  hal::Region stored = region_of(row_major_view(samples.data, scalar, {1, length}));
   for (std::int64_t row = 0; row < samples.shape.rows; ++row, stored.data += stored.bytes()) {
     convert(wide, DType::float64, stored, scalar);
     if (const auto fault = fault_in(values, recipe, is_padded, qubits)) {

@@ -8,6 +8,6 @@ namespace qferry::detail {
 /// Throws the BadRow that encoding these row-major host samples would, without making any state.
 /// For a job of many batches, where the kernels would come to a late row only after long work.
 /// Only an angle that overflows is left to the kernels.
-void screen_rows(const ViewState& samples, const Encoding& encoding, int qubits);
+void validate_rows(const ViewState& samples, const Encoding& encoding, int qubits);
 
 }  // namespace qferry::detail

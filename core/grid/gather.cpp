@@ -16,7 +16,7 @@ namespace qferry {
 namespace detail {
 namespace {
 
-using backend::GridPiece;
+using hal::GridPiece;
 
 class Gather {
  public:

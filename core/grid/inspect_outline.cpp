@@ -7,8 +7,8 @@
 namespace qferry::nvdb {
 namespace {
 
-constexpr std::uint64_t most_name_bytes = std::uint64_t{1} << 20;
-constexpr std::uint32_t most_blind_entries = 65535;  // what a file's metadata can count
+constexpr std::uint64_t max_name_bytes = std::uint64_t{1} << 20;
+constexpr std::uint32_t max_blind_entries = 65535;  // what a file's metadata can count
 constexpr std::array level_names{"leaf", "lower node", "upper node", "root"};
 
 void require_place(std::string_view field, std::uint64_t offset, std::uint64_t count,
@@ -23,7 +23,7 @@ void require_place(std::string_view field, std::uint64_t offset, std::uint64_t c
 }
 
 void check_node_counts(const Header& header, const TreeLayout& layout) {
-  const std::array sizes{layout.least_leaf_bytes, layout.lower.bytes, layout.upper.bytes};
+  const std::array sizes{layout.min_leaf_bytes, layout.lower.bytes, layout.upper.bytes};
   std::uint64_t least = sizeof(Header);
   for (const Level level : {upper, lower, leaf}) {
     const std::uint64_t count = header.node_counts.at(level);
@@ -69,7 +69,7 @@ std::string text_in(const std::byte* bytes, std::uint64_t most) {
 }
 
 std::string long_name(const Fetch& fetch, std::uint64_t offset, std::uint64_t bytes) {
-  if (bytes > most_name_bytes) refuse("the long name's size (", bytes, ") is over 1 MiB");
+  if (bytes > max_name_bytes) refuse("the long name's size (", bytes, ") is over 1 MiB");
   std::string name = text_in(fetch(offset, bytes), bytes);
   if (name.size() == bytes) refuse("the long name has no end");
   return name;
@@ -157,8 +157,8 @@ GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
                 std::to_array(header.double_map.matrix),
                 std::to_array(header.double_map.origin)};
   if (facts.info.name.size() == header.name.size()) refuse("the name has no end");
-  if (header.blind_count > most_blind_entries) {
-    refuse("the blind data count (", header.blind_count, ") is over ", most_blind_entries);
+  if (header.blind_count > max_blind_entries) {
+    refuse("the blind data count (", header.blind_count, ") is over ", max_blind_entries);
   }
   if (header.blind_count > 0) {
     require_place("blind metadata", header.blind_offset, header.blind_count, sizeof(BlindEntry),

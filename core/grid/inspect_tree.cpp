@@ -32,7 +32,7 @@ class TreeWalk {
     require_all(upper, "upper node");
     add_children(upper, layout.upper, lower, layout.lower.bytes);
     require_all(lower, "lower node");
-    add_children(lower, layout.lower, leaf, layout.least_leaf_bytes);
+    add_children(lower, layout.lower, leaf, layout.min_leaf_bytes);
     require_all(leaf, "leaf");
     if (header_.type == GridType::fpn) measure_leaves();
   }
@@ -79,7 +79,7 @@ class TreeWalk {
     for (Node& node : nodes_.at(leaf)) {
       const int bits = 1 << (load<std::uint8_t>(fetch_(node.offset + flags_at, 1)) >> 5);
       node.bytes += (bits - 1) * bytes_per_bit;
-      if (node.bytes > layout_.most_leaf_bytes ||
+      if (node.bytes > layout_.max_leaf_bytes ||
           !fits(node.offset, 1, node.bytes, header_.tree_end())) {
         refuse("the bit width (", bits, ") of the leaf at byte ", node.offset, " does not fit");
       }
@@ -95,12 +95,12 @@ class TreeWalk {
 /// Before 32.6 each CRC took 8 bytes on 64-bit Linux, and only the fixed part of an FpN leaf
 /// counted.
 bool matches_old_tail(const Header& header, const std::byte* grid, const TreeWalk& walk) {
-  const auto matches = [&](std::uint64_t most_leaf_bytes) {
+  const auto matches = [&](std::uint64_t max_leaf_bytes) {
     std::vector<std::uint32_t> narrow;
     for (const Level level : {upper, lower, leaf}) {
       for (const auto [offset, bytes] : walk.nodes(level)) {
         narrow.push_back(
-            crc({grid + offset, level == leaf ? std::min(bytes, most_leaf_bytes) : bytes}));
+            crc({grid + offset, level == leaf ? std::min(bytes, max_leaf_bytes) : bytes}));
       }
     }
     const std::vector<std::uint64_t> wide{narrow.begin(), narrow.end()};

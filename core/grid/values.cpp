@@ -36,7 +36,7 @@ class Reading {
   }
 
   [[nodiscard]] const nvdb::GridFacts& facts() const { return *grid_.facts; }
-  [[nodiscard]] backend::GridRef ref() const {
+  [[nodiscard]] hal::GridRef ref() const {
     return {batch_.data(grid_), grid_.bytes, facts().header.first_node(nvdb::root),
             facts().root_tiles, facts().info.type};
   }
@@ -114,7 +114,7 @@ Array GridStorage::to_dense(const Stream& stream, std::size_t index,
   const detail::Trace trace{"qferry::to_dense"};
   const Reading reading{stream, *state_, index};
   const auto [min, max] = box.value_or(reading.facts().info.box);
-  backend::DenseArgs args{reading.ref(), {min[0], min[1], min[2]}, {}, {}};
+  hal::DenseArgs args{reading.ref(), {min[0], min[1], min[2]}, {}, {}};
   for (int axis = 0; axis < 3; ++axis) {
     args.extent[axis] = std::max<std::int64_t>(0, std::int64_t{max.at(axis)} - min.at(axis) + 1);
   }

@@ -6,7 +6,7 @@
 #include "core/hal/device.hpp"
 #include "qferry/cholesky.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// A column-major matrix that is not empty.
 struct Panel {
@@ -45,4 +45,4 @@ class Blas : public Interface {
                      std::int32_t* info) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -4,10 +4,10 @@
 
 #include <cstdint>
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Far past any memory, and low enough that every basis index is exact in float64.
-inline constexpr int most_qubits = 53;
+inline constexpr int max_qubits = 53;
 
 using QubitMask = std::uint64_t;
 
@@ -48,7 +48,7 @@ struct Layers {
   int reps;
   Start start;
   /// Bit j of partners[k] is set for a rotation on qubits j and k, or on k alone if j is k.
-  QubitMask partners[most_qubits];
+  QubitMask partners[max_qubits];
 };
 
 /// A Hadamard gate, or a rotation about any word.
@@ -69,7 +69,7 @@ inline constexpr int pauli_tile_qubits = 10;
 /// Steps that mix amplitudes only within tiles. Bit k of a coordinate in a tile flips the index
 /// bits directions[k], so a word of any length needs only one dimension of it.
 struct PauliPass {
-  static constexpr int most_steps = 128;  // keeps a launch's arguments under 4 KiB
+  static constexpr int max_steps = 128;  // keeps a launch's arguments under 4 KiB
 
   Angles angles;
   bool starts_from_zero;
@@ -77,7 +77,7 @@ struct PauliPass {
   /// The index bits that number the tiles.
   QubitMask outside;
   QubitMask directions[pauli_tile_qubits];
-  PauliStep steps[most_steps];
+  PauliStep steps[max_steps];
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

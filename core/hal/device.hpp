@@ -13,7 +13,7 @@
 #include "qferry/pointer_query.hpp"
 #include "qferry/stream.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 class Blas;
 class CholeskyKernels;
@@ -167,4 +167,4 @@ struct Survey {
 void begin_range(const char* name) noexcept;
 void end_range() noexcept;
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

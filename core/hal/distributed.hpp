@@ -3,7 +3,7 @@
 
 #include "core/hal/encode.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Sums over a row's values that neither overflow nor underflow, and that ranks can simply add.
 struct SquareSums {
@@ -35,4 +35,4 @@ class ShardKernels : public Interface {
   virtual void mix_rows(Stream& stream, const Matrix& states) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -8,7 +8,7 @@
 #include "core/hal/status_word.hpp"
 #include "qferry/dtype.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Strides count elements. `data` is aligned for one real number, and maybe no more.
 struct Matrix {
@@ -53,4 +53,4 @@ class EncodeKernels : public Interface {
   virtual void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

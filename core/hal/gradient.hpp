@@ -6,11 +6,11 @@
 
 #include "core/hal/encode.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
-inline constexpr int slope_tile_qubits = 12;
+inline constexpr int gradient_tile_qubits = 12;
 
-struct SlopeArgs {
+struct GradientArgs {
   Matrix samples;
   /// The loss's gradient in the states.
   Matrix cotangents;
@@ -26,19 +26,19 @@ struct SlopeArgs {
 class GradientKernels : public Interface {
  public:
   /// Sets the sums, and reports bad rows.
-  virtual void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) = 0;
-  /// Adds the slopes of the phases that were just applied: those of `layers`, or else of iqp.
-  virtual void phase_slopes(Stream& stream, const SlopeArgs& args,
-                            const std::optional<Layers>& layers) = 0;
-  /// Takes the states and cotangents back through `pass`, and adds its slopes. The tiles are its
-  /// own.
-  virtual void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) = 0;
+  virtual void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) = 0;
+  /// Adds the derivatives of the phases that were just applied: those of `layers`, or else of iqp.
+  virtual void phase_gradients(Stream& stream, const GradientArgs& args,
+                               const std::optional<Layers>& layers) = 0;
+  /// Takes the states and cotangents back through `pass`, and adds its derivatives. The tiles are
+  /// its own.
+  virtual void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) = 0;
   /// Sets two sums: the state's real inner products with its cotangent and with its padded sample.
-  virtual void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) = 0;
+  virtual void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) = 0;
   /// Amplitude's gradient, from overlaps that have been added up for whole rows.
-  virtual void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) = 0;
+  virtual void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) = 0;
   /// Adds each row's tiles, into float32 or float64.
   virtual void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -7,7 +7,7 @@
 #include "core/hal/encode.hpp"
 #include "core/hal/nvdb_format.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// A grid to copy, which ends where the next piece starts.
 struct GridPiece {
@@ -68,4 +68,4 @@ class GridKernels : public Interface {
   virtual void to_dense(Stream& stream, const DenseArgs& args) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -5,7 +5,7 @@
 
 #include "core/hal/encode.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Where a block of fidelities goes. Both matrices are float32, or both float64.
 struct FidelityBlock {
@@ -45,7 +45,7 @@ struct Batch {
 };
 
 /// No backend needs a library up to here.
-inline constexpr int most_small_order = 64;
+inline constexpr int max_small_order = 64;
 
 struct FactorArgs {
   Batch source;
@@ -83,4 +83,4 @@ class CholeskyKernels : public Interface {
   virtual void log_determinants(Stream& stream, const Batch& factors, void* logs) = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -95,8 +95,8 @@ struct TreeLayout {
   InnerLayout upper;
   InnerLayout lower;
   /// They differ for FpN, whose leaves each choose their bits.
-  std::uint64_t least_leaf_bytes;
-  std::uint64_t most_leaf_bytes;
+  std::uint64_t min_leaf_bytes;
+  std::uint64_t max_leaf_bytes;
 };
 /// Unset for a type whose nodes we do not know.
 [[nodiscard]] std::optional<TreeLayout> tree_layout(GridType type);

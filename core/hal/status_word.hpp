@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Where one row has several faults, the lowest is reported.
 enum class Fault : std::uint8_t {
@@ -30,4 +30,4 @@ struct StatusWord {
   std::int64_t first_row = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

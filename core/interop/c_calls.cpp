@@ -82,9 +82,9 @@ int qferry_encode(const char* device, void* stream, const char* encoding, char o
                   int qubits, int states_type, void* states, int64_t ld_states, int wait) {
   return c::status_of([&] {
     const qferry::Stream queue = c::stream_of(device, stream);
-    if (qubits < 1 || qubits > qferry::backend::most_qubits) {
+    if (qubits < 1 || qubits > qferry::hal::max_qubits) {
       throw qferry::InvalidArgument{qferry::detail::concat(
-          "qubits = ", qubits, " is not from 1 to ", qferry::backend::most_qubits)};
+          "qubits = ", qubits, " is not from 1 to ", qferry::hal::max_qubits)};
     }
     const c::Block input{"samples",      samples,        c::dtype_of(samples_type, "samples_type"),
                          {"rows", rows}, {"cols", cols}, {"ld_samples", ld_samples}};

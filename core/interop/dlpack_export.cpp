@@ -12,7 +12,7 @@ namespace {
 template <class Managed, class Mirror>
 struct Exported {
   Exported(const Tensor& tensor, const std::optional<Stream>& consumer)
-      : axes{tensor.axes}, strides{tensor.strides()}, loan{tensor.view, consumer} {
+      : axes{tensor.axes}, strides{tensor.strides()}, exported{tensor.view, consumer} {
     // Never null, even for no axes.
     axes.reserve(1);
     strides.reserve(1);
@@ -32,7 +32,7 @@ struct Exported {
   Mirror mirror{};
   std::vector<std::int64_t> axes;
   std::vector<std::int64_t> strides;
-  Loan loan;
+  Export exported;
 };
 
 Tensor as_tensor(const Array& array) {

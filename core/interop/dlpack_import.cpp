@@ -11,10 +11,10 @@ namespace qferry {
 namespace detail {
 namespace {
 
-constexpr std::int32_t most_axes = 64;  // as in NumPy
+constexpr std::int32_t max_axes = 64;  // as in NumPy
 
 Tensor read_plain(const abi::Tensor& tensor) {
-  if (tensor.rank < 0 || tensor.rank > most_axes || (tensor.rank > 0 && tensor.axes == nullptr)) {
+  if (tensor.rank < 0 || tensor.rank > max_axes || (tensor.rank > 0 && tensor.axes == nullptr)) {
     throw InvalidArgument{
         concat("the tensor claims ", tensor.rank, " axes, and has no such shape")};
   }
@@ -23,7 +23,7 @@ Tensor read_plain(const abi::Tensor& tensor) {
                                   dtype_of_element(tensor.type), {});
   if (!abi::is_host_type(tensor.device.type)) view.device = dlpack::device_of(tensor.device);
   const auto rank = static_cast<std::size_t>(tensor.rank);
-  std::array<std::int64_t, most_axes> strides;
+  std::array<std::int64_t, max_axes> strides;
   const std::size_t stride_count = tensor.strides == nullptr ? 0 : rank;
   const std::size_t size = size_of(view.dtype);
   for (std::size_t axis = 0; axis < stride_count; ++axis) {

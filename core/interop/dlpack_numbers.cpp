@@ -8,9 +8,9 @@
 namespace qferry {
 namespace {
 
-using backend::StreamNumbers;
 using detail::concat;
 using detail::abi::TypeCode;
+using hal::StreamNumbers;
 
 constexpr std::intptr_t unordered = -1;
 constexpr std::intptr_t per_thread_number = 2;
@@ -19,7 +19,7 @@ std::intptr_t legacy_number(StreamNumbers numbers) {
   return numbers == StreamNumbers::default_is_zero ? 0 : 1;
 }
 
-const backend::DeviceFacts& facts_of(Device device) { return detail::backend_of(device).facts(); }
+const hal::DeviceFacts& facts_of(Device device) { return detail::backend_of(device).facts(); }
 
 TypeCode code_of(DType dtype) {
   if (detail::is_complex(dtype)) return TypeCode::complex;
@@ -54,7 +54,7 @@ DType detail::dtype_of_element(abi::ElementType type) {
                                " is not supported; convert it to float32")};
 }
 
-std::optional<StreamKind> detail::kind_of_number(const backend::DeviceFacts& device,
+std::optional<StreamKind> detail::kind_of_number(const hal::DeviceFacts& device,
                                                  dlpack::StreamNumber number) {
   const StreamNumbers numbers = device.dlpack.streams;
   if (numbers == StreamNumbers::none) {

@@ -11,7 +11,7 @@ namespace qferry::detail {
 [[nodiscard]] DType dtype_of_element(abi::ElementType type);
 
 /// `borrowed` for a handle, and unset for no stream. Throws InvalidArgument for a forbidden number.
-[[nodiscard]] std::optional<StreamKind> kind_of_number(const backend::DeviceFacts& device,
+[[nodiscard]] std::optional<StreamKind> kind_of_number(const hal::DeviceFacts& device,
                                                        dlpack::StreamNumber number);
 
 }  // namespace qferry::detail

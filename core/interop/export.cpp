@@ -23,14 +23,15 @@ std::optional<Stream> for_other_threads(const Stream& stream) {
   return Stream::borrow(stream.device(), backend_of(stream).covering_handle());
 }
 
-void end_loan(const ViewState& view, const OpenAccess& access) noexcept {
+void end_export(const ViewState& view, const OpenAccess& access) noexcept {
   const Stream& home = view.buffer->home();
-  const Stream& borrower = *access.stream_here();
+  const Stream& consumer = *access.stream_here();
   try {
-    for (const Stream* stream : {&borrower, &home}) {
-      if (may_be_capturing(*stream)) return after_capture(*stream, [=] { end_loan(view, access); });
+    for (const Stream* stream : {&consumer, &home}) {
+      if (may_be_capturing(*stream))
+        return after_capture(*stream, [=] { end_export(view, access); });
     }
-    order_unless_same(home, borrower, Wait::home_after_borrower);
+    order_unless_same(home, consumer, Wait::home_after_consumer);
   } catch (const std::exception&) {
     // A failed device runs no more work, nor does a driver that is shutting down.
   }
@@ -38,20 +39,20 @@ void end_loan(const ViewState& view, const OpenAccess& access) noexcept {
 
 }  // namespace
 
-Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::move(view)} {
+Export::Export(ViewState view, const std::optional<Stream>& consumer) : view_{std::move(view)} {
   Buffer& buffer = *view_.buffer;
-  if (borrower) require_reachable(view_, borrower->device(), "values");
+  if (consumer) require_reachable(view_, consumer->device(), "values");
   buffer.note_export();
   const bool is_on_cpu = buffer.home().device().is_cpu();
-  if (!is_on_cpu && !borrower) return;
+  if (!is_on_cpu && !consumer) return;
 
-  const Stream& stream = is_on_cpu ? buffer.home() : *borrower;
+  const Stream& stream = is_on_cpu ? buffer.home() : *consumer;
   const auto accesses = buffer.open_accesses();
   if (!is_on_cpu && !backend_of(stream).is_capturing()) {
-    order_unless_same(stream, buffer.home(), Wait::borrower_after_home);
+    order_unless_same(stream, buffer.home(), Wait::consumer_after_home);
     for (const auto& access : accesses) {
-      const Stream* user = access->is_loan ? nullptr : access->stream_here();
-      if (user != nullptr) order_unless_same(stream, *user, Wait::borrower_after_home);
+      const Stream* user = access->is_export ? nullptr : access->stream_here();
+      if (user != nullptr) order_unless_same(stream, *user, Wait::consumer_after_home);
     }
   }
   access_ = std::make_shared<OpenAccess>(
@@ -60,15 +61,15 @@ Loan::Loan(ViewState view, const std::optional<Stream>& borrower) : view_{std::m
   buffer.note_access(access_);
 }
 
-Loan::~Loan() {
+Export::~Export() {
   const Stream& home = view_.buffer->home();
   if (home.device().is_cpu()) return;
-  if (access_) end_loan(view_, *access_);
+  if (access_) end_export(view_, *access_);
   if (!has_owner(view_)) return;
   try {
     state_of(home.device()).quarantine->add_owner(home, view_.owner, footprint(view_).bytes);
   } catch (const std::exception&) {
-    // As in end_loan().
+    // As in end_export().
   }
 }
 

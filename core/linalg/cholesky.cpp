@@ -79,9 +79,9 @@ Triangle triangle_for_blas(const BlasMatrix& factor) {
 void factor_large(Operation& operation, const MatricesState& given, bool clears_upper,
                   const ViewState& info) {
   const Stream& stream = operation.fence().stream();
-  backend::Device& device = backend_of(stream.device());
-  backend::Stream& queue = backend_of(stream);
-  backend::CholeskyKernels& kernels = device.cholesky_kernels();
+  hal::Device& device = backend_of(stream.device());
+  hal::Stream& queue = backend_of(stream);
+  hal::CholeskyKernels& kernels = device.cholesky_kernels();
   // The libraries are quicker on their lower triangle, which is ours to use if it is to be cleared.
   const bool flips = clears_upper && for_blas(given.first).value().is_transposed;
   const MatricesState matrices = flips ? transposed(given) : given;
@@ -94,7 +94,7 @@ void factor_large(Operation& operation, const MatricesState& given, bool clears_
   auto* numbers = static_cast<std::int32_t*>(info.data);
   if (flips) kernels.flip_to_upper(queue, batch_of(given));
   device.zero(queue, numbers, dense_bytes(info.shape, info.dtype));  // a library may read it
-  backend::Panel panel = first.panel;
+  hal::Panel panel = first.panel;
   for (std::int64_t i = 0; i < matrices.count; ++i) {
     panel.data = matrix_at(matrices, i).data;
     device.blas().potrf(queue, panel, triangle, {workspace.data, panel.dtype, length, 1, length},
@@ -106,7 +106,7 @@ void factor_large(Operation& operation, const MatricesState& given, bool clears_
 }
 
 /// Solves with L and then with L^T. BLAS sees a row-major B transposed, and so solves on the right.
-void solve_large(backend::Blas& blas, backend::Stream& queue, const ViewState& factor,
+void solve_large(hal::Blas& blas, hal::Stream& queue, const ViewState& factor,
                  const ViewState& right_side) {
   const BlasMatrix a = for_blas(factor).value();
   const BlasMatrix b = for_blas(right_side).value();
@@ -145,14 +145,15 @@ Array new_info(const Stream& stream, const MatricesState& matrices) {
   return {stream, {matrices.count, 1}, DType::int32};
 }
 
-std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const ViewState& info) {
+std::shared_ptr<const CompletionState> factor(const Stream& stream, Factoring job,
+                                              const ViewState& info) {
   const Trace trace{"qferry::cholesky"};
   check_square(job.source, stream, "matrices");
   require_distinct(job.target, "matrices");
   if (!std::isfinite(job.ridge))
     throw InvalidArgument{concat("the ridge is a finite number, not ", job.ridge)};
-  backend::Device& device = backend_of(stream.device());
-  backend::Stream& queue = backend_of(stream);
+  hal::Device& device = backend_of(stream.device());
+  hal::Stream& queue = backend_of(stream);
   const bool has_work = !is_empty(job.source);
   const bool is_own = is_small(job.source, stream);
   if (has_work && !is_own) device.blas().load(true);
@@ -185,22 +186,22 @@ std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const
   } else if (job.source.count > 0) {
     device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
   }
-  auto outcome = operation.finish(job.triangle);
-  if (!is_staged) return outcome;
+  auto completion = operation.finish(job.triangle);
+  if (!is_staged) return completion;
   // Whoever has waited for `info` may go on to read the factors.
-  outcome = copy_matrices(stream, job.target, work);
-  if (info.buffer) info.buffer->writes().note(info, outcome);
-  return outcome;
+  completion = copy_matrices(stream, job.target, work);
+  if (info.buffer) info.buffer->writes().note(info, completion);
+  return completion;
 }
 
-std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
-                                     const MatricesState& right_sides,
-                                     std::optional<Triangle> named) {
+std::shared_ptr<const CompletionState> solve(const Stream& stream, MatricesState factors,
+                                             const MatricesState& right_sides,
+                                             std::optional<Triangle> named) {
   const Trace trace{"qferry::cholesky_solve"};
   check_system(factors, right_sides, stream);
   const std::optional<Triangle> triangle = triangle_of(factors, named);
-  backend::Device& device = backend_of(stream.device());
-  backend::Stream& queue = backend_of(stream);
+  hal::Device& device = backend_of(stream.device());
+  hal::Stream& queue = backend_of(stream);
   const bool has_work = !is_empty(right_sides);
   const bool is_own = is_small(right_sides, stream);
   if (has_work && !is_own) device.blas().load(false);
@@ -219,14 +220,14 @@ std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors
     device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
   for (std::int64_t i = 0; has_work && !is_own && i < work.count; ++i)
     solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
-  auto outcome = operation.finish();
-  return is_staged ? copy_matrices(stream, right_sides, work) : outcome;
+  auto completion = operation.finish();
+  return is_staged ? copy_matrices(stream, right_sides, work) : completion;
 }
 
 Array log_determinants(const Stream& stream, const MatricesState& factors) {
   const Trace trace{"qferry::cholesky_logdet"};
   check_square(factors, stream, "factors");
-  backend::Device& device = backend_of(stream.device());
+  hal::Device& device = backend_of(stream.device());
   const bool is_staged = !is_empty(factors) && !is_in_reach(factors.first, stream);
   const MatricesState work = is_staged ? copy_on_device(stream, factors) : factors;
   Array logs{stream, {work.count, 1}, work.first.dtype};

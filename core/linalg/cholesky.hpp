@@ -16,14 +16,15 @@ struct Factoring {
 };
 
 /// `info` is an int32 for each matrix, one after another, that the stream's kernels can write.
-std::shared_ptr<const Outcome> factor(const Stream& stream, Factoring job, const ViewState& info);
+std::shared_ptr<const CompletionState> factor(const Stream& stream, Factoring job,
+                                              const ViewState& info);
 
 /// A column for the `info` of matrices that have passed factor()'s checks.
 [[nodiscard]] Array new_info(const Stream& stream, const MatricesState& matrices);
 
-std::shared_ptr<const Outcome> solve(const Stream& stream, MatricesState factors,
-                                     const MatricesState& right_sides,
-                                     std::optional<Triangle> named);
+std::shared_ptr<const CompletionState> solve(const Stream& stream, MatricesState factors,
+                                             const MatricesState& right_sides,
+                                             std::optional<Triangle> named);
 
 [[nodiscard]] Array log_determinants(const Stream& stream, const MatricesState& factors);
 

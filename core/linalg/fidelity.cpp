@@ -45,9 +45,9 @@ Completion write_fidelities(const Stream& stream, const FidelityOperands& operan
 
 }  // namespace
 
-std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const FidelityPlan& plan,
-                                            const FidelityOperands& given,
-                                            const TileListener& listener) {
+std::shared_ptr<const CompletionState> run_fidelity(const Stream& stream, const FidelityPlan& plan,
+                                                    const FidelityOperands& given,
+                                                    const TileListener& listener) {
   const Trace trace{"qferry::fidelity_kernel"};
   check_fidelity_operands(stream, plan, given);
   if (plan.needs_blas()) backend_of(stream.device()).blas().load(false);
@@ -55,7 +55,7 @@ std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const Fidelity
   const FidelityOperands operands{operation.read(given.x),
                                   given.y ? std::optional{operation.read(*given.y)} : std::nullopt,
                                   operation.write(given.kernel)};
-  const backend::StatusWord status =
+  const hal::StatusWord status =
       operation.status(plan.qubits(), given.y ? std::optional{plan.shape().rows} : std::nullopt);
   plan.queue(operation.fence(), operands, status, listener);
   return operation.finish();

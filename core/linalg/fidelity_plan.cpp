@@ -15,9 +15,9 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::int64_t most_blas_length = std::numeric_limits<int>::max();
+constexpr std::int64_t max_blas_length = std::numeric_limits<int>::max();
 /// Past this a larger tile is no faster, and its launches stay within every vendor's limit.
-constexpr std::int64_t most_tile_rows = 1 << 15;
+constexpr std::int64_t max_tile_rows = 1 << 15;
 
 int qubits_for_fidelity(const Encoding& encoding, const ViewState& x,
                         const std::optional<ViewState>& y, std::optional<int> requested) {
@@ -26,10 +26,10 @@ int qubits_for_fidelity(const Encoding& encoding, const ViewState& x,
                                  ", but a row of y has ", y->shape.cols)};
   }
   const Recipe& recipe = recipe_of(encoding);
-  if (recipe.takes_index()) requested = requested.value_or(backend::most_qubits);
-  constexpr int most_product_qubits = 1 << 24;
+  if (recipe.takes_index()) requested = requested.value_or(hal::max_qubits);
+  constexpr int max_product_qubits = 1 << 24;
   const int most =
-      recipe.is_product() && !recipe.takes_index() ? most_product_qubits : backend::most_qubits;
+      recipe.is_product() && !recipe.takes_index() ? max_product_qubits : hal::max_qubits;
   const auto qubits_of = [&](const ViewState& samples) {
     return resolve_qubits(encoding, Internals::make<ConstView>(samples), requested, most);
   };
@@ -85,7 +85,7 @@ FidelityPlan::FidelityPlan(Device device, const ViewState& x, const std::optiona
 }
 
 bool FidelityPlan::needs_blas() const {
-  return !std::holds_alternative<backend::ProductMap>(encoding_.form());
+  return !std::holds_alternative<hal::ProductMap>(encoding_.form());
 }
 
 std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
@@ -106,10 +106,10 @@ std::int64_t FidelityPlan::choose_tile_rows(Device device,
                                  " needs ", readable_bytes(bytes_for(1)))};
   }
   // BLAS could not step from one such row to the next.
-  if (padded_width(panel_width_) > most_blas_length) return 1;
+  if (padded_width(panel_width_) > max_blas_length) return 1;
   const std::size_t allowed = budget.value_or(device.memory_bytes() / 8);
   const std::int64_t longest = std::max({shape_.rows, shape_.cols, std::int64_t{1}});
-  std::int64_t rows = std::min(longest, most_tile_rows);
+  std::int64_t rows = std::min(longest, max_tile_rows);
   while (rows > 1 && bytes_for(rows) > allowed) rows -= std::max<std::int64_t>(1, rows / 16);
   const std::int64_t tiles = (longest + rows - 1) / rows;
   return (longest + tiles - 1) / tiles;
@@ -123,7 +123,7 @@ class FidelityPlan::Tiles {
     const ViewState& samples;
     std::int64_t first;
     std::int64_t count;
-    backend::StatusWord status;
+    hal::StatusWord status;
   };
 
   Tiles(const FidelityPlan& plan, Fence& fence)
@@ -146,11 +146,10 @@ class FidelityPlan::Tiles {
       memory.shape = {plan_.panel_width_, rows.count};
       memory.strides = {rows.count, 1};
     }
-    backend::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count),
-                             matrix_of(memory, 0, memory.shape.rows), encoding.qubits(),
-                             rows.status};
+    hal::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count),
+                         matrix_of(memory, 0, memory.shape.rows), encoding.qubits(), rows.status};
     args.status.first_row += rows.first;
-    if (const auto* map = std::get_if<backend::ProductMap>(&encoding.form())) {
+    if (const auto* map = std::get_if<hal::ProductMap>(&encoding.form())) {
       device_.fidelity_kernels().bloch_vectors(queue_, args, *map);
     } else if (std::holds_alternative<Amplitude>(encoding.form())) {
       device_.fidelity_kernels().unit_rows(queue_, args, plan_.padding_);
@@ -161,7 +160,7 @@ class FidelityPlan::Tiles {
   }
 
   void fill_block(const ViewState& left, const ViewState& right, ViewState overlaps,
-                  const backend::FidelityBlock& block) const {
+                  const hal::FidelityBlock& block) const {
     const auto whole = [](const ViewState& view) { return matrix_of(view, 0, view.shape.rows); };
     if (!plan_.needs_blas())
       return device_.fidelity_kernels().product_fidelities(queue_, whole(left), whole(right),
@@ -181,7 +180,7 @@ class FidelityPlan::Tiles {
     };
     for (std::int64_t done = 0; done < plan_.panel_width_; done += piece) {
       const std::int64_t count = std::min(piece, plan_.panel_width_ - done);
-      const backend::Panel part = columns(slice_columns(left, done, count));
+      const hal::Panel part = columns(slice_columns(left, done, count));
       if (is_diagonal) {
         device_.blas().herk(queue_, part, columns(overlaps), done > 0);
       } else {
@@ -193,11 +192,11 @@ class FidelityPlan::Tiles {
 
   const FidelityPlan& plan_;
   Fence& fence_;
-  backend::Device& device_;
-  backend::Stream& queue_;
+  hal::Device& device_;
+  hal::Stream& queue_;
 };
 
-void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, backend::StatusWord status,
+void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, hal::StatusWord status,
                          const TileListener& listener) const {
   if (is_empty(shape_)) return;
   std::array samples{&operands.x, operands.y ? &*operands.y : &operands.x};
@@ -235,7 +234,7 @@ void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, backend
       tiles.fill_block(
           left, right, overlaps,
           {part(row, col, {height, length}),
-           is_symmetric_ ? part(col, row, {length, height}) : backend::Matrix{}, is_diagonal});
+           is_symmetric_ ? part(col, row, {length, height}) : hal::Matrix{}, is_diagonal});
       done += static_cast<double>(height * length * (is_symmetric_ && !is_diagonal ? 2 : 1));
       if (listener) listener(done / static_cast<double>(rows * cols));
     }

@@ -36,11 +36,11 @@ class FidelityPlan {
   [[nodiscard]] Shape shape() const { return shape_; }
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] std::size_t workspace_bytes() const { return bytes_for(tile_rows_); }
-  [[nodiscard]] std::size_t least_workspace_bytes() const { return bytes_for(1); }
+  [[nodiscard]] std::size_t min_workspace_bytes() const { return bytes_for(1); }
   [[nodiscard]] bool needs_blas() const;
 
   /// For operands that the stream's kernels can use. Reports y's rows after x's.
-  void queue(Fence& fence, const FidelityOperands& operands, backend::StatusWord status,
+  void queue(Fence& fence, const FidelityOperands& operands, hal::StatusWord status,
              const TileListener& listener) const;
 
  private:
@@ -57,13 +57,13 @@ class FidelityPlan {
   /// What a panel holds of each sample: Bloch vectors, the row at length 1, or its state.
   DType panel_dtype_;
   std::int64_t panel_width_;
-  backend::Padding padding_{};
+  hal::Padding padding_{};
   std::int64_t tile_rows_;
 };
 
 /// Checks the operands, and brings those in host memory to a GPU and back.
-std::shared_ptr<const Outcome> run_fidelity(const Stream& stream, const FidelityPlan& plan,
-                                            const FidelityOperands& given,
-                                            const TileListener& listener = {});
+std::shared_ptr<const CompletionState> run_fidelity(const Stream& stream, const FidelityPlan& plan,
+                                                    const FidelityOperands& given,
+                                                    const TileListener& listener = {});
 
 }  // namespace qferry::detail

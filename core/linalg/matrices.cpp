@@ -164,8 +164,9 @@ MatricesState allocate_like(const Stream& stream, const MatricesState& matrices)
   return {first, matrices.count, elements};
 }
 
-std::shared_ptr<const Outcome> copy_matrices(const Stream& stream, const MatricesState& target,
-                                             const MatricesState& source) {
+std::shared_ptr<const CompletionState> copy_matrices(const Stream& stream,
+                                                     const MatricesState& target,
+                                                     const MatricesState& source) {
   if (is_column_major(target.first))
     return copy_matrices(stream, transposed(target), transposed(source));
   for (const auto as_one : {as_stack, as_rows}) {
@@ -173,13 +174,13 @@ std::shared_ptr<const Outcome> copy_matrices(const Stream& stream, const Matrice
     const auto from = as_one(source);
     if (to && from) return copy_matrix(stream, *to, *from);
   }
-  std::shared_ptr<const Outcome> latest;
+  std::shared_ptr<const CompletionState> latest;
   for (std::int64_t i = 0; i < target.count; ++i)
     latest = copy_matrix(stream, matrix_at(target, i), matrix_at(source, i));
   return latest;
 }
 
-backend::Batch batch_of(const MatricesState& matrices) {
+hal::Batch batch_of(const MatricesState& matrices) {
   return {matrix_of(matrices.first, 0, matrices.first.shape.rows), matrices.count,
           matrices.count > 1 ? matrices.stride : 0};
 }

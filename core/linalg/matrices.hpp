@@ -27,14 +27,15 @@ void require_distinct(const MatricesState& matrices, std::string_view role);
 /// New memory without gaps on `stream`'s device, in the layout that is quickest to copy to.
 [[nodiscard]] MatricesState allocate_like(const Stream& stream, const MatricesState& matrices);
 /// For batches of one shape that are not empty.
-std::shared_ptr<const Outcome> copy_matrices(const Stream& stream, const MatricesState& target,
-                                             const MatricesState& source);
+std::shared_ptr<const CompletionState> copy_matrices(const Stream& stream,
+                                                     const MatricesState& target,
+                                                     const MatricesState& source);
 
-[[nodiscard]] backend::Batch batch_of(const MatricesState& matrices);
+[[nodiscard]] hal::Batch batch_of(const MatricesState& matrices);
 
 /// A matrix as BLAS sees it.
 struct BlasMatrix {
-  backend::Panel panel;
+  hal::Panel panel;
   bool is_transposed;
 };
 /// Unset if BLAS cannot follow the strides.

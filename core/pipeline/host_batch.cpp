@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::int64_t fill_grain_bytes = std::int64_t{256} << 10;
 /// A batch of one row from each chunk must not keep them all.
-constexpr int most_chunks_held = 8;
+constexpr int max_chunks_held = 8;
 
 void copy_rows(const ViewState& target, std::int64_t to, const ViewState& source, std::int64_t from,
                std::int64_t count) {
@@ -40,7 +40,7 @@ class Pending {
     starts_.push_back(start);
     runs_.push_back(std::move(run));
   }
-  [[nodiscard]] bool is_large() const { return chunks_ >= most_chunks_held; }
+  [[nodiscard]] bool is_large() const { return chunks_ >= max_chunks_held; }
 
   void copy_to(const HostBatch& batch, std::int64_t end) {
     if (runs_.empty()) return;
@@ -139,8 +139,8 @@ void Origins::blaming(const std::function<void()>& work) const {
 }
 
 HostBatch gather_batch(RowStream& rows, const TableLayout& layout,
-                       std::optional<std::int64_t> most_rows, std::optional<Device> device) {
-  const std::int64_t most = most_rows.value_or(std::numeric_limits<std::int64_t>::max());
+                       std::optional<std::int64_t> max_rows, std::optional<Device> device) {
+  const std::int64_t most = max_rows.value_or(std::numeric_limits<std::int64_t>::max());
   HostBatch batch;
   Pending pending;
   std::int64_t count = 0;
@@ -167,7 +167,7 @@ HostBatch gather_batch(RowStream& rows, const TableLayout& layout,
       batch.label_texts.insert(batch.label_texts.end(), texts, texts + run->count);
     }
     pending.add(*run, std::exchange(count, count + run->count));
-    if (most_rows && pending.is_large()) flush(most);
+    if (max_rows && pending.is_large()) flush(most);
   }
   flush(count);
   batch.samples.shape.rows = count;

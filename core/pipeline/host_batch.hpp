@@ -52,9 +52,9 @@ struct HostBatch {
 /// Row-major host memory with its owner, pinned if there is a `device`.
 [[nodiscard]] ViewState allocate_rows(Shape shape, DType dtype, std::optional<Device> device);
 
-/// Takes up to `most_rows`, or unset all that are left, into memory from allocate_rows().
+/// Takes up to `max_rows`, or unset all that are left, into memory from allocate_rows().
 [[nodiscard]] HostBatch gather_batch(RowStream& rows, const TableLayout& layout,
-                                     std::optional<std::int64_t> most_rows,
+                                     std::optional<std::int64_t> max_rows,
                                      std::optional<Device> device);
 
 }  // namespace qferry::detail

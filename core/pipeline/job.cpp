@@ -14,9 +14,9 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t least_budget = std::size_t{16} << 20;
-constexpr std::size_t most_batch_bytes = std::size_t{64} << 20;
-constexpr int most_prefetch = 1024;
+constexpr std::size_t min_budget = std::size_t{16} << 20;
+constexpr std::size_t max_batch_bytes = std::size_t{64} << 20;
+constexpr int max_prefetch = 1024;
 /// For a row's place in the table, and its label.
 constexpr std::size_t row_overhead = 64;
 
@@ -29,10 +29,10 @@ void check_options(const LoadOptions& options) {
           " among ", count);
   require(options.batch_size.value_or(1) >= 1, "a batch needs at least 1 row, not ",
           options.batch_size.value_or(1));
-  require(options.prefetch >= 0 && options.prefetch <= most_prefetch, "prefetch is from 0 to ",
-          most_prefetch, ", not ", options.prefetch);
-  require(options.memory_budget.value_or(least_budget) >= least_budget,
-          "the memory budget is at least ", readable_bytes(least_budget), ", not ",
+  require(options.prefetch >= 0 && options.prefetch <= max_prefetch, "prefetch is from 0 to ",
+          max_prefetch, ", not ", options.prefetch);
+  require(options.memory_budget.value_or(min_budget) >= min_budget,
+          "the memory budget is at least ", readable_bytes(min_budget), ", not ",
           readable_bytes(options.memory_budget.value_or(0)));
 }
 
@@ -119,7 +119,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
       times(encoded + 2, samples) +
       (is_apart && to == Destination::device ? 0 : times(encoded, states));
   const std::size_t fitting =
-      std::min(most_batch_bytes / std::max(samples + states, row_overhead),
+      std::min(max_batch_bytes / std::max(samples + states, row_overhead),
                budget / 4 / std::max({row_on_device, row_on_host, row_overhead}));
   estimate.batch_size =
       options.batch_size.value_or(std::max<std::int64_t>(1, static_cast<std::int64_t>(fitting)));

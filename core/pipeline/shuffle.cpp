@@ -119,8 +119,8 @@ class SpooledRows final : public RowStream {
   }
 
   /// The samples and the labels of `count` records.
-  [[nodiscard]] std::pair<backend::Region, backend::Region> fields_of(std::byte* records,
-                                                                      std::int64_t count) const {
+  [[nodiscard]] std::pair<hal::Region, hal::Region> fields_of(std::byte* records,
+                                                              std::int64_t count) const {
     const auto step = static_cast<std::int64_t>(record_bytes_);
     const auto size = static_cast<std::int64_t>(size_of(layout_.dtype));
     const auto label_size = static_cast<std::int64_t>(record_bytes_ - sizeof(Tag) - sample_bytes_);
@@ -132,7 +132,7 @@ class SpooledRows final : public RowStream {
   void write_records(const Run& run, std::byte* records) {
     const Chunk& chunk = run.from->chunk;
     const auto [samples, labels] = fields_of(records, run.count);
-    const auto copy = [&](const backend::Region& target, DType dtype, const ViewState& source) {
+    const auto copy = [&](const hal::Region& target, DType dtype, const ViewState& source) {
       convert(target, dtype, rows_of(region_of(source), run.first, run.count), source.dtype);
     };
     copy(samples, layout_.dtype, chunk.samples);
@@ -197,7 +197,7 @@ class SpooledRows final : public RowStream {
             texts_.read_at(tag.text_offset,
                            std::as_writable_bytes(std::span{chunk.label_texts[i]}));
           }
-          const auto copy = [&](const ViewState& target, const backend::Region& source) {
+          const auto copy = [&](const ViewState& target, const hal::Region& source) {
             convert(rows_of(region_of(target), first, end - first), target.dtype, source,
                     target.dtype);
           };

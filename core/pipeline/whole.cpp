@@ -157,10 +157,10 @@ EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher
   return {*filling.states(), progress};
 }
 
-LoadProgress screen_whole(Job& job, const Watcher& watcher,
-                          const std::function<void(const HostBatch&)>& on_batch) {
+LoadProgress validate_whole(Job& job, const Watcher& watcher,
+                            const std::function<void(const HostBatch&)>& on_batch) {
   return for_each_batch(job, watcher, [&](const HostBatch& batch) {
-    batch.origins.blaming([&] { screen_rows(batch.samples, job.encoding, job.estimate.qubits); });
+    batch.origins.blaming([&] { validate_rows(batch.samples, job.encoding, job.estimate.qubits); });
     if (on_batch) on_batch(batch);
   });
 }

@@ -28,8 +28,8 @@ struct EncodedTable {
 [[nodiscard]] EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher);
 
 /// Looks for bad rows without making any state, and shows each batch to `on_batch` once it passes.
-LoadProgress screen_whole(Job& job, const Watcher& watcher,
-                          const std::function<void(const HostBatch&)>& on_batch = {});
+LoadProgress validate_whole(Job& job, const Watcher& watcher,
+                            const std::function<void(const HostBatch&)>& on_batch = {});
 
 /// Into a .npy file, which appears whole or not at all. `rows` is their number, if it is known.
 LoadProgress write_whole(Job job, const std::filesystem::path& path,

@@ -5,7 +5,7 @@
 namespace qferry::detail {
 namespace {
 
-class CaptureEnd final : public backend::Event {
+class CaptureEnd final : public hal::Event {
  public:
   explicit CaptureEnd(const Stream& stream) : stream_{stream} {}
   bool is_done() override { return !may_be_capturing(stream_); }

@@ -4,11 +4,11 @@
 
 namespace qferry {
 
-void detail::Outcome::await_end() const {
+void detail::CompletionState::await_end() const {
   std::visit([](const auto& point) { point.sync(); }, end);
 }
 
-void detail::Outcome::wait() const {
+void detail::CompletionState::wait() const {
   await_end();
   if (status) status->check();
 }

@@ -12,7 +12,7 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Region;
+using hal::Region;
 
 float value_of_float16(std::uint16_t bits) {
   const int exponent = bits >> 10 & 31;
@@ -27,14 +27,14 @@ float value_of_bfloat16(std::uint16_t bits) {
   return std::bit_cast<float>(std::uint32_t{bits} << 16);
 }
 
-/// In strips of columns, so that a column-major source is read from the cache.
+/// In bands of columns, so that a column-major source is read from the cache.
 template <class To, class From, class Change>
 void map_elements(const Region& target, const Region& source, Change change) {
-  constexpr std::int64_t strip = 64;
+  constexpr std::int64_t band = 64;
   const std::int64_t to_step = target.col_step;
   const std::int64_t from_step = source.col_step;
-  for (std::int64_t first = 0; first < source.cols; first += strip) {
-    const std::int64_t count = std::min(strip, source.cols - first);
+  for (std::int64_t first = 0; first < source.cols; first += band) {
+    const std::int64_t count = std::min(band, source.cols - first);
     for (std::int64_t row = 0; row < source.rows; ++row) {
       std::byte* to = target.at(row, first);
       const std::byte* from = source.at(row, first);

@@ -8,7 +8,7 @@ namespace qferry::detail {
 
 /// The two have one shape, and any alignment. `to` is `from`, or else float32 or float64 for real
 /// numbers, or int64 for integers.
-void convert(const backend::Region& target, DType to, const backend::Region& source, DType from);
+void convert(const hal::Region& target, DType to, const hal::Region& source, DType from);
 void convert(const ViewState& target, const ViewState& source);
 
 /// The type that holds both, as nearly as float64 can. Unset if only one is complex.

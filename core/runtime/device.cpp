@@ -22,7 +22,7 @@ constexpr std::string_view checker_prefix = "check";
 
 /// The devices of one backend.
 struct Family {
-  backend::Survey survey;
+  hal::Survey survey;
   std::vector<Device> devices;
 };
 
@@ -30,7 +30,7 @@ std::atomic<const Family*> opened_gpus{nullptr};
 std::atomic<const Family*> opened_checkers{nullptr};
 std::atomic<bool> forked_with_gpus{false};
 
-Device adopt(backend::Device& implementation) {
+Device adopt(hal::Device& implementation) {
   auto* state = new detail::DeviceState{implementation};
   const auto device = detail::Internals::make<Device>(state);
   state->resource = std::make_shared<detail::PoolResource>(device);
@@ -47,9 +47,9 @@ void renew_in_child(Device device) {
   std::construct_at(&state.statuses, state.backend);
 }
 
-const Family* adopt(backend::Survey survey) {
+const Family* adopt(hal::Survey survey) {
   auto* family = new Family{std::move(survey), {}};
-  for (backend::Device* device : family->survey.devices) family->devices.push_back(adopt(*device));
+  for (hal::Device* device : family->survey.devices) family->devices.push_back(adopt(*device));
   return family;
 }
 
@@ -57,13 +57,13 @@ const Family* adopt(backend::Survey survey) {
 const Family& gpus() {
   static const Family* const family = [] {
     pthread_atfork(nullptr, nullptr, [] { forked_with_gpus = true; });
-    return opened_gpus = adopt(backend::survey_gpus());
+    return opened_gpus = adopt(hal::survey_gpus());
   }();
   return *family;
 }
 
 const Family& checkers() {
-  static const Family* const family = opened_checkers = adopt(backend::open_checker());
+  static const Family* const family = opened_checkers = adopt(hal::open_checker());
   return *family;
 }
 
@@ -83,7 +83,7 @@ std::string device_names() {
 
 Device Device::cpu() {
   static const Device device = [] {
-    static const Device opened = adopt(backend::open_cpu());
+    static const Device opened = adopt(hal::open_cpu());
     pthread_atfork(nullptr, nullptr, [] { renew_in_child(opened); });
     return opened;
   }();
@@ -178,7 +178,7 @@ std::span<const Device> detail::started_checkers() { return devices_of(opened_ch
 
 const std::string& detail::why_no_gpu() { return gpus().survey.why_none; }
 
-Device detail::handle_of(const backend::Device& device) {
+Device detail::handle_of(const hal::Device& device) {
   for (const auto family : {started_gpus(), started_checkers()}) {
     for (const Device candidate : family) {
       if (&backend_of(candidate) == &device) return candidate;

@@ -18,10 +18,10 @@ namespace qferry::detail {
 /// A user's own code, at work on some memory in the order of a stream.
 struct OpenAccess {
   Stream stream;
-  backend::Region memory;
+  hal::Region memory;
   bool writes;
   /// Another library's, which orders itself with any others.
-  bool is_loan = false;
+  bool is_export = false;
   /// What other threads use in place of a thread's default stream.
   std::optional<Stream> stream_elsewhere = std::nullopt;
   std::uint64_t thread = thread_number();

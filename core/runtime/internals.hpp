@@ -36,9 +36,9 @@ struct Internals {
 
 /// Never destroyed, so that handles alive at exit stay valid.
 struct DeviceState {
-  explicit DeviceState(backend::Device& device) : backend{device}, statuses{device} {}
+  explicit DeviceState(hal::Device& device) : backend{device}, statuses{device} {}
 
-  backend::Device& backend;
+  hal::Device& backend;
   StatusPool statuses;
   Retirement retirement;
   Tally tally;
@@ -56,7 +56,7 @@ struct StreamState {
   Device device;
   StreamKind kind;
   std::shared_ptr<const void> keep_alive;
-  std::unique_ptr<backend::Stream> backend;
+  std::unique_ptr<hal::Stream> backend;
   /// Ours, because a driver reuses the handles of destroyed streams.
   std::uint64_t serial;
   /// Keeps threads that share the stream from retiring work out of its order.
@@ -64,10 +64,8 @@ struct StreamState {
 };
 
 inline DeviceState& state_of(Device device) { return *Internals::state(device); }
-inline backend::Device& backend_of(Device device) { return state_of(device).backend; }
-inline backend::Stream& backend_of(const Stream& stream) {
-  return *Internals::state(stream)->backend;
-}
+inline hal::Device& backend_of(Device device) { return state_of(device).backend; }
+inline hal::Stream& backend_of(const Stream& stream) { return *Internals::state(stream)->backend; }
 
 /// A stream that any thread can name: `stream` itself, unless it is a thread's default.
 [[nodiscard]] Stream nameable_stream(const Stream& stream);
@@ -81,7 +79,7 @@ void refuse_capture(const Stream& stream, const char* action);
 [[nodiscard]] std::span<const Device> started_gpus();
 [[nodiscard]] std::span<const Device> started_checkers();
 /// For a GPU or a checker.
-[[nodiscard]] Device handle_of(const backend::Device& device);
+[[nodiscard]] Device handle_of(const hal::Device& device);
 [[nodiscard]] bool share_backend(Device first, Device second);
 [[nodiscard]] const std::string& why_no_gpu();
 

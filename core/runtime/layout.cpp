@@ -13,7 +13,7 @@ namespace {
 __extension__ using Int128 = __int128;
 
 // Leaves room for the status word's fault bits, and for rounding up to whole tiles.
-constexpr std::int64_t most_bytes = std::int64_t{1} << 60;
+constexpr std::int64_t max_bytes = std::int64_t{1} << 60;
 
 Int128 magnitude(Int128 value) { return value < 0 ? -value : value; }
 
@@ -30,7 +30,7 @@ std::size_t dense_bytes(Shape shape, DType dtype) {
     throw InvalidArgument{concat("the shape ", describe(shape, dtype), " is negative")};
   }
   const Int128 elements = Int128{shape.rows} * shape.cols;
-  if (elements > most_bytes / size_of(dtype)) {
+  if (elements > max_bytes / size_of(dtype)) {
     throw InvalidArgument{concat("the size of ", describe(shape, dtype), " overflows")};
   }
   return static_cast<std::size_t>(elements) * size_of(dtype);
@@ -43,7 +43,7 @@ Footprint footprint(const ViewState& view) {
   const Int128 elements = magnitude(down) + magnitude(across) + 1;
   const auto size = static_cast<std::int64_t>(size_of(view.dtype));
   const Int128 before = -std::min<Int128>(down, 0) - std::min<Int128>(across, 0);
-  if (elements > most_bytes / size || before * size > address(view.data) ||
+  if (elements > max_bytes / size || before * size > address(view.data) ||
       address(view.data) + (elements - before) * size >
           std::numeric_limits<std::uintptr_t>::max()) {
     throw InvalidArgument{concat("the strides (", view.strides.row, ", ", view.strides.col, ") of ",
@@ -102,7 +102,7 @@ ViewState transposed(ViewState view) {
   return view;
 }
 
-backend::Region region_of(const ViewState& view) {
+hal::Region region_of(const ViewState& view) {
   const auto size = static_cast<std::int64_t>(size_of(view.dtype));
   const auto [rows, cols] = view.shape;
   // The stride of an axis that has no second element is arbitrary, and could overflow.

@@ -36,6 +36,6 @@ struct Footprint {
 [[nodiscard]] ViewState slice_columns(ViewState view, std::int64_t first, std::int64_t count);
 [[nodiscard]] ViewState transposed(ViewState view);
 /// For a view whose footprint is known not to overflow.
-[[nodiscard]] backend::Region region_of(const ViewState& view);
+[[nodiscard]] hal::Region region_of(const ViewState& view);
 
 }  // namespace qferry::detail

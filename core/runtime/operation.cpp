@@ -41,18 +41,19 @@ void Operation::inherit(const ViewState& view) {
   if (auto status = view.buffer->writes().status_of(view)) status_ = joined({status_, status});
 }
 
-backend::StatusWord Operation::status(int qubits, std::optional<std::int64_t> rows_of_x) {
+hal::StatusWord Operation::status(int qubits, std::optional<std::int64_t> rows_of_x) {
   const auto own = state_of(fence_.stream().device()).statuses.take(fence_, qubits, rows_of_x);
   status_ = status_ ? joined({status_, own}) : own;
   return own->word();
 }
 
-std::shared_ptr<const Outcome> Operation::finish(std::optional<Triangle> triangle) {
+std::shared_ptr<const CompletionState> Operation::finish(std::optional<Triangle> triangle) {
   const std::optional<Event> end = fence_.close();
-  auto outcome = std::make_shared<const Outcome>(end ? Outcome{*end, status_, triangle}
-                                                     : Outcome{fence_.stream(), status_, triangle});
-  for (const ViewState& view : written_) view.buffer->writes().note(view, outcome);
-  return download_ ? copy_matrix(fence_.stream(), download_->first, download_->second) : outcome;
+  auto completion = std::make_shared<const CompletionState>(
+      end ? CompletionState{*end, status_, triangle}
+          : CompletionState{fence_.stream(), status_, triangle});
+  for (const ViewState& view : written_) view.buffer->writes().note(view, completion);
+  return download_ ? copy_matrix(fence_.stream(), download_->first, download_->second) : completion;
 }
 
 }  // namespace qferry::detail

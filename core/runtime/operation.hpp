@@ -28,17 +28,17 @@ class Operation {
   void inherit(const ViewState& view);
 
   /// Where the kernels report bad rows, as StatusPool::take has it.
-  [[nodiscard]] backend::StatusWord status(int qubits = 0,
-                                           std::optional<std::int64_t> rows_of_x = std::nullopt);
+  [[nodiscard]] hal::StatusWord status(int qubits = 0,
+                                       std::optional<std::int64_t> rows_of_x = std::nullopt);
 
   /// `triangle` is that of the Cholesky factors, if those are what it wrote.
-  std::shared_ptr<const Outcome> finish(std::optional<Triangle> triangle = std::nullopt);
+  std::shared_ptr<const CompletionState> finish(std::optional<Triangle> triangle = std::nullopt);
 
  private:
   void enter(const ViewState& view);
 
   Fence fence_;
-  std::shared_ptr<const Verdict> status_;
+  std::shared_ptr<const Status> status_;
   std::vector<ViewState> written_;
   std::optional<std::pair<ViewState, ViewState>> download_;  // the caller's view, and ours
 };

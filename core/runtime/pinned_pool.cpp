@@ -14,7 +14,7 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t most_pinned_bytes = std::size_t{1} << 60;
+constexpr std::size_t max_pinned_bytes = std::size_t{1} << 60;
 
 [[noreturn]] void refuse(Device device, std::size_t bytes) {
   throw OutOfMemory{concat("the host, pinned for ", device.name()), bytes, free_host_bytes()};
@@ -59,7 +59,7 @@ std::byte* PinnedPool::take(std::size_t block_bytes) {
 }
 
 void* PinnedPool::do_allocate(std::size_t bytes, std::size_t alignment) {
-  if (bytes > most_pinned_bytes || alignment > most_pinned_bytes) refuse(device_, bytes);
+  if (bytes > max_pinned_bytes || alignment > max_pinned_bytes) refuse(device_, bytes);
   state_of(device_).retirement.collect_if_due();  // dropped buffers' work may have ended
   const std::size_t block_bytes = block_size(bytes, alignment);
   std::byte* block = take(block_bytes);

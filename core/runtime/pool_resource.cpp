@@ -11,7 +11,7 @@ void* PoolResource::allocate(std::size_t bytes, const Stream& stream) {
     throw InvalidArgument{concat("the pool of ", device_.name(), " cannot allocate on a stream of ",
                                  stream.device().name())};
   }
-  backend::Device& pool = backend_of(device_);
+  hal::Device& pool = backend_of(device_);
   if (bytes <= device_.memory_bytes()) {
     if (void* block = pool.allocate(backend_of(stream), bytes)) return block;
     trim();

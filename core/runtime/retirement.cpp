@@ -10,7 +10,7 @@ constexpr int calls_between_collections = 64;
 constexpr std::size_t queues_per_call = 16;
 
 /// Holding on is safe, and a failed device tells whoever waits for it.
-bool has_surely_ended(backend::Event& end) {
+bool has_surely_ended(hal::Event& end) {
   try {
     return end.is_done();
   } catch (const std::exception&) {
@@ -20,7 +20,7 @@ bool has_surely_ended(backend::Event& end) {
 
 }  // namespace
 
-void Retirement::hold_until(std::shared_ptr<backend::Event> end, std::uint64_t queue, Owners owners,
+void Retirement::hold_until(std::shared_ptr<hal::Event> end, std::uint64_t queue, Owners owners,
                             bool urgent) {
   const std::lock_guard lock{mutex_};
   queues_[queue].push_back({std::move(end), std::move(owners), urgent});

@@ -19,8 +19,7 @@ class Retirement {
  public:
   /// Events that share a `queue` end in the order in which they are given.
   /// `urgent` owners may be large, so the next call already looks for their end.
-  void hold_until(std::shared_ptr<backend::Event> end, std::uint64_t queue, Owners owners,
-                  bool urgent);
+  void hold_until(std::shared_ptr<hal::Event> end, std::uint64_t queue, Owners owners, bool urgent);
   /// Releases all that has ended.
   void collect() noexcept;
   /// Collects only once enough is held to be worth asking the driver.
@@ -28,7 +27,7 @@ class Retirement {
 
  private:
   struct Held {
-    std::shared_ptr<backend::Event> end;
+    std::shared_ptr<hal::Event> end;
     Owners owners;
     bool urgent;
   };

@@ -14,9 +14,9 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Region;
+using hal::Region;
 
-constexpr std::size_t least_pieces = 8;  // fewer would spend too long filling the pipeline
+constexpr std::size_t min_pieces = 8;  // fewer would spend too long filling the pipeline
 
 struct Piece {
   Region host;
@@ -27,7 +27,7 @@ struct Piece {
 std::vector<Piece> split(Region host) {
   if (host.is_row_major()) host = Region::of_bytes(host.data, host.bytes());
   const std::size_t piece_bytes =
-      std::clamp(std::bit_floor(host.bytes() / least_pieces), small_slot_bytes, large_slot_bytes);
+      std::clamp(std::bit_floor(host.bytes() / min_pieces), small_slot_bytes, large_slot_bytes);
   const std::int64_t elements = static_cast<std::int64_t>(piece_bytes) / host.element_bytes;
   const std::int64_t rows = std::max<std::int64_t>(1, elements / host.cols);
   std::vector<Piece> pieces;
@@ -44,7 +44,7 @@ std::vector<Piece> split(Region host) {
   return pieces;
 }
 
-void queue_bus_copy(const Stream& stream, void* target, const void* source, std::size_t bytes) {
+void queue_device_copy(const Stream& stream, void* target, const void* source, std::size_t bytes) {
   backend_of(stream.device()).copy(backend_of(stream), target, source, bytes);
 }
 
@@ -52,7 +52,7 @@ void queue_bus_copy(const Stream& stream, void* target, const void* source, std:
 bool prepare_direct(Fence& fence, const HostEnd& end) {
   if (end.is_bare) fence.block_at_close();
   if (!end.memory.is_row_major()) return false;
-  backend::PointerQuery& pointers = backend_of(fence.stream().device()).pointers();
+  hal::PointerQuery& pointers = backend_of(fence.stream().device()).pointers();
   const std::size_t bytes = end.memory.bytes();
   if (pointers.classify(end.memory.data, 1).kind != MemoryKind::pageable &&
       pointers.classify(end.memory.data + bytes - 1, 1).kind != MemoryKind::pageable) {
@@ -109,15 +109,15 @@ void queue_upload(Fence& fence, std::byte* target, const HostEnd& source,
   const bool pipelined = pieces.size() > 1;
   Lane* lane = direct && !pipelined ? nullptr : &lease_lane(fence, source);
   std::byte* slots = direct ? nullptr : lane->memory();
-  const Stream& bus = pipelined && on_arrival ? forked(fence, lane->bus_side()) : stream;
+  const Stream& copier = pipelined && on_arrival ? forked(fence, lane->device_side()) : stream;
 
   const auto send = [&](const Piece& piece, const Region& from) {
-    queue_bus_copy(bus, target + piece.offset, from.data, from.bytes());
+    queue_device_copy(copier, target + piece.offset, from.data, from.bytes());
     if (!on_arrival) return;
     const std::size_t arrived = piece.offset + from.bytes();
-    const Event arrival = Fence::mark(bus);
+    const Event arrival = Fence::mark(copier);
     if (source.is_bare && arrived == bytes) fence.block_at_close(arrival);
-    if (bus != stream) Fence::order(stream, arrival, Wait::kernel_after_arrival);
+    if (copier != stream) Fence::order(stream, arrival, Wait::kernel_after_arrival);
     on_arrival(arrived);
   };
   if (direct) {
@@ -127,7 +127,7 @@ void queue_upload(Fence& fence, std::byte* target, const HostEnd& source,
     const auto stage = [&](const Piece& piece, const Region& slot) {
       queue_host_copy(host, slot, piece.host);
     };
-    relay(pieces, slots, host, stage, bus, send);
+    relay(pieces, slots, host, stage, copier, send);
   }
   state_of(stream.device()).tally.bytes_uploaded += bytes;
 }
@@ -135,14 +135,14 @@ void queue_upload(Fence& fence, std::byte* target, const HostEnd& source,
 void queue_download(Fence& fence, const HostEnd& target, const std::byte* source) {
   const Stream& stream = fence.stream();
   if (prepare_direct(fence, target)) {
-    queue_bus_copy(stream, target.memory.data, source, target.memory.bytes());
+    queue_device_copy(stream, target.memory.data, source, target.memory.bytes());
   } else {
     const std::vector<Piece> pieces = split(target.memory);
     Lane& lane = lease_lane(fence, target);
     std::byte* slots = lane.memory();
     const Stream& host = pieces.size() > 1 ? forked(fence, lane.host_side()) : stream;
     const auto fetch = [&](const Piece& piece, const Region& slot) {
-      queue_bus_copy(stream, slot.data, source + piece.offset, slot.bytes());
+      queue_device_copy(stream, slot.data, source + piece.offset, slot.bytes());
     };
     const auto deliver = [&](const Piece& piece, const Region& slot) {
       queue_host_copy(host, piece.host, slot);

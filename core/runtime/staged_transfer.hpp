@@ -12,7 +12,7 @@ namespace qferry::detail {
 
 /// The host's end of a copy. The other is row-major memory of the fence's device.
 struct HostEnd {
-  backend::Region memory;
+  hal::Region memory;
   /// The call must be done with the memory when it returns.
   bool is_bare;
 };
@@ -26,7 +26,6 @@ void queue_upload(Fence& fence, std::byte* target, const HostEnd& source,
 void queue_download(Fence& fence, const HostEnd& target, const std::byte* source);
 
 /// A copy within the host, in the order of any device's stream.
-void queue_host_copy(const Stream& stream, const backend::Region& target,
-                     const backend::Region& source);
+void queue_host_copy(const Stream& stream, const hal::Region& target, const hal::Region& source);
 
 }  // namespace qferry::detail

@@ -32,7 +32,7 @@ Lane& Staging::choose(bool small, std::uint64_t queue) {
     }
     if (idle == nullptr && lane.queues_.empty()) idle = &lane;
   }
-  if (idle == nullptr && lanes.size() < (small ? most_small_lanes : most_large_lanes)) {
+  if (idle == nullptr && lanes.size() < (small ? max_small_lanes : max_large_lanes)) {
     idle = &lanes.emplace_back(device_,
                                small ? small_slot_bytes : large_lane_slots * large_slot_bytes);
   }
@@ -69,7 +69,7 @@ Lane& Staging::lease(Fence& fence, std::size_t bytes) {
 
 void Staging::trim() {
   std::vector<std::byte*> freed;
-  freed.reserve(most_small_lanes + most_large_lanes);
+  freed.reserve(max_small_lanes + max_large_lanes);
   std::unique_lock lock{mutex_};
   for (std::deque<Lane>* lanes : {&small_, &large_}) {
     for (Lane& lane : *lanes) {

@@ -16,10 +16,10 @@ namespace qferry::detail {
 // A transfer of one small piece has a lane of one slot. A longer one needs three: one being
 // filled, one being emptied, and one to cover the delay of passing them between streams.
 inline constexpr std::size_t small_slot_bytes = std::size_t{1} << 20;
-inline constexpr std::size_t most_small_lanes = 64;
+inline constexpr std::size_t max_small_lanes = 64;
 inline constexpr std::size_t large_slot_bytes = std::size_t{16} << 20;
 inline constexpr std::size_t large_lane_slots = 3;
-inline constexpr std::size_t most_large_lanes = 8;
+inline constexpr std::size_t max_large_lanes = 8;
 
 /// The pinned slots and side streams of one transfer at a time. Each is made on first use.
 class Lane {
@@ -31,7 +31,7 @@ class Lane {
   /// For the copies between pageable memory and the slots.
   [[nodiscard]] const Stream& host_side() { return made(host_side_); }
   /// For copies over the bus that kernels should not hold up.
-  [[nodiscard]] const Stream& bus_side() { return made(bus_side_); }
+  [[nodiscard]] const Stream& device_side() { return made(device_side_); }
 
  private:
   friend class Staging;
@@ -41,7 +41,7 @@ class Lane {
   std::size_t bytes_;
   std::byte* memory_ = nullptr;
   std::optional<Stream> host_side_;
-  std::optional<Stream> bus_side_;
+  std::optional<Stream> device_side_;
   UseLog uses_;
 
   // Guarded by the Staging's mutex.

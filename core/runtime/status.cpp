@@ -11,37 +11,37 @@
 namespace qferry::detail {
 namespace {
 
-using backend::Fault;
+using hal::Fault;
 
 constexpr std::size_t words_per_chunk = 4096;
 
-struct JoinedVerdicts final : Verdict {
+struct JoinedStatus final : Status {
   void check() const override {
     for (const auto& part : parts) part->check();
   }
-  std::vector<std::shared_ptr<const Verdict>> parts;
+  std::vector<std::shared_ptr<const Status>> parts;
 };
 
 }  // namespace
 
-std::shared_ptr<const Verdict> joined(const std::vector<std::shared_ptr<const Verdict>>& verdicts) {
+std::shared_ptr<const Status> joined(const std::vector<std::shared_ptr<const Status>>& statuses) {
   // Only those that may yet be the first to throw, or a loop that feeds a result back would keep
-  // the verdict of every round.
-  std::vector<std::shared_ptr<const Verdict>> parts;
-  const auto add = [&](const std::shared_ptr<const Verdict>& part) {
+  // the status of every round.
+  std::vector<std::shared_ptr<const Status>> parts;
+  const auto add = [&](const std::shared_ptr<const Status>& part) {
     if (!part || part->has_failed() == false) return;
     if (!parts.empty() && parts.back()->has_failed() == true) return;
     if (std::ranges::find(parts, part) == parts.end()) parts.push_back(part);
   };
-  for (const auto& verdict : verdicts) {
-    if (const auto* several = dynamic_cast<const JoinedVerdicts*>(verdict.get())) {
+  for (const auto& status : statuses) {
+    if (const auto* several = dynamic_cast<const JoinedStatus*>(status.get())) {
       std::ranges::for_each(several->parts, add);
     } else {
-      add(verdict);
+      add(status);
     }
   }
   if (parts.size() < 2) return parts.empty() ? nullptr : parts.front();
-  auto all = std::make_shared<JoinedVerdicts>();
+  auto all = std::make_shared<JoinedStatus>();
   all->parts = std::move(parts);
   return all;
 }
@@ -64,20 +64,20 @@ std::string describe(Fault fault, int qubits) {
                 counted(qubits, "qubit"));
 }
 
-Status::~Status() {
+KernelStatus::~KernelStatus() {
   if (!recycled_) return;
   const std::lock_guard lock{pool_.mutex_};
   pool_.free_.push_back(word_);  // cannot throw: pop() reserved room for every word
 }
 
-void Status::check() const {
+void KernelStatus::check() const {
   if (*word_.raised == 0) return;
   unsigned long long worst = 0;
   pool_.device_.read_settled(&worst, word_.worst, sizeof worst);
   if (worst == 0) return;  // raised by an earlier replay of a graph
   const unsigned long long code = ~worst;
-  const auto fault = static_cast<Fault>(code & ((1U << backend::fault_bits) - 1));
-  const auto number = static_cast<std::int64_t>(code >> backend::fault_bits);
+  const auto fault = static_cast<Fault>(code & ((1U << hal::fault_bits) - 1));
+  const auto number = static_cast<std::int64_t>(code >> hal::fault_bits);
   if (fault == Fault::failed_factor) throw NotPositiveDefinite{number};
   if (fault == Fault::upper_factor)
     throw InvalidArgument{concat("factor ", number, ": ", describe(fault, qubits_))};
@@ -87,33 +87,34 @@ void Status::check() const {
   throw BadRow{row, describe(fault, qubits_), concat("row ", row, is_of_y ? " of y" : " of x")};
 }
 
-std::optional<bool> Status::has_failed() const {
+std::optional<bool> KernelStatus::has_failed() const {
   return has_ended_ ? std::optional{*word_.raised != 0} : std::nullopt;
 }
 
-backend::StatusWord StatusPool::pop() {
+hal::StatusWord StatusPool::pop() {
   const std::lock_guard lock{mutex_};
   if (free_.empty()) {
     free_.reserve((chunks_.size() + 1) * words_per_chunk);
     auto* worst = static_cast<unsigned long long*>(device_.allocate_permanent(
-        words_per_chunk * sizeof(unsigned long long), backend::Placement::device));
+        words_per_chunk * sizeof(unsigned long long), hal::Placement::device));
     auto* raised = static_cast<unsigned*>(
-        device_.allocate_permanent(words_per_chunk * sizeof(unsigned), backend::Placement::pinned));
+        device_.allocate_permanent(words_per_chunk * sizeof(unsigned), hal::Placement::pinned));
     chunks_.push_back({worst, raised});
     for (std::size_t i = 0; i < words_per_chunk; ++i) free_.push_back({worst + i, raised + i});
   }
-  const backend::StatusWord word = free_.back();
+  const hal::StatusWord word = free_.back();
   free_.pop_back();
   return word;
 }
 
-std::shared_ptr<const Status> StatusPool::take(Fence& fence, int qubits,
-                                               std::optional<std::int64_t> rows_of_x) {
-  const backend::StatusWord word = making_room(fence.stream(), [this] { return pop(); });
+std::shared_ptr<const KernelStatus> StatusPool::take(Fence& fence, int qubits,
+                                                     std::optional<std::int64_t> rows_of_x) {
+  const hal::StatusWord word = making_room(fence.stream(), [this] { return pop(); });
   // A graph may replay at any time, so its word is never reused, and each replay clears it.
-  auto status = std::make_shared<Status>(*this, word, qubits, rows_of_x, !fence.is_captured());
+  auto status =
+      std::make_shared<KernelStatus>(*this, word, qubits, rows_of_x, !fence.is_captured());
   if (!fence.is_captured())
-    fence.hold_small({status.get(), [status](Status* ended) { ended->has_ended_ = true; }});
+    fence.hold_small({status.get(), [status](KernelStatus* ended) { ended->has_ended_ = true; }});
   if (*word.raised != 0 || fence.is_captured()) {
     device_.zero(backend_of(fence.stream()), word.worst, sizeof *word.worst);
     *word.raised = 0;

@@ -13,18 +13,18 @@
 namespace qferry::detail {
 
 /// The cause that BadRow gives.
-[[nodiscard]] std::string describe(backend::Fault fault, int qubits);
+[[nodiscard]] std::string describe(hal::Fault fault, int qubits);
 
 class Fence;
 class StatusPool;
 
 /// What some work has found wrong with its rows.
-class Verdict {
+class Status {
  public:
-  Verdict() = default;
-  Verdict(const Verdict&) = delete;
-  Verdict& operator=(const Verdict&) = delete;
-  virtual ~Verdict() = default;
+  Status() = default;
+  Status(const Status&) = delete;
+  Status& operator=(const Status&) = delete;
+  virtual ~Status() = default;
 
   /// Throws what a kernel reported. The work must have ended.
   virtual void check() const = 0;
@@ -33,20 +33,20 @@ class Verdict {
 };
 
 /// One that checks each in turn. Any may be null, and so is the result if none can throw.
-[[nodiscard]] std::shared_ptr<const Verdict> joined(
-    const std::vector<std::shared_ptr<const Verdict>>& verdicts);
+[[nodiscard]] std::shared_ptr<const Status> joined(
+    const std::vector<std::shared_ptr<const Status>>& statuses);
 
 /// One call's status word, which returns to its pool when the last reader and the work are gone.
-class Status final : public Verdict {
+class KernelStatus final : public Status {
  public:
-  Status(StatusPool& pool, backend::StatusWord word, int qubits,
-         std::optional<std::int64_t> rows_of_x, bool recycled)
+  KernelStatus(StatusPool& pool, hal::StatusWord word, int qubits,
+               std::optional<std::int64_t> rows_of_x, bool recycled)
       : pool_{pool}, word_{word}, qubits_{qubits}, rows_of_x_{rows_of_x}, recycled_{recycled} {}
-  Status(const Status&) = delete;
-  Status& operator=(const Status&) = delete;
-  ~Status() override;
+  KernelStatus(const KernelStatus&) = delete;
+  KernelStatus& operator=(const KernelStatus&) = delete;
+  ~KernelStatus() override;
 
-  [[nodiscard]] backend::StatusWord word() const { return word_; }
+  [[nodiscard]] hal::StatusWord word() const { return word_; }
   void check() const override;
   [[nodiscard]] std::optional<bool> has_failed() const override;
 
@@ -54,7 +54,7 @@ class Status final : public Verdict {
   friend StatusPool;
 
   StatusPool& pool_;
-  backend::StatusWord word_;
+  hal::StatusWord word_;
   int qubits_;
   std::optional<std::int64_t> rows_of_x_;
   bool recycled_;
@@ -63,21 +63,21 @@ class Status final : public Verdict {
 
 class StatusPool {
  public:
-  explicit StatusPool(backend::Device& device) : device_{device} {}
+  explicit StatusPool(hal::Device& device) : device_{device} {}
 
   /// A word that is clean for the work queued next in `fence`. A call on two sets of samples
   /// gives `rows_of_x`, and numbers the rows of y after those.
-  [[nodiscard]] std::shared_ptr<const Status> take(
+  [[nodiscard]] std::shared_ptr<const KernelStatus> take(
       Fence& fence, int qubits, std::optional<std::int64_t> rows_of_x = std::nullopt);
 
  private:
-  friend Status;
-  backend::StatusWord pop();
+  friend KernelStatus;
+  hal::StatusWord pop();
 
-  backend::Device& device_;
+  hal::Device& device_;
   std::mutex mutex_;
-  std::vector<backend::StatusWord> free_;
-  std::vector<backend::StatusWord> chunks_;  // keeps the never-freed memory reachable
+  std::vector<hal::StatusWord> free_;
+  std::vector<hal::StatusWord> chunks_;  // keeps the never-freed memory reachable
 };
 
 }  // namespace qferry::detail

@@ -7,10 +7,10 @@ namespace qferry::detail {
 /// Names a scope on the timeline of the vendor's profiler.
 class Trace {
  public:
-  explicit Trace(const char* name) { backend::begin_range(name); }
+  explicit Trace(const char* name) { hal::begin_range(name); }
   Trace(const Trace&) = delete;
   Trace& operator=(const Trace&) = delete;
-  ~Trace() { backend::end_range(); }
+  ~Trace() { hal::end_range(); }
 };
 
 }  // namespace qferry::detail

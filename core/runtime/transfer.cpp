@@ -47,7 +47,7 @@ void queue_copy(Fence& fence, const ViewState& target, const ViewState& source) 
     if (is_on_gpu(target)) return queue_upload(fence, bytes_of(target), host_end(source));
     return queue_download(fence, host_end(target), bytes_of(source));
   }
-  backend::Device& device = backend_of(stream.device());
+  hal::Device& device = backend_of(stream.device());
   if (!is_on_gpu(target)) {
     if (is_bare_host(target) || is_bare_host(source)) fence.block_at_close();
     queue_host_copy(stream, region_of(target), region_of(source));
@@ -74,8 +74,8 @@ ViewState flat(ViewState view, void* begin, std::size_t bytes) {
 
 }  // namespace
 
-std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState& target,
-                                           const ViewState& source) {
+std::shared_ptr<const CompletionState> copy_matrix(const Stream& stream, const ViewState& target,
+                                                   const ViewState& source) {
   const Stream& mover = mover_for(stream, target, source);
   refuse_capture(mover, "copying");
   for (const ViewState* side : {&source, &target}) {
@@ -89,7 +89,7 @@ std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState
   operation.fence().join(stream, nullptr);
   operation.read_in_place(source);
   operation.write_in_place(target);
-  // With nothing to move, the order and the verdict still pass on.
+  // With nothing to move, the order and the status still pass on.
   if (!is_empty(source.shape)) queue_copy(operation.fence(), target, source);
   return operation.finish(source.buffer ? source.buffer->writes().triangle_of(source)
                                         : std::nullopt);

@@ -12,9 +12,9 @@
 namespace qferry::detail {
 
 /// Copies between views of one shape and type, which check_for_copy() accepts on `stream`. The
-/// source's verdict passes on.
-std::shared_ptr<const Outcome> copy_matrix(const Stream& stream, const ViewState& target,
-                                           const ViewState& source);
+/// source's status passes on.
+std::shared_ptr<const CompletionState> copy_matrix(const Stream& stream, const ViewState& target,
+                                                   const ViewState& source);
 
 /// Room on `stream`'s device for host memory, in whichever layout is quickest to send.
 [[nodiscard]] ViewState allocate_mirror(const Stream& stream, const ViewState& source);

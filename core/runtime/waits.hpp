@@ -19,8 +19,8 @@ enum class Wait : std::uint8_t {
   empty_after_fill,      // the copy out of a staging slot, for the copy into it
   fill_after_empty,      // the next copy into that slot, for the copy out of it
   kernel_after_arrival,  // a kernel, for the upload of its rows
-  borrower_after_home,   // the stream named at an export, for the array's
-  home_after_borrower,   // the array's stream, for that one, when the export ends
+  consumer_after_home,   // the stream named at an export, for the array's
+  home_after_consumer,   // the array's stream, for that one, when the export ends
   reuse_after_all,       // the freeing of blocks that were exported, for every stream
   count,
 };
@@ -28,7 +28,7 @@ enum class Wait : std::uint8_t {
 inline constexpr std::array<std::string_view, static_cast<std::size_t>(Wait::count)> wait_names{
     "callers_event",    "work_after_home",      "home_after_work",     "pinned_after_use",
     "lane_after_use",   "side_after_stream",    "stream_after_side",   "empty_after_fill",
-    "fill_after_empty", "kernel_after_arrival", "borrower_after_home", "home_after_borrower",
+    "fill_after_empty", "kernel_after_arrival", "consumer_after_home", "home_after_consumer",
     "reuse_after_all"};
 static_assert(!wait_names.back().empty(), "every wait has a name");
 

@@ -12,7 +12,7 @@ bool holds_part_of(Footprint range, Footprint other) {
 
 }  // namespace
 
-void WriteLog::note(const ViewState& view, std::shared_ptr<const Outcome> outcome) {
+void WriteLog::note(const ViewState& view, std::shared_ptr<const CompletionState> completion) {
   const Footprint range = footprint(view);
   const bool has_gaps = range.bytes > dense_bytes(view.shape, view.dtype);
   const std::lock_guard lock{mutex_};
@@ -22,19 +22,19 @@ void WriteLog::note(const ViewState& view, std::shared_ptr<const Outcome> outcom
                                       : old.begin >= range.begin && old.end() <= range.end();
     return is_replaced || (!earlier.triangle && !joined({earlier.status}));
   });
-  if (keeps_statuses_ && (outcome->status || outcome->triangle))
-    writes_.push_back({range, outcome->status, outcome->triangle});
-  latest_.swap(outcome);
+  if (keeps_statuses_ && (completion->status || completion->triangle))
+    writes_.push_back({range, completion->status, completion->triangle});
+  latest_.swap(completion);
 }
 
-std::shared_ptr<const Outcome> WriteLog::latest() const {
+std::shared_ptr<const CompletionState> WriteLog::latest() const {
   const std::lock_guard lock{mutex_};
   return latest_;
 }
 
-std::shared_ptr<const Verdict> WriteLog::status_of(const ViewState& view) const {
+std::shared_ptr<const Status> WriteLog::status_of(const ViewState& view) const {
   const Footprint range = footprint(view);
-  std::vector<std::shared_ptr<const Verdict>> statuses;
+  std::vector<std::shared_ptr<const Status>> statuses;
   const std::lock_guard lock{mutex_};
   for (const Write& write : writes_) {
     if (holds_part_of(write.range, range)) statuses.push_back(write.status);

@@ -69,11 +69,11 @@ class Array {
   void wait() const;
   /// Waits, as wait() does, then copies to the host. Throws BadRow or OutOfMemory.
   [[nodiscard]] HostArray to_host() const;
-  /// A copy on `stream`'s device, whose wait() gives the same verdict. Throws OutOfMemory.
+  /// A copy on `stream`'s device, whose wait() gives the same status. Throws OutOfMemory.
   [[nodiscard]] Array to(const Stream& stream) const { return {stream, *this}; }
 
   /// The pointer, for your own kernels on `stream`; a const T promises only to read.
-  /// Writing through it does not clear a bad row's verdict.
+  /// Writing through it does not clear a bad row's status.
   /// Throws InvalidArgument for another element type or device.
   template <class T>
   [[nodiscard]] Access<T> access(const Stream& stream) const {

@@ -7,10 +7,10 @@ namespace qferry {
 
 namespace detail {
 struct Internals;
-struct Outcome;
+struct CompletionState;
 }  // namespace detail
 
-/// The end of one call's work, and its verdict on the data. Dropping it does not block.
+/// The end of one call's work, and its status on the data. Dropping it does not block.
 class Completion {
  public:
   Completion(const Completion&) = default;
@@ -24,9 +24,10 @@ class Completion {
 
  private:
   friend detail::Internals;
-  explicit Completion(std::shared_ptr<const detail::Outcome> state) : state_{std::move(state)} {}
+  explicit Completion(std::shared_ptr<const detail::CompletionState> state)
+      : state_{std::move(state)} {}
 
-  std::shared_ptr<const detail::Outcome> state_;
+  std::shared_ptr<const detail::CompletionState> state_;
 };
 
 }  // namespace qferry

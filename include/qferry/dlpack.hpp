@@ -49,7 +49,7 @@ using StreamNumber = std::optional<std::intptr_t>;
 // Until the deleter is called, on any thread, qferry's calls on the array are ordered with that
 // stream. The memory is not reused before the work queued by then, on any stream, has ended.
 // With no consumer nothing else is ordered. An array on the CPU needs none: the call blocks.
-// No verdict on the rows passes on. They throw InvalidArgument for a stream of another device.
+// No status on the rows passes on. They throw InvalidArgument for a stream of another device.
 [[nodiscard]] DLManagedTensorVersioned* export_tensor(const Array& array,
                                                       const std::optional<Stream>& consumer);
 [[nodiscard]] DLManagedTensor* export_legacy_tensor(const Array& array,

@@ -7,7 +7,7 @@
 
 namespace qferry {
 
-namespace backend {
+namespace hal {
 class Event;
 }
 
@@ -26,11 +26,11 @@ class Event {
 
  private:
   friend detail::Internals;
-  Event(Device device, std::shared_ptr<backend::Event> state)
+  Event(Device device, std::shared_ptr<hal::Event> state)
       : device_{device}, state_{std::move(state)} {}
 
   Device device_;
-  std::shared_ptr<backend::Event> state_;
+  std::shared_ptr<hal::Event> state_;
 };
 
 }  // namespace qferry

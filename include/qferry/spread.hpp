@@ -16,7 +16,7 @@ namespace qferry {
                                                const EncodeOptions& options = {});
 
 /// Queues the copying of arrays of any devices, one below another, into a new one. Its wait() gives
-/// their verdicts, with each row numbered as its own array has it. Throws InvalidArgument unless
+/// their statuses, with each row numbered as its own array has it. Throws InvalidArgument unless
 /// they have one width and type; OutOfMemory.
 [[nodiscard]] Array gather(const Stream& stream, std::span<const Array> parts);
 

@@ -39,14 +39,14 @@ struct Running {
   ~Running() { MPI_Finalize(); }
 };
 
-class World final : Running, public MpiTeam {
+class World final : Running, public MpiCommunicator {
  public:
-  World() : MpiTeam{MPI_COMM_WORLD} {}
+  World() : MpiCommunicator{MPI_COMM_WORLD} {}
 };
 
 }  // namespace
 
-MpiTeam::MpiTeam(MPI_Comm communicator) : communicator_{communicator} {
+MpiCommunicator::MpiCommunicator(MPI_Comm communicator) : communicator_{communicator} {
   int has_started = 0;
   int has_ended = 0;
   check(MPI_Initialized(&has_started));
@@ -61,7 +61,7 @@ MpiTeam::MpiTeam(MPI_Comm communicator) : communicator_{communicator} {
   check(MPI_Comm_size(communicator, &size_));
 }
 
-int MpiTeam::rank_on_node() {
+int MpiCommunicator::rank_on_node() {
   MPI_Comm node = MPI_COMM_NULL;
   int rank = 0;
   check(MPI_Comm_split_type(communicator_, MPI_COMM_TYPE_SHARED, rank_, MPI_INFO_NULL, &node));
@@ -70,7 +70,7 @@ int MpiTeam::rank_on_node() {
   return rank;
 }
 
-bool MpiTeam::reaches(Device gpu) const {
+bool MpiCommunicator::reaches(Device gpu) const {
   const char* setting = std::getenv("QFERRY_MPI_GPU_AWARE");
   if (const std::string_view text = setting != nullptr ? setting : ""; !text.empty()) {
     if (text == "0" || text == "1") return text == "1";
@@ -84,7 +84,7 @@ bool MpiTeam::reaches(Device gpu) const {
          (reports("MPIX_Query_rocm_support") || reports("MPIX_Query_hip_support"));
 }
 
-std::vector<std::string> MpiTeam::gather(const std::string& own) {
+std::vector<std::string> MpiCommunicator::gather(const std::string& own) {
   const auto length = static_cast<int>(own.size());
   std::vector<int> lengths(size_);
   check(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, communicator_));
@@ -99,7 +99,7 @@ std::vector<std::string> MpiTeam::gather(const std::string& own) {
   return texts;
 }
 
-void MpiTeam::sum(std::span<double> values) {
+void MpiCommunicator::sum(std::span<double> values) {
   constexpr std::size_t most = std::size_t{1} << 24;  // MPI counts in int
   for (std::size_t done = 0; done < values.size(); done += most) {
     check(MPI_Allreduce(MPI_IN_PLACE, &values[done],
@@ -108,11 +108,11 @@ void MpiTeam::sum(std::span<double> values) {
   }
 }
 
-void MpiTeam::exchange(const void* from, void* to, std::size_t block_bytes) {
+void MpiCommunicator::exchange(const void* from, void* to, std::size_t block_bytes) {
   const auto count = static_cast<int>(block_bytes);
   check(MPI_Alltoall(from, count, MPI_BYTE, to, count, MPI_BYTE, communicator_));
 }
 
 }  // namespace qferry::mpi
 
-qferry::detail::Team* qferry_join_world() { return new qferry::mpi::World; }
+qferry::detail::Communicator* qferry_join_world() { return new qferry::mpi::World; }

@@ -7,10 +7,10 @@
 namespace qferry::mpi {
 
 /// Makes only collective calls, which the program's own messages cannot be mistaken for.
-class MpiTeam : public detail::Team {
+class MpiCommunicator : public detail::Communicator {
  public:
   /// Throws InvalidArgument unless MPI is running and the communicator is of one group.
-  explicit MpiTeam(MPI_Comm communicator);
+  explicit MpiCommunicator(MPI_Comm communicator);
 
   [[nodiscard]] int rank() const override { return rank_; }
   [[nodiscard]] int size() const override { return size_; }

@@ -12,9 +12,9 @@ namespace qferry::python {
 namespace {
 
 /// The driver's queue is short enough to limit smaller ones.
-constexpr std::size_t least_bytes = std::size_t{1} << 20;
+constexpr std::size_t min_bytes = std::size_t{1} << 20;
 /// Keeps the GPU busy while the host waits.
-constexpr std::size_t least_ahead = 3;
+constexpr std::size_t min_ahead = 3;
 
 struct Held {
   const void* data;
@@ -32,7 +32,7 @@ struct Ledger {
 
 void limit_lead(const Stream& stream, const Event& end, const Operand& foreign) {
   const std::size_t bytes = detail::footprint(foreign.view()).bytes;
-  if (bytes < least_bytes) return;
+  if (bytes < min_bytes) return;
   const std::uint64_t queue = detail::Internals::state(stream)->serial;
   std::optional<Event> awaited;
   {
@@ -48,7 +48,7 @@ void limit_lead(const Stream& stream, const Event& end, const Operand& foreign) 
     }
     held.push_back({foreign.view().data, bytes, queue, end});
     total += bytes;
-    for (; total > stream.device().memory_bytes() / 8 && held.size() > least_ahead;
+    for (; total > stream.device().memory_bytes() / 8 && held.size() > min_ahead;
          held.pop_front()) {
       total -= held.front().bytes;
       if (held.front().queue == queue) awaited = held.front().end;

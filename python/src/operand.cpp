@@ -46,8 +46,8 @@ Operand rows_of(Operand array, std::int64_t first, std::optional<std::int64_t> c
 Operand moved_by(Operand array, std::intptr_t bytes) {
   detail::ViewState& view = array.tensor.view;
   detail::WriteLog& writes = view.buffer->writes();
-  const auto written = std::make_shared<detail::Outcome>(
-      detail::Outcome{writes.latest()->end, writes.status_of(view), writes.triangle_of(view)});
+  const auto written = std::make_shared<detail::CompletionState>(detail::CompletionState{
+      writes.latest()->end, writes.status_of(view), writes.triangle_of(view)});
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the two blocks are unrelated
   view.data = reinterpret_cast<void*>(reinterpret_cast<std::intptr_t>(view.data) + bytes);
   writes.note(view, written);

@@ -9,7 +9,7 @@
 namespace qferry::python {
 namespace {
 
-struct Interrupted final : detail::Verdict {
+struct Interrupted final : detail::Status {
   void check() const override {
     throw InvalidArgument{"the call that wrote this array was interrupted, and left it half done"};
   }
@@ -17,7 +17,7 @@ struct Interrupted final : detail::Verdict {
 };
 
 void await_or_signal(const Event& event) {
-  backend::Event& state = *detail::Internals::state(event);
+  hal::Event& state = *detail::Internals::state(event);
   while (!state.sync_for(detail::cancel_poll_interval)) check_signals();
 }
 
@@ -65,8 +65,8 @@ void Interruption::throw_if_raised(const detail::ViewState& output) const {
   detail::WriteLog& writes = output.buffer->writes();
   const auto written = writes.latest();
   written->await_end();
-  writes.note(output, std::make_shared<detail::Outcome>(
-                          detail::Outcome{written->end, std::make_shared<Interrupted>()}));
+  writes.note(output, std::make_shared<detail::CompletionState>(
+                          detail::CompletionState{written->end, std::make_shared<Interrupted>()}));
   std::rethrow_exception(raised_);
 }
 

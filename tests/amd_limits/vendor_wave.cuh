@@ -4,11 +4,11 @@
 
 #include <cuda_runtime.h>
 
-namespace qferry::backend::gpu::vendor {
+namespace qferry::hal::gpu::vendor {
 
 inline constexpr int wave_size = 64;
 inline constexpr int shared_limit = 64 * 1024;
-inline constexpr int most_threads = 512;
+inline constexpr int max_threads = 512;
 
 // Barrier 0 is the block's.
 __device__ __forceinline__ void sync_wave() {
@@ -18,7 +18,7 @@ __device__ __forceinline__ void sync_wave() {
 template <class T>
 __device__ __forceinline__ T shuffle_xor(T value, int distance) {
   if (distance < 32) return __shfl_xor_sync(0xffffffffU, value, distance);
-  __shared__ T offered[most_threads];
+  __shared__ T offered[max_threads];
   offered[threadIdx.x] = value;
   sync_wave();
   const T taken = offered[threadIdx.x ^ distance];
@@ -30,4 +30,4 @@ __device__ __forceinline__ void sincos_half_turns(float angle, float* sine, floa
   sincospif(angle, sine, cosine);
 }
 
-}  // namespace qferry::backend::gpu::vendor
+}  // namespace qferry::hal::gpu::vendor

@@ -24,7 +24,7 @@ CUresult call_driver(const char* symbol, Arguments... arguments) {
 class CudaContext : public GpuProgram {
  protected:
   void SetUp() override {
-    if (std::string_view{backend::gpu::vendor::name} != "cuda") {
+    if (std::string_view{hal::gpu::vendor::name} != "cuda") {
       GTEST_SKIP() << "HIP has no driver contexts";
     }
     GpuProgram::SetUp();

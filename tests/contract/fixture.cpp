@@ -22,7 +22,7 @@ Contract::Contract() {
       detail::Lane& lane = staging.lease(fence, many * sizeof(Word));
       static_cast<void>(lane.memory());
       fence.fork(lane.host_side());
-      fence.fork(lane.bus_side());
+      fence.fork(lane.device_side());
     }
   }
   // Static, so that leaving out a wait fails here and does not crash later.

@@ -13,7 +13,7 @@ class GpuProgram : public testing::Test {
  protected:
   void SetUp() override {
     if (device.is_cpu())
-      GTEST_SKIP() << "needs a GPU: there is no " << backend::gpu::vendor::name << " device";
+      GTEST_SKIP() << "needs a GPU: there is no " << hal::gpu::vendor::name << " device";
     ASSERT_GPU(QFERRY_GPU(SetDevice)(0));
   }
 

@@ -6,8 +6,8 @@
 namespace qferry::test {
 namespace {
 
-namespace vendor = backend::gpu::vendor;
-using backend::gpu::NativeStream;
+namespace vendor = hal::gpu::vendor;
+using hal::gpu::NativeStream;
 
 template <class T>
 void** as_void(T** pointer) {
@@ -137,7 +137,7 @@ TEST_F(GpuProgram, Rule5AThreadsFirstCallMayBeOnAForeignPointer) {
   ASSERT_GPU(QFERRY_GPU(Free)(memory));
 }
 
-TEST_F(GpuProgram, Rule12AGraphReplaysAnEncodeAndItsVerdict) {
+TEST_F(GpuProgram, Rule12AGraphReplaysAnEncodeAndItsStatus) {
   const Array input{stream, samples};
   const Array states{stream, {64, 16}, DType::complex128};
   encode_into(stream, input, states, Angle{}).wait();

@@ -137,9 +137,9 @@ TEST_P(Contract, Rule9AStalledStreamCannotTakeAllTheStaging) {
   const auto stalled = [&] {
     return device.is_cpu() ? stream : Stream::borrow(device, stream.native_handle());
   };
-  for (Word i = 0; i < detail::most_large_lanes + 2; ++i)
+  for (Word i = 0; i < detail::max_large_lanes + 2; ++i)
     queue_copy(stalled(), HostWords{many, i}, large);
-  for (Word i = 0; i < detail::most_small_lanes + 2; ++i)
+  for (Word i = 0; i < detail::max_small_lanes + 2; ++i)
     queue_copy(stalled(), HostWords{few, i}, small);
   EXPECT_TRUE(counts_from(words_on(other, many, 100), 100));
   EXPECT_TRUE(counts_from(words_on(other, few, 100), 100));
@@ -147,7 +147,7 @@ TEST_P(Contract, Rule9AStalledStreamCannotTakeAllTheStaging) {
 }
 
 TEST_P(Contract, Rule9MoreStreamsThanLanesShareThemWithinTheCap) {
-  constexpr std::size_t streams = detail::most_large_lanes + 3;
+  constexpr std::size_t streams = detail::max_large_lanes + 3;
   std::vector<Array> arrays;
   for (Word i = 0; i < streams; ++i) arrays.push_back(words_on(Stream{device}, many, 0));
   Gate gate{stream};
@@ -163,7 +163,7 @@ TEST_P(Contract, Rule9MoreStreamsThanLanesShareThemWithinTheCap) {
 TEST_P(Contract, Rule9ASharedLaneIsLeftOnceAnotherIsFree) {
   if (!is_checker(device)) GTEST_SKIP() << "only the checker's lanes stay busy until waited for";
   std::vector<Array> arrays;
-  for (Word i = 0; i <= detail::most_large_lanes; ++i)
+  for (Word i = 0; i <= detail::max_large_lanes; ++i)
     arrays.push_back(words_on(Stream{device}, many, 0));
   for (const Array& array : arrays) queue_copy(array.stream(), HostWords{many, 0}, array);
   const Array& newest = arrays.at(arrays.size() - 2);

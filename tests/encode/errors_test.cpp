@@ -78,7 +78,7 @@ TEST_P(BadInput, TheLowestOfManyBadRowsIsNamed) {
               testing::Throws<BadRow>(testing::Property(&BadRow::row, 123456)));
 }
 
-TEST_P(BadInput, EachCallKeepsItsOwnVerdict) {
+TEST_P(BadInput, EachCallKeepsItsOwnStatus) {
   const Array good{stream, Rows<float>{{2, 2}, {1, 2, 3, 4}}};
   const Array bad{stream, Rows<float>{{2, 2}, {1, 2, 0, 0}}};
   const Array states{stream, {2, 2}, DType::complex64};

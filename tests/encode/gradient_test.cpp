@@ -56,9 +56,9 @@ void expect_gradient(const Stream& stream, std::mt19937_64& random, const Featur
       samples.shape.rows - 1 - static_cast<std::int64_t>(qubits > 9 ? 0 : random() % 3);
   std::vector<double> direction;
   double along = 0;
-  for (const double slope : wide.row(row)) {
+  for (const double derivative : wide.row(row)) {
     direction.push_back(static_cast<double>(random() % 1024) / 512 - 1023.0 / 1024);
-    along += slope * direction.back();
+    along += derivative * direction.back();
   }
   SCOPED_TRACE(testing::Message{} << map.label << ", " << qubits << " qubits");
   const double size =

@@ -180,7 +180,7 @@ Rows<T> transposed(const Rows<T>& matrix) {
   return result;
 }
 
-/// Gives the states row by row, and the call's verdict.
+/// Gives the states row by row, and the call's status.
 template <class Sample, class Real>
 std::pair<Rows<Complex128>, std::string> encode_laid_out(const Stream& stream, const Case& input,
                                                          bool columns_in, bool columns_out) {
@@ -193,7 +193,7 @@ std::pair<Rows<Complex128>, std::string> encode_laid_out(const Stream& stream, c
   const Array samples{stream, columns_in ? transposed(values) : values};
   const Array states{stream, columns_out ? Shape{whole.cols, whole.rows} : whole,
                      dtype_of<std::complex<Real>>};
-  std::string verdict;
+  std::string status;
   try {
     const auto from = samples.access<const Sample>(stream);
     const auto to = states.access<std::complex<Real>>(stream);
@@ -203,22 +203,22 @@ std::pair<Rows<Complex128>, std::string> encode_laid_out(const Stream& stream, c
                 Encoding::named(input.encoding))
         .wait();
   } catch (const BadRow& error) {
-    verdict = error.what();
+    status = error.what();
   }
   Rows<Complex128> result = read_states(states);
   for (Complex128& value : result.values) {
     if (std::isnan(value.real()) && std::isnan(value.imag())) value = 1e9;  // any NaN will do
   }
-  return {columns_out ? transposed(result) : result, verdict};
+  return {columns_out ? transposed(result) : result, status};
 }
 
 template <class Sample, class Real>
 void expect_same_in_every_layout(const Stream& stream, const Case& input) {
-  const auto [plain, verdict] = encode_laid_out<Sample, Real>(stream, input, false, false);
+  const auto [plain, status] = encode_laid_out<Sample, Real>(stream, input, false, false);
   for (const auto& [in, out] : {std::pair{true, true}, {true, false}, {false, true}}) {
-    const auto [states, other_verdict] = encode_laid_out<Sample, Real>(stream, input, in, out);
+    const auto [states, other_status] = encode_laid_out<Sample, Real>(stream, input, in, out);
     EXPECT_TRUE(same_bits(states.values, plain.values)) << "columns in " << in << ", out " << out;
-    EXPECT_EQ(other_verdict, verdict);
+    EXPECT_EQ(other_status, status);
   }
 }
 

@@ -19,13 +19,13 @@ class TwoGpus : public testing::TestWithParam<int> {
   TwoGpus() { Machine::current = GetParam(); }
 
   /// Declared first, so that it also sees what the other members do as they go.
-  struct Verdict {
-    ~Verdict() {
+  struct Status {
+    ~Status() {
       EXPECT_THAT(std::exchange(machine().rejections, {}), testing::IsEmpty());
       EXPECT_EQ(Machine::current, GetParam()) << "rule 5: the current device has changed";
       EXPECT_EQ(machine().last_error, cudaSuccess) << "rule 14: an error was left behind";
     }
-  } verdict;
+  } status;
   Device first = Device::open("cuda:0");
   Device second = Device::open("cuda:1");
 };

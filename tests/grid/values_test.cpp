@@ -73,7 +73,7 @@ TEST(GridFormat, NodeSizesAreNanoVdbs) {
       const nvdb::TreeLayout layout = nvdb::tree_layout(type).value();
       EXPECT_THAT(
           bytes, testing::ElementsAre(layout.root.tiles, layout.root.tile_bytes, layout.upper.bytes,
-                                      layout.lower.bytes, layout.least_leaf_bytes))
+                                      layout.lower.bytes, layout.min_leaf_bytes))
           << name_of(type);
     }
   }

@@ -134,9 +134,9 @@ TEST_P(Dlpack, StreamsKeepTheirMeaningAsNumbers) {
 }
 
 TEST(Dlpack, EachVendorsSentinelsAreDecoded) {
-  using backend::StreamNumbers;
-  const backend::DeviceFacts cuda{"cuda", "", 0, {2, StreamNumbers::defaults_are_one_and_two}};
-  const backend::DeviceFacts rocm{"hip", "", 0, {10, StreamNumbers::default_is_zero}};
+  using hal::StreamNumbers;
+  const hal::DeviceFacts cuda{"cuda", "", 0, {2, StreamNumbers::defaults_are_one_and_two}};
+  const hal::DeviceFacts rocm{"hip", "", 0, {10, StreamNumbers::default_is_zero}};
   for (const auto& vendor : {cuda, rocm}) {
     EXPECT_EQ(detail::kind_of_number(vendor, std::nullopt), StreamKind::legacy_default);
     EXPECT_EQ(detail::kind_of_number(vendor, -1), std::nullopt);

@@ -131,7 +131,7 @@ TEST_P(Copy, RefusesATargetThatOverlapsItself) {
                InvalidArgument, "overlap each other");
 }
 
-TEST_P(Copy, PassesOnTheVerdictOfStates) {
+TEST_P(Copy, PassesOnTheStatusOfStates) {
   const Array states = encode(stream, Rows<float>{{2, 2}, {1, 2, 0, 0}}, Amplitude{});
   std::array<Complex64, 4> host{};
   EXPECT_ERROR(copy_into(stream, states, host_view(host.data(), {2, 2})).wait(), BadRow, "row 1");

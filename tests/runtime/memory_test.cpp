@@ -57,7 +57,7 @@ TEST_P(Memory, ABuffersFirstElementsAreAMatrix) {
   EXPECT_ERROR(PinnedBuffer<double>(device, SIZE_MAX), InvalidArgument, "overflows");
 }
 
-TEST_P(Memory, ABufferKeepsNoVerdict) {
+TEST_P(Memory, ABufferKeepsNoStatus) {
   const DeviceBuffer<Complex64> states{stream, 4};
   const Rows<float> samples{{2, 2}, {1, 0, 0, 0}};
   EXPECT_THROW(encode_into(stream, samples, states.view({2, 2}), Amplitude{}).wait(), BadRow);

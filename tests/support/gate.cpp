@@ -19,7 +19,7 @@ GateFlags* new_flags(Device device) {
   GateFlags* flags = &for_host.at(used++);
   if (!is_gpu(device)) return flags;
   static auto* const for_gpus = static_cast<GateFlags*>(
-      detail::backend_of(device).allocate_permanent(sizeof for_host, backend::Placement::pinned));
+      detail::backend_of(device).allocate_permanent(sizeof for_host, hal::Placement::pinned));
   return for_gpus + (flags - for_host.data());
 }
 
@@ -43,7 +43,7 @@ Gate::Gate(const Stream& stream) : flags_{new_flags(stream.device())} {
     return;
   }
 #endif
-  const auto nothing = backend::Region::of_bytes(nullptr, 0);
+  const auto nothing = hal::Region::of_bytes(nullptr, 0);
   detail::backend_of(stream.device())
       .run_on_host(detail::backend_of(stream), nothing, nothing,
                    [flags = flags_] { wait_on_host(flags); });

@@ -19,7 +19,7 @@ __global__ void spin(volatile GateFlags* flags) {
 }  // namespace
 
 void launch_gate_kernel(const Stream& stream, GateFlags* flags) {
-  backend::gpu::launch(spin, detail::backend_of(stream), 1, 1, flags);
+  hal::gpu::launch(spin, detail::backend_of(stream), 1, 1, flags);
 }
 
 }  // namespace qferry::test

@@ -4,7 +4,7 @@
 #include "backends/common/samples.hpp"
 #include "core/hal/distributed.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// In the order of SquareSums's members. Takes every `step`th column of a tile, from `first`.
 QFERRY_KERNEL_INLINE void add_squares(const Matrix& samples, std::int64_t row, std::int64_t tile,
@@ -81,4 +81,4 @@ QFERRY_KERNEL_INLINE void mix_pair(Amplitudes<Real> states, std::int64_t low,
   states.set(low + distance, first - second);
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -4,7 +4,7 @@
 #include "backends/common/encode/rotations.hpp"
 #include "core/hal/gradient.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 QFERRY_KERNEL_INLINE double* sums_of(const Matrix& sums, std::int64_t tile) {
   return static_cast<double*>(sums.data) + tile * sums.cols;
@@ -15,8 +15,8 @@ template <class Real>
 struct TileSpectrum {
   /// Their sum, with those negated whose index has an odd number of these bits.
   QFERRY_KERNEL_INLINE double operator()(QubitMask mask) const {
-    const Real sum = values[mask & ((1U << slope_tile_qubits) - 1)];
-    return is_odd(mask >> slope_tile_qubits & tile) ? -sum : sum;
+    const Real sum = values[mask & ((1U << gradient_tile_qubits) - 1)];
+    return is_odd(mask >> gradient_tile_qubits & tile) ? -sum : sum;
   }
 
   const Real* values;
@@ -25,7 +25,7 @@ struct TileSpectrum {
 
 /// The derivative in an iqp row's value `col`.
 template <class Real>
-QFERRY_KERNEL_INLINE double iqp_slope(TileSpectrum<Real> spectrum, int qubits, int col) {
+QFERRY_KERNEL_INLINE double iqp_derivative(TileSpectrum<Real> spectrum, int qubits, int col) {
   if (col < qubits) return (spectrum(0) - spectrum(QubitMask{1} << col)) / 2;
   int low = 0;
   int rest = col - qubits;
@@ -37,16 +37,16 @@ QFERRY_KERNEL_INLINE double iqp_slope(TileSpectrum<Real> spectrum, int qubits, i
 
 /// The derivative in the value of `qubit`, through one layer.
 template <class Real>
-QFERRY_KERNEL_INLINE double layer_slope(TileSpectrum<Real> spectrum, Angles angles,
-                                        QubitMask partners, int qubit, SampleRow values) {
+QFERRY_KERNEL_INLINE double layer_derivative(TileSpectrum<Real> spectrum, Angles angles,
+                                             QubitMask partners, int qubit, SampleRow values) {
   const double still = angles.is_centred ? 0 : spectrum(0);
-  double slope = 0 * spectrum(0);  // NaN in a bad row, even for a qubit that no rotation turns
+  double derivative = 0 * spectrum(0);  // NaN in a bad row, even for a qubit that no rotation turns
   for (int other = 0; partners >> other != 0; ++other) {
     if ((partners >> other & 1) == 0) continue;
     const double factor = other == qubit ? 1 : values(other) - angles.origin;
-    slope += factor * (still - spectrum(QubitMask{1} << qubit | QubitMask{1} << other));
+    derivative += factor * (still - spectrum(QubitMask{1} << qubit | QubitMask{1} << other));
   }
-  return slope * angles.scale / 2;
+  return derivative * angles.scale / 2;
 }
 
 /// A normalised state's real inner products with its cotangent, and with its padded sample. The
@@ -78,4 +78,4 @@ struct Overlaps {
   double length = 0;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -4,7 +4,7 @@
 #include "backends/common/numbers.hpp"
 #include "core/hal/encode.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 template <class Real>
 struct alignas(16) Qubit {
@@ -60,7 +60,7 @@ QFERRY_KERNEL_INLINE Qubit<Real> qubit_state(ProductKind kind, double value, int
 template <class Real>
 struct MovingQubit {
   Qubit<Real> state;
-  Qubit<Real> slope;
+  Qubit<Real> derivative;
 };
 
 /// Repeats of a Hadamard gate and the phase gate of `point`, with the derivative in its angle.
@@ -72,14 +72,16 @@ QFERRY_KERNEL_INLINE MovingQubit<double> through_phase_layers(Complex<double> po
   };
   MovingQubit<double> qubit{{{{1, 0}, {0, 0}}}, {}};
   for (int rep = 0; rep < reps; ++rep) {
-    qubit = {through_layer(qubit.state), through_layer(qubit.slope)};
+    qubit = {through_layer(qubit.state), through_layer(qubit.derivative)};
     const Complex<double> one = qubit.state.amplitude[1];
-    qubit.slope.amplitude[1] = qubit.slope.amplitude[1] + Complex<double>{-one.im, one.re};
+    qubit.derivative.amplitude[1] =
+        qubit.derivative.amplitude[1] + Complex<double>{-one.im, one.re};
   }
   return qubit;
 }
 
-/// For any map but those of basis states, where exp(i angle) is `point`. The slope is in the angle.
+/// For any map but those of basis states, where exp(i angle) is `point`. The derivative is in the
+/// angle.
 QFERRY_KERNEL_INLINE MovingQubit<double> qubit_at(ProductMap map, Complex<double> point) {
   const double cos = point.re;
   const double sin = point.im;
@@ -108,7 +110,7 @@ QFERRY_KERNEL_INLINE MovingQubit<Real> moving_qubit(ProductMap map, double value
     return Qubit<Real>{
         {narrowed<Real>(qubit.amplitude[0] * factor), narrowed<Real>(qubit.amplitude[1] * factor)}};
   };
-  return {narrow(wide.state, 1), narrow(wide.slope, map.scale)};
+  return {narrow(wide.state, 1), narrow(wide.derivative, map.scale)};
 }
 
 /// For the kinds after iqp_z.
@@ -139,15 +141,16 @@ QFERRY_KERNEL_INLINE Complex<Real> overlap(const Qubit<Real>& qubit, Complex<Rea
   return conjugate(qubit.amplitude[0]) * zero + conjugate(qubit.amplitude[1]) * one;
 }
 
-/// The amplitude at `index` of qubits [first, end), with the slope in place of qubit `moving`.
+/// The amplitude at `index` of qubits [first, end), with the derivative in place of qubit `moving`.
 template <class Real>
 QFERRY_KERNEL_INLINE Complex<Real> fixed_factor(const MovingQubit<Real>* qubits, int first, int end,
                                                 std::int64_t index, int moving) {
   Complex<Real> factor{1, 0};
   for (int k = first; k < end; ++k) {
-    factor = factor * (k == moving ? qubits[k].slope : qubits[k].state).amplitude[index >> k & 1];
+    factor =
+        factor * (k == moving ? qubits[k].derivative : qubits[k].state).amplitude[index >> k & 1];
   }
   return factor;
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -3,7 +3,7 @@
 
 #include "backends/common/samples.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 QFERRY_KERNEL_INLINE bool is_odd(QubitMask mask) {
   QFERRY_UNROLL
@@ -35,8 +35,8 @@ QFERRY_KERNEL_INLINE double angle_of(Angles angles, QubitMask sources, SampleRow
 }
 
 /// The angle's derivative in the value of `qubit`.
-QFERRY_KERNEL_INLINE double angle_slope(Angles angles, QubitMask sources, int qubit,
-                                        SampleRow values) {
+QFERRY_KERNEL_INLINE double angle_derivative(Angles angles, QubitMask sources, int qubit,
+                                             SampleRow values) {
   const QubitMask bit = QubitMask{1} << qubit;
   if ((sources & bit) == 0) return 0;
   if (sources == bit) return angles.scale;
@@ -104,11 +104,12 @@ class TileStep {
   }
 
   /// One amplitude's share of the loss's derivative in the angle.
-  [[nodiscard]] QFERRY_KERNEL_INLINE double slope(Angles angles, int index,
-                                                  Complex<double> cotangent, Complex<double> own,
-                                                  Complex<double> partner) const {
+  [[nodiscard]] QFERRY_KERNEL_INLINE double derivative(Angles angles, int index,
+                                                       Complex<double> cotangent,
+                                                       Complex<double> own,
+                                                       Complex<double> partner) const {
     const Complex<double> still = angles.is_centred ? Complex<double>{} : own;
-    return phase_slope(cotangent, still - image(index, partner)) / 2;
+    return phase_derivative(cotangent, still - image(index, partner)) / 2;
   }
 
  private:
@@ -122,4 +123,4 @@ class TileStep {
   Complex<double> phase_;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

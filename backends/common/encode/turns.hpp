@@ -4,7 +4,7 @@
 
 #include "backends/common/numbers.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 template <class Real>
 using Turns = std::conditional_t<std::is_same_v<Real, float>, unsigned, unsigned long long>;
@@ -37,4 +37,4 @@ QFERRY_KERNEL_INLINE int pair_column(int low, int high, int qubits) {
   return qubits + low * (2 * qubits - low - 1) / 2 + (high - low - 1);
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -5,7 +5,7 @@
 
 #include "backends/common/numbers.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// A grid's first 32 bytes.
 struct alignas(16) GridOpening {
@@ -41,4 +41,4 @@ QFERRY_KERNEL_INLINE GridOpening renumbered(GridOpening grid, std::uint32_t inde
   return grid;
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -7,7 +7,7 @@
 #include "core/hal/grid.hpp"
 #include "core/hal/nvdb_nodes.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Unsigned, so that a neighbour of the last voxel wraps as it does in NanoVDB.
 struct Voxel {
@@ -113,4 +113,4 @@ void visit_tree(GridType type, Visit&& visit) {
   }
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -5,7 +5,7 @@
 
 #include "backends/common/grid/tree.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 template <class Real>
 QFERRY_KERNEL_INLINE void read_place(const Matrix& places, std::int64_t row, Real (&place)[3]) {
@@ -161,4 +161,4 @@ void visit_sampler(const SampleArgs& args, Visit&& visit) {
   });
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

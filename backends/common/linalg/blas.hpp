@@ -5,7 +5,7 @@
 
 #include "core/hal/blas.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// One routine in each type, in the order of BLAS's letters S, D, C and Z.
 template <class Function>
@@ -31,4 +31,4 @@ class BlasScalar {
   alignas(16) std::array<double, 2> wide_;
 };
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

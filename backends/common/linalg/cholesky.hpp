@@ -4,7 +4,7 @@
 #include "backends/common/numbers.hpp"
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 template <class Real>
 struct BatchMember {
@@ -71,4 +71,4 @@ QFERRY_KERNEL_INLINE Real root_of_pivot(Real pivot) {
   return is_good_pivot(pivot) ? std::sqrt(pivot) : not_a_number<Real>;
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

@@ -5,7 +5,7 @@
 #include "backends/common/samples.hpp"
 #include "core/hal/linalg.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 
 /// Writes half of one qubit's Bloch vector into `args.states`. Two qubits' fidelity is 1 less the
 /// squared distance of those, which is exactly symmetric, and exactly 1 for equal values.
@@ -100,4 +100,4 @@ QFERRY_KERNEL_INLINE void write_unit_row(const EncodeArgs& args, Padding padding
   if (padding.count > 0 && lanes.own == 0 && lanes.has_row) write(samples.cols, {pad, 0});
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

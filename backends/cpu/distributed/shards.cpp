@@ -5,7 +5,7 @@
 #include "backends/common/distributed/shards.hpp"
 #include "backends/cpu/kernel_support.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 constexpr std::int64_t run_length = 256;
@@ -99,4 +99,4 @@ void HostShardKernels::mix_rows(Stream& stream, const Matrix& states) {
   submit_(stream, {"mixing of blocks", {}, {one(states)}, [=] { mix_in_stages(states); }});
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -4,7 +4,7 @@
 #include "backends/cpu/declared_task.hpp"
 #include "core/hal/distributed.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 class HostShardKernels final : public ShardKernels {
  public:
@@ -20,4 +20,4 @@ class HostShardKernels final : public ShardKernels {
   Submit submit_;
 };
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -7,20 +7,20 @@
 #include "backends/cpu/encode/walsh.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 template <class Value>
-using SlopeTile = std::array<Value, 1 << slope_tile_qubits>;
+using GradientTile = std::array<Value, 1 << gradient_tile_qubits>;
 
 /// Calls `work(row, first_col, bits, cotangents, sums)` for each tile of 2^bits amplitudes.
 template <class Work>
-void for_each_tile(const SlopeArgs& args, const Work& work) {
-  const int bits = std::min(args.qubits, slope_tile_qubits);
+void for_each_tile(const GradientArgs& args, const Work& work) {
+  const int bits = std::min(args.qubits, gradient_tile_qubits);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> cotangents{args.cotangents, false};
     for_each_segment(args.samples.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t col) {
-      SlopeTile<Complex<Real>> tile;
+      GradientTile<Complex<Real>> tile;
       cotangents.read(row, col, tile.data(), 1 << bits);
       work(row, col, bits, tile.data(), sums_of(args.sums, ((row << args.qubits) + col) >> bits));
     });
@@ -28,7 +28,7 @@ void for_each_tile(const SlopeArgs& args, const Work& work) {
 }
 
 template <class Real>
-const Complex<Real>* states_at(const SlopeArgs& args, std::int64_t row, std::int64_t col) {
+const Complex<Real>* states_at(const GradientArgs& args, std::int64_t row, std::int64_t col) {
   return static_cast<const Complex<Real>*>(args.states.data) + (row << args.qubits) + col;
 }
 
@@ -45,12 +45,12 @@ Complex<Real> dot(const Complex<Real>* first, const Complex<Real>* second, int c
 }
 
 /// Contracts `tile` with the conjugates of its qubits, from the top one down, into tile[0]. Gives
-/// in with_slope[k] what comes instead if qubit k is replaced by its derivative.
+/// in with_derivative[k] what comes instead if qubit k is replaced by its derivative.
 template <class Real>
 void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
-              Complex<Real>* with_slope) {
+              Complex<Real>* with_derivative) {
   // The product of the lowest k qubits starts at 2^k.
-  SlopeTile<Complex<Real>> below;
+  GradientTile<Complex<Real>> below;
   below[1] = {1, 0};
   for (int k = 0; k + 1 < bits; ++k) {
     for (int bit = 0; bit < 2; ++bit) {
@@ -59,8 +59,8 @@ void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
     }
   }
   for (int k = bits - 1; k >= 0; --k) {
-    with_slope[k] = overlap(qubits[k].slope, dot(tile, &below[1 << k], 1 << k),
-                            dot(tile + (1 << k), &below[1 << k], 1 << k));
+    with_derivative[k] = overlap(qubits[k].derivative, dot(tile, &below[1 << k], 1 << k),
+                                 dot(tile + (1 << k), &below[1 << k], 1 << k));
     for (int bit = 0; bit < 2; ++bit) {
       scale(tile + (bit << k), tile + (bit << k), 1 << k,
             conjugate(qubits[k].state.amplitude[bit]));
@@ -74,40 +74,41 @@ void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
 
 }  // namespace
 
-void product_slopes(const SlopeArgs& args, ProductMap map) {
+void product_gradients(const GradientArgs& args, ProductMap map) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
                                       Complex<Real>* tile, double* sums) {
-    std::array<MovingQubit<Real>, most_qubits> qubits;
+    std::array<MovingQubit<Real>, max_qubits> qubits;
     for (int k = 0; k < args.qubits; ++k) {
       qubits[k] = moving_qubit<Real>(map, value_at(args.samples, row, k), unit_at,
                                      [&](Fault fault) { report(args.status, row, fault); });
     }
-    std::array<Complex<Real>, slope_tile_qubits> with_slope;
-    contract(tile, bits, qubits.data(), with_slope.data());
+    std::array<Complex<Real>, gradient_tile_qubits> with_derivative;
+    contract(tile, bits, qubits.data(), with_derivative.data());
     for (int k = 0; k < args.qubits; ++k) {
       sums[k] = real_overlap(fixed_factor(qubits.data(), bits, args.qubits, col, k),
-                             k < bits ? with_slope[k] : tile[0]);
+                             k < bits ? with_derivative[k] : tile[0]);
     }
   });
 }
 
-void phase_slopes(const SlopeArgs& args, const std::optional<Layers>& layers) {
+void phase_gradients(const GradientArgs& args, const std::optional<Layers>& layers) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t first_col, int bits,
                                       Complex<Real>* cotangents, double* sums) {
     const Complex<Real>* states = states_at<Real>(args, row, first_col);
-    SlopeTile<Real> slopes;
-    for (int i = 0; i < 1 << bits; ++i) slopes[i] = phase_slope(cotangents[i], states[i]);
-    transform(slopes.data(), 0, bits);
-    const TileSpectrum<Real> spectrum{slopes.data(), static_cast<QubitMask>(first_col >> bits)};
+    GradientTile<Real> derivatives;
+    for (int i = 0; i < 1 << bits; ++i) derivatives[i] = phase_derivative(cotangents[i], states[i]);
+    transform(derivatives.data(), 0, bits);
+    const TileSpectrum<Real> spectrum{derivatives.data(),
+                                      static_cast<QubitMask>(first_col >> bits)};
     for (int col = 0; col < args.samples.cols; ++col) {
-      sums[col] += !layers ? iqp_slope(spectrum, args.qubits, col)
-                           : layer_slope(spectrum, layers->angles, layers->partners[col], col,
-                                         {args.samples, row});
+      sums[col] += !layers ? iqp_derivative(spectrum, args.qubits, col)
+                           : layer_derivative(spectrum, layers->angles, layers->partners[col], col,
+                                              {args.samples, row});
     }
   });
 }
 
-void overlaps(const SlopeArgs& args, PadValue pad_with) {
+void overlaps(const GradientArgs& args, PadValue pad_with) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
                                       Complex<Real>* cotangents, double* sums) {
     const Complex<Real>* states = states_at<Real>(args, row, col);
@@ -119,8 +120,8 @@ void overlaps(const SlopeArgs& args, PadValue pad_with) {
   });
 }
 
-void project(const SlopeArgs& args, const Matrix& gradients) {
-  const int bits = std::min(args.qubits, slope_tile_qubits);
+void project(const GradientArgs& args, const Matrix& gradients) {
+  const int bits = std::min(args.qubits, gradient_tile_qubits);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> cotangents{args.cotangents, false};
     for_each_segment(
@@ -151,4 +152,4 @@ void add_tiles(const Matrix& sums, const Matrix& totals) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

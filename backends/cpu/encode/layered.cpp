@@ -8,10 +8,10 @@
 #include "backends/cpu/encode/walsh.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
-constexpr int most_weights = most_qubits * (most_qubits + 1) / 2;
+constexpr int max_weights = max_qubits * (max_qubits + 1) / 2;
 constexpr int tile_qubits = 12;
 constexpr int qubits_per_pass = 6;
 
@@ -24,7 +24,7 @@ struct Quadratic {
   bool is_good = true;
   Phase constant = 0;
   /// Laid out as an iqp row.
-  std::array<Phase, most_weights> weights;
+  std::array<Phase, max_weights> weights;
 };
 
 template <class Real>
@@ -34,7 +34,7 @@ Complex<Real> unit(Phase phase) {
 }
 
 void read_iqp(const EncodeArgs& args, std::int64_t row, Quadratic& phase) {
-  std::array<double, most_weights> radians;
+  std::array<double, max_weights> radians;
   read_row(args.samples, row, radians.data());
   for (std::int64_t col = 0; col < args.samples.cols; ++col) {
     const bool finite = std::isfinite(radians[col]);
@@ -52,7 +52,7 @@ void read_layer(const EncodeArgs& args, const Layers& layers, std::int64_t row, 
     phase.is_good = false;
     return 0.0;
   };
-  std::array<double, most_weights> values;
+  std::array<double, max_weights> values;
   read_row(args.samples, row, values.data());
   std::fill_n(phase.weights.begin(), qubits * (qubits + 1) / 2, 0);
   for (int high = 0; high < qubits; ++high) {
@@ -209,4 +209,4 @@ void layered(const EncodeArgs& args, const Layers& layers) {
                   [&]<class Real>(Real /*zero*/) { run_layers<Real>(args, layers); });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -7,7 +7,7 @@
 #include "backends/cpu/kernels.hpp"
 #include "core/base/dtype.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 constexpr int segment_qubits = 16;  // a longer row is shared among threads
@@ -235,4 +235,4 @@ void normalise(const EncodeArgs& args, double pad_with) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

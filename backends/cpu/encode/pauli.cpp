@@ -5,7 +5,7 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 template <class Real>
@@ -75,7 +75,7 @@ void run_pass(const EncodeArgs& args, const PauliPass& pass) {
 }
 
 template <class Real>
-void undo_pass(const SlopeArgs& args, const PauliPass& pass) {
+void undo_pass(const GradientArgs& args, const PauliPass& pass) {
   const int bits = std::min(args.qubits, pauli_tile_qubits);
   const Angles inverse{-pass.angles.scale, pass.angles.origin, pass.angles.is_centred};
   for_each_segment(args.states.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t at) {
@@ -88,13 +88,13 @@ void undo_pass(const SlopeArgs& args, const PauliPass& pass) {
       const PauliStep& step = pass.steps[s];
       const TileStep in_tile{step, origin};
       if (!step.is_hadamard) {
-        double slope = 0;
+        double derivative = 0;
         for (int i = 0; i < 1 << bits; ++i) {
-          slope += in_tile.slope(pass.angles, i, cotangent.values[i], state.values[i],
-                                 state.values[i ^ step.tile_flips]);
+          derivative += in_tile.derivative(pass.angles, i, cotangent.values[i], state.values[i],
+                                           state.values[i ^ step.tile_flips]);
         }
         for (int qubit = 0; qubit < args.qubits; ++qubit) {
-          sums[qubit] += slope * angle_slope(pass.angles, step.sources, qubit, values);
+          sums[qubit] += derivative * angle_derivative(pass.angles, step.sources, qubit, values);
         }
       }
       const Gate gate = gate_in_row(step, inverse, values, args.status);
@@ -113,9 +113,9 @@ void pauli(const EncodeArgs& args, const PauliPass& pass) {
                   [&]<class Real>(Real /*zero*/) { run_pass<Real>(args, pass); });
 }
 
-void undo_pauli(const SlopeArgs& args, const PauliPass& pass) {
+void undo_pauli(const GradientArgs& args, const PauliPass& pass) {
   visit_precision(args.states.dtype,
                   [&]<class Real>(Real /*zero*/) { undo_pass<Real>(args, pass); });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

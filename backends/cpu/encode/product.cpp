@@ -6,7 +6,7 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 constexpr int run_qubits = 4;
@@ -16,11 +16,11 @@ constexpr int segment_qubits = 14;
 template <class Real>
 using Run = std::array<Complex<Real>, run_length>;
 template <class Real>
-using Qubits = std::array<Qubit<Real>, most_qubits>;
+using Qubits = std::array<Qubit<Real>, max_qubits>;
 
 template <class Real>
 void read_qubits(const EncodeArgs& args, ProductMap map, std::int64_t row, Qubits<Real>& qubits) {
-  using Numbers = std::array<double, most_qubits + sincos_batch>;
+  using Numbers = std::array<double, max_qubits + sincos_batch>;
   Numbers values;
   Numbers sines;
   Numbers cosines;
@@ -94,4 +94,4 @@ void product(const EncodeArgs& args, ProductMap map) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <numbers>
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 inline constexpr int sincos_batch = 4;
 
@@ -46,4 +46,4 @@ inline void sines_and_cosines(const double* angles, int count, double* sines, do
   }
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/kernel_support.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 template <class Real, class Distance>
 void butterflies(Real* values, int count, Distance known_distance) {
@@ -40,4 +40,4 @@ void transform(Complex<Real>* values, int first_bit, int bits) {
   transform(reinterpret_cast<Real*>(values), first_bit + 1, bits + 1);
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

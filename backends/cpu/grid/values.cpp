@@ -7,7 +7,7 @@
 #include "backends/cpu/kernels.hpp"
 #include "core/base/thread_pool.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 template <class Work>
@@ -63,4 +63,4 @@ void to_dense(const DenseArgs& args) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

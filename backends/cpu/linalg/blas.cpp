@@ -12,7 +12,7 @@
 #include "core/base/shared_library.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 using Letter = const char*;
@@ -149,4 +149,4 @@ void potrf(const Panel& a, Triangle triangle, std::int32_t* info) {
   lapack().potrf[a.dtype](letter_of(triangle), &a.rows, a.data, &a.lead, info, 1);
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

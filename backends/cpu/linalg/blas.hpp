@@ -3,7 +3,7 @@
 
 #include "core/hal/blas.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 /// Throws DeviceError. Once it has returned, the rest throw only while the process exits.
 void load_lapack();
@@ -13,4 +13,4 @@ void herk(const Panel& a, const Panel& c, bool adds);
 void trsm(const TriangularSystem& system);
 void potrf(const Panel& a, Triangle triangle, std::int32_t* info);
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

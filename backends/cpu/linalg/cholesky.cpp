@@ -6,13 +6,13 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 template <class Real>
-using Column = std::array<Real, most_small_order>;
+using Column = std::array<Real, max_small_order>;
 template <class Real>
-using Columns = std::array<Column<Real>, most_small_order>;
+using Columns = std::array<Column<Real>, max_small_order>;
 
 /// Calls `work(zero, index)` on all threads, with a zero of the batch's type.
 template <class Work>
@@ -167,4 +167,4 @@ void log_determinants(const Batch& factors, void* logs) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

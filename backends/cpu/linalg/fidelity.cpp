@@ -6,7 +6,7 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 constexpr int side = 64;
@@ -112,4 +112,4 @@ void square_overlaps(const Matrix& overlaps, const FidelityBlock& block) {
   });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

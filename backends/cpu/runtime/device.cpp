@@ -18,7 +18,7 @@
 #include "core/base/thread_pool.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 namespace cpu {
 namespace {
 
@@ -68,20 +68,20 @@ class CpuEncodeKernels final : public EncodeKernels {
 
 class CpuGradientKernels final : public GradientKernels {
  public:
-  void product_slopes(Stream& stream, const SlopeArgs& args, ProductMap map) override {
-    enqueue(stream, [=] { cpu::product_slopes(args, map); });
+  void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) override {
+    enqueue(stream, [=] { cpu::product_gradients(args, map); });
   }
-  void phase_slopes(Stream& stream, const SlopeArgs& args,
-                    const std::optional<Layers>& layers) override {
-    enqueue(stream, [=] { cpu::phase_slopes(args, layers); });
+  void phase_gradients(Stream& stream, const GradientArgs& args,
+                       const std::optional<Layers>& layers) override {
+    enqueue(stream, [=] { cpu::phase_gradients(args, layers); });
   }
-  void undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) override {
+  void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) override {
     enqueue(stream, [=] { cpu::undo_pauli(args, pass); });
   }
-  void overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) override {
+  void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) override {
     enqueue(stream, [=] { cpu::overlaps(args, pad_with); });
   }
-  void project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) override {
+  void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) override {
     enqueue(stream, [=] { cpu::project(args, gradients); });
   }
   void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override {
@@ -198,4 +198,4 @@ class CpuDevice final : public Device {
 
 Device& open_cpu() { return *new cpu::CpuDevice; }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

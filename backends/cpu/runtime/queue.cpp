@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 std::string run(std::function<void()>&& queued) {
@@ -117,4 +117,4 @@ void Queue::start() {
 
 Worker::Worker() : queue{std::make_shared<Queue>()} { queue->start(); }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

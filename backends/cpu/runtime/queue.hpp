@@ -12,7 +12,7 @@
 
 #include "core/base/renewed_mutex.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 /// Tasks that one thread runs in order. A position counts the tasks up to a point.
 /// It is shared by a stream, its thread and its events, any of which may go first.
@@ -61,4 +61,4 @@ class Worker {
   const std::shared_ptr<Queue> queue;
 };
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

@@ -3,7 +3,7 @@
 #include "backends/cpu/runtime/queue.hpp"
 #include "core/base/cancel.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 namespace {
 
 class CpuEvent final : public Event {
@@ -56,4 +56,4 @@ void CpuStream::wait(const std::shared_ptr<Event>& event) {
   enqueue([event] { event->sync(); });
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

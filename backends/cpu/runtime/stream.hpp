@@ -5,7 +5,7 @@
 
 #include "core/hal/device.hpp"
 
-namespace qferry::backend::cpu {
+namespace qferry::hal::cpu {
 
 class Worker;
 
@@ -36,4 +36,4 @@ inline void enqueue(Stream& stream, std::function<void()> task) {
   static_cast<CpuStream&>(stream).enqueue(std::move(task));
 }
 
-}  // namespace qferry::backend::cpu
+}  // namespace qferry::hal::cpu

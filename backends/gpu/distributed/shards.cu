@@ -3,7 +3,7 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 /// Calls `use(row, col)` for each place of a matrix, with a few rounds for each block.
@@ -18,7 +18,7 @@ __device__ __forceinline__ void for_each_place(std::int64_t rows, std::int64_t c
 }
 
 std::int64_t blocks_for(std::int64_t places) {
-  return std::min(divide_up(places, std::int64_t{4} * lane_threads), most_looping_blocks);
+  return std::min(divide_up(places, std::int64_t{4} * lane_threads), max_looping_blocks);
 }
 
 __global__ void __launch_bounds__(lane_threads) sum_tile_squares(Matrix samples, Matrix sums) {
@@ -92,4 +92,4 @@ void GpuShardKernels::mix_rows(Stream& stream, const Matrix& states) {
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,15 +3,15 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
-constexpr int held_bits = slope_tile_qubits - lane_block_bits;
-constexpr int most_held = 1 << held_bits;
-constexpr int least_lane_bits = 2;
+constexpr int held_bits = gradient_tile_qubits - lane_block_bits;
+constexpr int max_held = 1 << held_bits;
+constexpr int min_lane_bits = 2;
 
-RowLanes slope_lanes(const SlopeArgs& args) {
-  return {args.samples.rows, args.qubits, slope_tile_qubits, held_bits, least_lane_bits};
+RowLanes gradient_lanes(const GradientArgs& args) {
+  return {args.samples.rows, args.qubits, gradient_tile_qubits, held_bits, min_lane_bits};
 }
 
 /// Zero for a value that the thread does not have.
@@ -25,20 +25,21 @@ __device__ __forceinline__ Complex<Real> load_held(const States<Real>& vectors,
 
 template <class Real>
 __global__ void __launch_bounds__(lane_threads)
-    sum_phase_slopes(Matrix samples, States<Real> states, States<Real> cotangents, Matrix sums,
-                     RowLanes lanes, bool is_iqp, Layers layers) {
-  __shared__ Real shared[lane_threads * most_held];
-  Real* slopes = shared + (lanes.tile_in_block() << lanes.bits);
+    sum_phase_gradients(Matrix samples, States<Real> states, States<Real> cotangents, Matrix sums,
+                        RowLanes lanes, bool is_iqp, Layers layers) {
+  __shared__ Real shared[lane_threads * max_held];
+  Real* derivatives = shared + (lanes.tile_in_block() << lanes.bits);
 #pragma unroll
-  for (int i = 0; i < most_held; ++i) {
-    const Real slope = phase_slope(load_held(cotangents, lanes, i), load_held(states, lanes, i));
-    if (i < lanes.held()) slopes[lanes.index(i)] = slope;
+  for (int i = 0; i < max_held; ++i) {
+    const Real derivative =
+        phase_derivative(load_held(cotangents, lanes, i), load_held(states, lanes, i));
+    if (i < lanes.held()) derivatives[lanes.index(i)] = derivative;
   }
   __syncthreads();
 #pragma unroll 1
   for (int distance = 1; distance < 1 << lanes.bits; distance *= 2) {
     for (int pair = lanes.lane(); pair < 1 << (lanes.bits - 1); pair += lanes.lanes()) {
-      Real* low = slopes + pair + (pair & -distance);
+      Real* low = derivatives + pair + (pair & -distance);
       const Real first = low[0];
       low[0] = first + low[distance];
       low[distance] = first - low[distance];
@@ -47,13 +48,13 @@ __global__ void __launch_bounds__(lane_threads)
   }
 
   if (!lanes.exists()) return;
-  const TileSpectrum<Real> spectrum{slopes, static_cast<QubitMask>(lanes.tile_in_row())};
+  const TileSpectrum<Real> spectrum{derivatives, static_cast<QubitMask>(lanes.tile_in_row())};
 #pragma unroll 1
   for (int col = lanes.lane(); col < samples.cols; col += lanes.lanes()) {
     sums_of(sums, lanes.tile())[col] +=
-        is_iqp ? iqp_slope(spectrum, lanes.qubits, col)
-               : layer_slope(spectrum, layers.angles, layers.partners[col], col,
-                             {samples, lanes.row()});
+        is_iqp ? iqp_derivative(spectrum, lanes.qubits, col)
+               : layer_derivative(spectrum, layers.angles, layers.partners[col], col,
+                                  {samples, lanes.row()});
   }
 }
 
@@ -106,26 +107,27 @@ __global__ void __launch_bounds__(lane_threads)
 
 }  // namespace
 
-void GpuGradientKernels::phase_slopes(Stream& stream, const SlopeArgs& args,
-                                      const std::optional<Layers>& layers) {
-  const RowLanes lanes = slope_lanes(args);
+void GpuGradientKernels::phase_gradients(Stream& stream, const GradientArgs& args,
+                                         const std::optional<Layers>& layers) {
+  const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(sum_phase_slopes<Real>, stream, lanes.blocks(), lane_threads, args.samples,
+    launch(sum_phase_gradients<Real>, stream, lanes.blocks(), lane_threads, args.samples,
            States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes, !layers,
            layers.value_or(Layers{}));
   });
 }
 
-void GpuGradientKernels::overlaps(Stream& stream, const SlopeArgs& args, PadValue pad_with) {
-  const RowLanes lanes = slope_lanes(args);
+void GpuGradientKernels::overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) {
+  const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_overlaps<Real>, stream, lanes.blocks(), lane_threads, args.samples,
            States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes, pad_with);
   });
 }
 
-void GpuGradientKernels::project(Stream& stream, const SlopeArgs& args, const Matrix& gradients) {
-  const RowLanes lanes = slope_lanes(args);
+void GpuGradientKernels::project(Stream& stream, const GradientArgs& args,
+                                 const Matrix& gradients) {
+  const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(project_rows<Real>, stream, lanes.blocks(), lane_threads, States<Real>{args.states},
            States<Real>{args.cotangents}, args.sums, gradients, lanes);
@@ -139,4 +141,4 @@ void GpuGradientKernels::add_tiles(Stream& stream, const Matrix& sums, const Mat
          lane_threads, sums, totals, tiles, lane_bits);
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,7 +3,7 @@
 
 #include "backends/gpu/encode/quadratic_phase.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// Columns that do not depend on the qubits, so that unrolled code needs no arithmetic for them.
 struct TriangleColumns {
@@ -65,4 +65,4 @@ class GroupPhase {
   Phase terms_[group_bits][group_bits] = {};  // the linear ones lie on the diagonal
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

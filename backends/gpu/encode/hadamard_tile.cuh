@@ -5,7 +5,7 @@
 
 #include "backends/gpu/encode/squares.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 inline constexpr int group_bits = 4;
 inline constexpr int group_size = 1 << group_bits;
@@ -212,4 +212,4 @@ struct HadamardTile {
   }
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -5,7 +5,7 @@
 
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 inline constexpr int packs_per_thread = 8;
 /// The longest row whose lanes take one pack each. No wave is narrower.
@@ -157,4 +157,4 @@ class Held {
   int col_step_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -2,7 +2,7 @@
 #include "backends/gpu/encode/phase_passes.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 /// The weights are the row itself.
@@ -84,4 +84,4 @@ void GpuEncodeKernels::iqp(Stream& stream, const EncodeArgs& args) {
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -6,7 +6,7 @@
 #include "backends/gpu/encode/phase_passes.cuh"
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// Where weights lie in a row whose pairs follow its linear terms, as in iqp's samples.
 struct IqpColumns {
@@ -206,4 +206,4 @@ class LayerWeights {
   int lane_bits_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

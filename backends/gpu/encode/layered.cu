@@ -3,7 +3,7 @@
 #include "backends/gpu/encode/layer_weights.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 using Start = Layers::Start;
@@ -129,7 +129,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
                  LayerWeights form, Start start, unsigned global_count) {
   __shared__ ExchangeWord<Real> shared[exchange_words];
   __shared__ UnitCircle<Real> circle;
-  __shared__ double values[most_qubits];
+  __shared__ double values[max_qubits];
   __shared__ Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];
   __shared__ Turns<Real> constant;
   __shared__ Real magnitude;
@@ -206,4 +206,4 @@ void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args, const Lay
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

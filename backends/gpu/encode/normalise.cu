@@ -9,14 +9,14 @@
 #include "backends/gpu/encode/row_heads.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = tile_lanes;
 
 /// 2^lane_bits threads share each row.
 template <class T, int Packs>
-__global__ void __launch_bounds__(most_row_threads)
+__global__ void __launch_bounds__(max_row_threads)
     normalise_rows(typename T::Samples samples, States<typename T::Real> states, StatusWord status,
                    int lane_bits) {
   using Values = Held<T, Packs>;
@@ -109,7 +109,7 @@ template <class T>
 void normalise_along_rows(Stream& stream, const EncodeArgs& args,
                           const typename T::Samples& samples) {
   const std::int64_t row_packs = args.states.cols / Pack<typename T::Real>::size;
-  if (row_packs > std::int64_t{most_row_threads} * packs_per_thread) {
+  if (row_packs > std::int64_t{max_row_threads} * packs_per_thread) {
     normalise_in_tiles<T>(stream, args, samples);
   } else if (row_packs > short_row_packs) {
     normalise_on_chip<T, packs_per_thread>(stream, args, samples, row_packs);
@@ -124,7 +124,7 @@ void normalise_as(Stream& stream, const EncodeArgs& args) {
   // Short rows lie so close in the samples that the cache serves any order of reading them.
   if (is_column_major(args.states) ||
       (is_column_major(args.samples) && row_packs > short_row_packs)) {
-    normalise_in_strips<T>(stream, args);
+    normalise_in_column_tiles<T>(stream, args);
   } else {
     normalise_along_rows<T>(stream, args, args.samples);
   }
@@ -155,7 +155,7 @@ __global__ void __launch_bounds__(phase_threads)
 
 void GpuEncodeKernels::shift_phase(Stream& stream, const Matrix& states, double angle) {
   const std::int64_t blocks = divide_up(states.rows * states.cols, phase_threads);
-  launch(multiply_amplitudes, stream, std::min(blocks, most_looping_blocks), phase_threads, states,
+  launch(multiply_amplitudes, stream, std::min(blocks, max_looping_blocks), phase_threads, states,
          {std::cos(angle), std::sin(angle)});
 }
 
@@ -174,4 +174,4 @@ void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args, double 
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,11 +3,11 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int held_bits = pauli_tile_qubits - lane_block_bits;
-constexpr int most_held = 1 << held_bits;
+constexpr int max_held = 1 << held_bits;
 
 /// A thread's amplitudes of one vector.
 struct PauliValues {
@@ -16,7 +16,7 @@ struct PauliValues {
   __device__ static void for_each(const RowLanes& lanes, const PauliPass& pass, QubitMask origin,
                                   Use use) {
 #pragma unroll
-    for (int i = 0; i < most_held; ++i) {
+    for (int i = 0; i < max_held; ++i) {
       if (i >= lanes.held() || !lanes.exists()) break;
       QubitMask col = origin;
 #pragma unroll
@@ -29,30 +29,30 @@ struct PauliValues {
 
   /// The whole block must call it.
   __device__ void meet_partners(const RowLanes& lanes, int flips) {
-    __shared__ Complex<double> shared[lane_threads * most_held];
+    __shared__ Complex<double> shared[lane_threads * max_held];
     Complex<double>* tile = shared + (lanes.tile_in_block() << lanes.bits);
     if (flips != 0) {
       __syncthreads();
 #pragma unroll
-      for (int i = 0; i < most_held; ++i) {
+      for (int i = 0; i < max_held; ++i) {
         if (i < lanes.held()) tile[lanes.index(i)] = own[i];
       }
       __syncthreads();
     }
 #pragma unroll
-    for (int i = 0; i < most_held; ++i) {
+    for (int i = 0; i < max_held; ++i) {
       partner[i] = flips != 0 && i < lanes.held() ? tile[lanes.index(i) ^ flips] : own[i];
     }
   }
 
   __device__ void apply(const RowLanes& lanes, const TileStep& step, const Gate& gate) {
 #pragma unroll
-    for (int i = 0; i < most_held; ++i)
+    for (int i = 0; i < max_held; ++i)
       own[i] = step.applied(gate, lanes.index(i), own[i], partner[i]);
   }
 
-  Complex<double> own[most_held] = {};
-  Complex<double> partner[most_held];
+  Complex<double> own[max_held] = {};
+  Complex<double> partner[max_held];
 };
 
 /// Calls `use(step, gate)` for each step, in either direction. Each lane works out one gate at a
@@ -115,18 +115,19 @@ __global__ void __launch_bounds__(lane_threads)
     const TileStep in_tile{step, origin};
     state.meet_partners(lanes, step.tile_flips);
     if (!step.is_hadamard) {
-      double slope[1] = {};
+      double derivative[1] = {};
 #pragma unroll
-      for (int i = 0; i < most_held; ++i) {
-        slope[0] += in_tile.slope(pass.angles, lanes.index(i), cotangent.own[i], state.own[i],
-                                  state.partner[i]);
+      for (int i = 0; i < max_held; ++i) {
+        derivative[0] += in_tile.derivative(pass.angles, lanes.index(i), cotangent.own[i],
+                                            state.own[i], state.partner[i]);
       }
       __syncthreads();
-      sum_over_lanes(slope, lanes.lanes());
+      sum_over_lanes(derivative, lanes.lanes());
       for (int qubit = lanes.lane(); qubit < lanes.qubits && lanes.exists();
            qubit += lanes.lanes()) {
         sums_of(sums, lanes.tile())[qubit] +=
-            slope[0] * angle_slope(pass.angles, step.sources, qubit, {samples, lanes.row()});
+            derivative[0] *
+            angle_derivative(pass.angles, step.sources, qubit, {samples, lanes.row()});
       }
     }
     state.apply(lanes, in_tile, gate);
@@ -153,7 +154,8 @@ void GpuEncodeKernels::pauli(Stream& stream, const EncodeArgs& args, const Pauli
   });
 }
 
-void GpuGradientKernels::undo_pauli(Stream& stream, const SlopeArgs& args, const PauliPass& pass) {
+void GpuGradientKernels::undo_pauli(Stream& stream, const GradientArgs& args,
+                                    const PauliPass& pass) {
   const RowLanes lanes = pauli_lanes(args.states.rows, args.qubits);
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(undo_pass<Real>, stream, lanes.blocks(), lane_threads, args.samples,
@@ -162,4 +164,4 @@ void GpuGradientKernels::undo_pauli(Stream& stream, const SlopeArgs& args, const
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -8,10 +8,10 @@
 
 #include "backends/gpu/encode/quadratic_phase.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
-inline constexpr int most_fold_bits = 3;
-inline constexpr int least_run_bits = 2;  // fewer neighbours would write parts of a memory sector
+inline constexpr int max_fold_bits = 3;
+inline constexpr int min_run_bits = 2;  // fewer neighbours would write parts of a memory sector
 inline constexpr unsigned all_tile_bits = (1U << tile_bits) - 1;
 
 /// Caps the registers so that one block's memory traffic can overlap another's arithmetic.
@@ -60,8 +60,8 @@ __device__ __forceinline__ void transform_loaded(HadamardTile<Real>& tile, const
 template <class Real>
 struct TilePhases {
   Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];  // only the pairs are used
-  Turns<Real> linear[1 << most_fold_bits][tile_bits];
-  Turns<Real> constant[1 << most_fold_bits];
+  Turns<Real> linear[1 << max_fold_bits][tile_bits];
+  Turns<Real> constant[1 << max_fold_bits];
 };
 
 template <class Real>
@@ -162,8 +162,8 @@ inline std::int64_t tiles_of_long_states(const EncodeArgs& args) {
 template <class Real, class Weights>
 int generate_top(Stream& stream, const EncodeArgs& args, int square_bits, const Weights& form) {
   const int above = args.qubits - tile_bits;
-  const int on_chip = std::min(above, tile_bits - least_run_bits);
-  const int fold_bits = above - on_chip <= most_fold_bits ? above - on_chip : 0;
+  const int on_chip = std::min(above, tile_bits - min_run_bits);
+  const int fold_bits = above - on_chip <= max_fold_bits ? above - on_chip : 0;
   const int rest = args.qubits - fold_bits - on_chip;
   launch(generate_top_qubits<Real, Weights>, stream, tiles_of_long_states(args), tile_threads,
          args.samples, States<Real>{args.states}, args.status,
@@ -200,4 +200,4 @@ void in_best_order(Stream& stream, const EncodeArgs& args, Encode encode) {
   }
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -7,7 +7,7 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 256;
@@ -198,10 +198,10 @@ __global__ void __launch_bounds__(short_threads)
 
 /// For column-major states. The low bits are those of any other layout, which keeps a row's bits.
 template <class Real>
-Tiling choose_strips(int qubits, std::int64_t batch, int halo) {
+Tiling choose_column_tiles(int qubits, std::int64_t batch, int halo) {
   Tiling tiling = choose_tiling<Real>(qubits);
-  constexpr int most_high_bits = 5;
-  tiling.high_bits = std::min(qubits - tiling.low_bits, most_high_bits);
+  constexpr int max_high_bits = 5;
+  tiling.high_bits = std::min(qubits - tiling.low_bits, max_high_bits);
   const int busy_rows = std::max(2 * States<Real>::line_size, threads >> tiling.low_bits);
   tiling.rows = 1 << bits_for(std::min<std::int64_t>(batch, busy_rows));
   while ((tiling.rows + halo) * (2 * qubits + (1 << tiling.high_bits)) > table_entries<Real>)
@@ -221,19 +221,19 @@ __device__ __forceinline__ Complex<Real> amplitude_of(const Qubit<Real>* qubit, 
 }
 
 /// Neighbouring threads take neighbouring rows, and neighbouring blocks too. A thread works out its
-/// own low amplitudes, and runs through the table of high ones. In each column the strip moves up
+/// own low amplitudes, and runs through the table of high ones. In each column the tile moves up
 /// to the start of a line, into a halo of the rows before it.
 template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
-    write_product_strips(Matrix samples, States<Real> states, StatusWord status, Map map,
-                         Tiling tiling, unsigned strips, int halo) {
+    write_product_column_tiles(Matrix samples, States<Real> states, StatusWord status, Map map,
+                               Tiling tiling, unsigned column_tiles, int halo) {
   __shared__ Qubit<Real> shared[table_entries<Real> / 2];
   const int qubits = tiling.qubits.divisor;
   const int low_bits = tiling.low_bits;
-  const std::int64_t strip_row = std::int64_t{blockIdx.x % strips} * tiling.rows;
-  const int above = strip_row < halo ? static_cast<int>(strip_row) : halo;
-  const std::int64_t first_row = strip_row - above;
-  const std::int64_t first_high = std::int64_t{blockIdx.x / strips} << tiling.high_bits;
+  const std::int64_t column_tile_row = std::int64_t{blockIdx.x % column_tiles} * tiling.rows;
+  const int above = column_tile_row < halo ? static_cast<int>(column_tile_row) : halo;
+  const std::int64_t first_row = column_tile_row - above;
+  const std::int64_t first_high = std::int64_t{blockIdx.x / column_tiles} << tiling.high_bits;
   const int rows = states.rows_from(first_row, above + tiling.rows);
   read_qubits<Real>(
       samples, status, map, first_row, rows, tiling.qubits,
@@ -270,10 +270,11 @@ void encode_products(Stream& stream, const EncodeArgs& args, Map map) {
   };
   if (is_column_major(args.states)) {
     const int halo = states.has_ragged_columns() ? States<Real>::line_size - 1 : 0;
-    const Tiling tiling = choose_strips<Real>(args.qubits, states.rows, halo);
-    const std::int64_t strips = divide_up(states.rows + halo, tiling.rows);
-    launch(write_product_strips<Real, Map>, stream, blocks(strips, tiling), threads, args.samples,
-           states, args.status, map, tiling, static_cast<unsigned>(strips), halo);
+    const Tiling tiling = choose_column_tiles<Real>(args.qubits, states.rows, halo);
+    const std::int64_t column_tiles = divide_up(states.rows + halo, tiling.rows);
+    launch(write_product_column_tiles<Real, Map>, stream, blocks(column_tiles, tiling), threads,
+           args.samples, states, args.status, map, tiling, static_cast<unsigned>(column_tiles),
+           halo);
   } else if (args.qubits > 1 && args.qubits <= short_qubits) {
     launch(write_short_products<Real, Map>, stream, divide_up(states.rows, short_threads),
            short_threads, args.samples, states, args.status, map, choose_tiling<Real>(args.qubits));
@@ -292,4 +293,4 @@ void GpuEncodeKernels::product(Stream& stream, const EncodeArgs& args, ProductMa
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -8,7 +8,7 @@
 #include "backends/common/encode/turns.hpp"
 #include "backends/gpu/encode/hadamard_tile.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// exp(i phase). Lives in shared memory; every thread calls prepare(), and a barrier follows.
 template <class Real>
@@ -138,4 +138,4 @@ class QuadraticPhase {
   Phase cross_[group_bits] = {};  // their pairs with each bit of the lowest group
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -6,7 +6,7 @@
 
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// A sum of squares, scaled for the level of the largest value among them.
 template <class Real>
@@ -37,9 +37,9 @@ __device__ __forceinline__ Norm<Real> merge_lanes(Norm<Real> own, int lanes) {
 }
 
 template <class Real, class Scalar>
-__global__ void __launch_bounds__(most_row_threads)
+__global__ void __launch_bounds__(max_row_threads)
     merge_head_groups(States<Real> states, std::int64_t stride, int count, int lanes, int groups) {
-  const std::int64_t group = (block_index() * most_row_threads + thread_index()) / lanes;
+  const std::int64_t group = (block_index() * max_row_threads + thread_index()) / lanes;
   const std::int64_t row = group / groups;
   const std::int64_t head = group % groups * lanes + thread_index() % lanes;
   const bool exists = row < states.rows && head < count;
@@ -52,14 +52,14 @@ __global__ void __launch_bounds__(most_row_threads)
 template <class Scalar, class Real>
 void merge_heads(Stream& stream, const States<Real>& states, std::int64_t stride, int count) {
   while (count > 1) {
-    const int lanes = std::min(1 << bits_for(count), most_row_threads);
+    const int lanes = std::min(1 << bits_for(count), max_row_threads);
     const auto groups = static_cast<int>(divide_up(count, lanes));
     launch(merge_head_groups<Real, Scalar>, stream,
-           divide_up(states.rows * groups * lanes, most_row_threads), most_row_threads, states,
+           divide_up(states.rows * groups * lanes, max_row_threads), max_row_threads, states,
            stride, count, lanes, groups);
     stride *= lanes;
     count = groups;
   }
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

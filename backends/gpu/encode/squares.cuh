@@ -7,10 +7,10 @@
 
 #include "backends/gpu/kernel_support.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
-inline constexpr int most_square_bits = 4;
-inline constexpr int least_square_bits = 2;
+inline constexpr int max_square_bits = 4;
+inline constexpr int min_square_bits = 2;
 inline constexpr int square_threads = 256;
 
 template <class Real>
@@ -26,13 +26,13 @@ __device__ __forceinline__ Index mirror_bits(Index row, Index col, int square_bi
 template <class Real>
 __global__ void __launch_bounds__(square_threads)
     turn_squares(States<Real> states, std::int64_t cols, int square_bits, int row_bits,
-                 unsigned strips) {
+                 unsigned column_tiles) {
   constexpr int count = 1 << square_block_bits<Real>;
   // Each column has one spare place, against bank conflicts.
-  __shared__ Complex<Real> held[count + (count >> least_square_bits)];
+  __shared__ Complex<Real> held[count + (count >> min_square_bits)];
   const int col_step = (1 << row_bits) + 1;
-  const std::int64_t first_row = std::int64_t{blockIdx.x % strips} << row_bits;
-  const std::int64_t first_col = std::int64_t{blockIdx.x / strips}
+  const std::int64_t first_row = std::int64_t{blockIdx.x % column_tiles} << row_bits;
+  const std::int64_t first_col = std::int64_t{blockIdx.x / column_tiles}
                                  << (square_block_bits<Real> - row_bits);
   const auto for_each_place = [&](auto use) {
 #pragma unroll
@@ -65,8 +65,8 @@ template <class Real, class Encode>
 void encode_in_squares(Stream& stream, const EncodeArgs& args, Encode encode) {
   for (std::int64_t first = 0, count = 0; first < args.states.rows; first += count) {
     const std::int64_t left = args.states.rows - first;
-    int bits = std::min({most_square_bits, args.qubits, bits_for(left + 1) - 1});
-    if (bits < least_square_bits) bits = 0;
+    int bits = std::min({max_square_bits, args.qubits, bits_for(left + 1) - 1});
+    if (bits < min_square_bits) bits = 0;
     count = left >> bits << bits;
     EncodeArgs part{rows_of(args.samples, first, count), rows_of(args.states, first, count),
                     args.qubits, args.status};
@@ -74,12 +74,12 @@ void encode_in_squares(Stream& stream, const EncodeArgs& args, Encode encode) {
     encode(part, bits);
     if (bits == 0) continue;
     const int row_bits = std::min(square_block_bits<Real> - bits, bits_for(count));
-    const std::int64_t strips = divide_up(count, 1 << row_bits);
+    const std::int64_t column_tiles = divide_up(count, 1 << row_bits);
     launch(turn_squares<Real>, stream,
-           strips * divide_up(args.states.cols, 1 << (square_block_bits<Real> - row_bits)),
+           column_tiles * divide_up(args.states.cols, 1 << (square_block_bits<Real> - row_bits)),
            square_threads, States<Real>{part.states}, args.states.cols, bits, row_bits,
-           static_cast<unsigned>(strips));
+           static_cast<unsigned>(column_tiles));
   }
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,7 +3,7 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 struct alignas(16) Unit {
@@ -64,4 +64,4 @@ void GpuGridKernels::gather(Stream& stream, const GatherArgs& args,
          threads, args);
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -2,7 +2,7 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 128;
@@ -54,4 +54,4 @@ void GpuGridKernels::to_dense(Stream& stream, const DenseArgs& args) {
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

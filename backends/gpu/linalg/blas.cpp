@@ -10,7 +10,7 @@
 #define QFERRY_VENDOR_LIBRARIES ""
 #endif
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// Both libraries take their enumerations as int, and give 0 for success.
 struct VendorLibrary {
@@ -161,4 +161,4 @@ void GpuBlas::potrf(Stream& stream, const Panel& a, Triangle triangle, const Pan
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

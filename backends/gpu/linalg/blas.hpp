@@ -3,7 +3,7 @@
 #include "backends/gpu/linalg/handle_pool.hpp"
 #include "core/hal/blas.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 struct VendorLibrary;
 
@@ -29,4 +29,4 @@ class GpuBlas final : public Blas {
   HandlePool solver_handles_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

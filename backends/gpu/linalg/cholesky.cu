@@ -3,7 +3,7 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 256;
@@ -62,7 +62,7 @@ void launch_clearing(Stream& stream, const Batch& matrices, bool flips) {
   const std::int64_t squares = divide_up(matrices.first.rows, side);
   visit_precision(matrices.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(clear_triangle<Real>, stream,
-           std::min(matrices.count * squares * squares, most_looping_blocks), threads, matrices,
+           std::min(matrices.count * squares * squares, max_looping_blocks), threads, matrices,
            static_cast<int>(squares), flips);
   });
 }
@@ -146,4 +146,4 @@ void GpuCholeskyKernels::log_determinants(Stream& stream, const Batch& factors, 
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,11 +3,11 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
-constexpr int most_threads = 512;
-constexpr int least_threads = 64;  // whole waves, for every vendor
+constexpr int max_threads = 512;
+constexpr int min_threads = 64;  // whole waves, for every vendor
 constexpr int panel_width = 16;
 constexpr int solved_abreast = 4;
 
@@ -37,7 +37,7 @@ __device__ __forceinline__ void update_panel(const BatchMember<Real>& factor, in
 
 /// A block a matrix, and a panel of columns at a time. A thread reads and writes only its own row.
 template <class Real>
-__global__ void __launch_bounds__(most_threads) factor_in_panels(FactorArgs args) {
+__global__ void __launch_bounds__(max_threads) factor_in_panels(FactorArgs args) {
   alignas(16) __shared__ Real columns[2][panel_width];
   const BatchMember<Real> source{args.source, block_index()};
   const BatchMember<Real> factor{args.target, block_index()};
@@ -75,7 +75,7 @@ __global__ void __launch_bounds__(most_threads) factor_in_panels(FactorArgs args
 template <bool IsTransposed, class Real>
 __device__ __forceinline__ void substitute(const BatchMember<Real>& factor, int order, int row,
                                            int team, bool has_row, Real (&values)[solved_abreast]) {
-  alignas(16) __shared__ Real solved[2][least_threads][solved_abreast];
+  alignas(16) __shared__ Real solved[2][min_threads][solved_abreast];
   constexpr int ahead = 8;  // loads in flight
   const Real inverse = has_row ? 1 / factor(row, row) : 0;
   const int own_step = IsTransposed ? order - 1 - row : row;
@@ -108,7 +108,7 @@ __device__ __forceinline__ void substitute(const BatchMember<Real>& factor, int 
 
 /// A team of 2^lane_bits threads takes a few columns of one right side.
 template <class Real>
-__global__ void __launch_bounds__(most_threads)
+__global__ void __launch_bounds__(max_threads)
     solve_by_rows(Batch factors, Batch right_sides, std::int64_t teams_a_matrix, int lane_bits) {
   const auto order = static_cast<int>(factors.first.rows);
   const int team = thread_index() >> lane_bits;
@@ -136,12 +136,12 @@ __global__ void __launch_bounds__(most_threads)
 bool GpuCholeskyKernels::is_small(std::int64_t order, std::int64_t count) const {
   // The libraries take one matrix at a time, which leaves most of a GPU idle. Their batched calls
   // use the other triangle as workspace.
-  return order <= most_small_order || (order <= most_threads && count * 64 >= order);
+  return order <= max_small_order || (order <= max_threads && count * 64 >= order);
 }
 
 void GpuCholeskyKernels::factor_by_rows(Stream& stream, const FactorArgs& args) {
   const auto threads =
-      static_cast<int>(divide_up(args.source.first.rows, least_threads) * least_threads);
+      static_cast<int>(divide_up(args.source.first.rows, min_threads) * min_threads);
   visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(factor_in_panels<Real>, stream, args.source.count, threads, args);
   });
@@ -152,11 +152,11 @@ void GpuCholeskyKernels::solve_small(Stream& stream, const Batch& factors,
                                      const Batch& right_sides) {
   const std::int64_t teams = divide_up(right_sides.first.cols, solved_abreast);
   const int lane_bits = bits_for(factors.first.rows);
-  const int threads = std::max(least_threads, 1 << lane_bits);
+  const int threads = std::max(min_threads, 1 << lane_bits);
   visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(solve_by_rows<Real>, stream, divide_up(factors.count * teams, threads >> lane_bits),
            threads, factors, right_sides, teams, lane_bits);
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -5,7 +5,7 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 64;
@@ -171,10 +171,10 @@ void factor_by_teams(Stream& stream, const FactorArgs& args) {
 }  // namespace
 
 void GpuCholeskyKernels::factor_small(Stream& stream, const FactorArgs& args) {
-  if (args.source.first.rows > most_small_order) return factor_by_rows(stream, args);
+  if (args.source.first.rows > max_small_order) return factor_by_rows(stream, args);
   visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
-    factor_by_teams<Real, most_small_order>(stream, args);
+    factor_by_teams<Real, max_small_order>(stream, args);
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -4,7 +4,7 @@
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 256;
@@ -182,7 +182,7 @@ __global__ void __launch_bounds__(threads)
 void GpuFidelityKernels::bloch_vectors(Stream& stream, const EncodeArgs& args, ProductMap map) {
   const std::int64_t blocks = divide_up(args.samples.rows * args.qubits, threads);
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(write_bloch_vectors<Real>, stream, std::min(blocks, most_looping_blocks), threads, args,
+    launch(write_bloch_vectors<Real>, stream, std::min(blocks, max_looping_blocks), threads, args,
            map);
   });
 }
@@ -209,4 +209,4 @@ void GpuFidelityKernels::square_overlaps(Stream& stream, const Matrix& overlaps,
   });
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 HandlePool::Entry HandlePool::take(std::uint64_t stream) {
   const std::lock_guard lock{mutex_};
@@ -32,4 +32,4 @@ void HandlePool::lend(Stream& stream, const std::function<void(void*&)>& use) {
   give_back();
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -7,7 +7,7 @@
 
 #include "backends/gpu/runtime/stream.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// One device's handles of a vendor's library. Each owns scratch memory, so it goes to another
 /// stream only once its work has ended: no stream then races another, or waits for it.
@@ -31,4 +31,4 @@ class HandlePool {
   std::vector<Entry> idle_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -12,7 +12,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend {
+namespace qferry::hal {
 namespace gpu {
 namespace {
 
@@ -245,4 +245,4 @@ Survey survey_gpus() {
   return survey;
 }
 
-}  // namespace qferry::backend
+}  // namespace qferry::hal

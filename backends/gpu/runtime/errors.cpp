@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 void check(NativeError error, const char* action) {
   if (error == QFERRY_GPU(Success)) return;
@@ -32,4 +32,4 @@ bool is_forked() {
   return forked;
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

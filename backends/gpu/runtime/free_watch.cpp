@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 /// Enough for an idle stream, so that an allocation right after the drop finds the memory.
@@ -61,4 +61,4 @@ void FreeWatch::stop() {
   thread_.join();
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

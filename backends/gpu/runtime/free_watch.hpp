@@ -8,7 +8,7 @@
 
 #include "backends/gpu/runtime/stream.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// The driver takes a pool's idle memory for another library's allocation, but only memory whose
 /// free the host has waited for. This does that waiting, for large frees, and holds nobody up.
@@ -31,4 +31,4 @@ class FreeWatch {
   std::thread thread_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

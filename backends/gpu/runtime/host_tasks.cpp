@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -89,4 +89,4 @@ void HostTasks::serve() {
   }
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

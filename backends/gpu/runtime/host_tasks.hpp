@@ -9,7 +9,7 @@
 
 #include "backends/gpu/runtime/stream.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// Runs tasks on a thread of ours, in the order of their streams. The stream raises a word of
 /// pinned memory and waits until the thread has raised it again. The vendor's host functions would
@@ -41,4 +41,4 @@ class HostTasks {
   std::size_t words_made_ = 0;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

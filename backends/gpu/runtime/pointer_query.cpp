@@ -5,7 +5,7 @@
 #include "backends/gpu/runtime/vendor.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 Extent extent_of(int ordinal, const char* begin, std::size_t bytes) {
@@ -36,4 +36,4 @@ PointerFacts GpuPointerQuery::classify(const void* pointer, std::size_t bytes) {
   return {kind, extent, devices_.at(ordinal)};
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

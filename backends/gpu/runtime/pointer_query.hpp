@@ -4,7 +4,7 @@
 
 #include "core/hal/device.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 class GpuPointerQuery final : public PointerQuery {
  public:
@@ -17,4 +17,4 @@ class GpuPointerQuery final : public PointerQuery {
   const std::vector<Device*>& devices_;
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <exception>
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 class GpuEvent final : public Event {
@@ -134,4 +134,4 @@ void GpuStream::sync() {
   check(QFERRY_GPU(StreamSynchronize)(native_), "running queued work");
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

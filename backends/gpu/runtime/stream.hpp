@@ -8,7 +8,7 @@
 #include "backends/gpu/runtime/vendor.hpp"
 #include "core/hal/device.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 /// Recycles one device's events: making one costs as much as a launch.
 class EventPool {
@@ -71,4 +71,4 @@ class OutsideCapture {
   QFERRY_GPU(StreamCaptureMode) mode_ = QFERRY_GPU(StreamCaptureModeRelaxed);
 };
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

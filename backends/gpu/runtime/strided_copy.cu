@@ -5,7 +5,7 @@
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 256;
@@ -46,7 +46,7 @@ void launch_strided_copy(Stream& stream, Region target, Region source) {
                       : offsets % 2 == 0 ? copy_elements<std::uint16_t>
                                          : copy_elements<std::uint8_t>;
   const std::int64_t blocks = divide_up(target.rows * target.cols, threads);
-  launch(kernel, stream, std::min(blocks, most_looping_blocks), threads, target, source);
+  launch(kernel, stream, std::min(blocks, max_looping_blocks), threads, target, source);
 }
 
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

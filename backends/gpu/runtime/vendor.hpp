@@ -9,7 +9,7 @@
 #include "core/hal/device.hpp"
 #include "vendor_names.hpp"
 
-namespace qferry::backend::gpu {
+namespace qferry::hal::gpu {
 
 using NativeError = QFERRY_GPU(Error_t);
 using NativeEvent = QFERRY_GPU(Event_t);
@@ -73,4 +73,4 @@ void raise_and_wait(NativeStream stream, std::uint32_t* word, std::uint32_t rais
                     std::uint32_t awaited);
 
 }  // namespace vendor
-}  // namespace qferry::backend::gpu
+}  // namespace qferry::hal::gpu

@@ -10,8 +10,8 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t most_line_bytes = std::size_t{64} << 20;
-constexpr std::size_t least_head_bytes = std::size_t{64} << 10;
+constexpr std::size_t max_line_bytes = std::size_t{64} << 20;
+constexpr std::size_t min_head_bytes = std::size_t{64} << 10;
 constexpr std::size_t none = std::string_view::npos;
 
 /// As CsvRecords has it: a quote means something only at the start of a field.
@@ -56,7 +56,7 @@ std::size_t block_end(std::string_view text, char separator, bool holds_back_emp
 }  // namespace
 
 std::string long_line_complaint() {
-  return concat("a line is longer than ", readable_bytes(most_line_bytes),
+  return concat("a line is longer than ", readable_bytes(max_line_bytes),
                 ", or a quotation never ends");
 }
 
@@ -68,16 +68,16 @@ void CsvCutter::read_more(std::size_t bytes) {
 std::string_view CsvCutter::head() {
   constexpr std::ptrdiff_t enough_line_ends = 16;
   while (!has_read_all_) {
-    read_more(std::max(least_head_bytes, text_.size() / 2));
+    read_more(std::max(min_head_bytes, text_.size() / 2));
     if (text_.find('\0') != none) {
       throw InvalidArgument{
           "the file is not .npy, Parquet, Arrow or text; it holds zero bytes. If it is UTF-16 "
           "without a byte-order mark, save it as UTF-8"};
     }
-    if (text_.size() < least_head_bytes) continue;
+    if (text_.size() < min_head_bytes) continue;
     const std::size_t whole = text_.find_last_of("\r\n") + 1;
-    if (text_.size() - whole > most_line_bytes) throw InvalidArgument{long_line_complaint()};
-    if (whole > most_line_bytes || std::ranges::count_if(text_, is_line_end) >= enough_line_ends) {
+    if (text_.size() - whole > max_line_bytes) throw InvalidArgument{long_line_complaint()};
+    if (whole > max_line_bytes || std::ranges::count_if(text_, is_line_end) >= enough_line_ends) {
       return std::string_view{text_}.substr(0, has_read_all_ ? none : whole);
     }
   }
@@ -86,7 +86,7 @@ std::string_view CsvCutter::head() {
 
 std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator,
                                            bool holds_back_empty_rows) {
-  for (std::size_t wanted = bytes;; wanted = std::min(2 * wanted, most_line_bytes + 4)) {
+  for (std::size_t wanted = bytes;; wanted = std::min(2 * wanted, max_line_bytes + 4)) {
     while (text_.size() < wanted && !has_read_all_) read_more(wanted - text_.size());
     if (text_.size() < wanted) return std::exchange(text_, {});
     if (const std::size_t end = block_end(std::string_view{text_}.substr(0, wanted), separator,
@@ -95,7 +95,7 @@ std::optional<std::string> CsvCutter::next(std::size_t bytes, char separator,
       block.resize(end);
       return block;
     }
-    if (wanted > most_line_bytes) return std::nullopt;
+    if (wanted > max_line_bytes) return std::nullopt;
   }
 }
 

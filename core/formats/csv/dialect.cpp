@@ -9,7 +9,7 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::size_t most_sampled_records = 1100;
+constexpr std::size_t max_sampled_records = 1100;
 constexpr std::size_t enough_sampled_fields = std::size_t{1} << 20;
 
 bool holds_number(const CsvRecord& record) {
@@ -52,7 +52,7 @@ std::vector<CsvRecord> sample_records(std::string_view head, char separator) {
   std::vector<CsvRecord> sample;
   std::size_t fields = 0;
   CsvRecords records{head, separator};
-  while (sample.size() < most_sampled_records &&
+  while (sample.size() < max_sampled_records &&
          (fields < enough_sampled_fields || sample.size() < 4) && records.start_record()) {
     CsvRecord record{{}, records.line() + 1, records.rest()};
     try {

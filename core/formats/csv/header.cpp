@@ -14,7 +14,7 @@ namespace {
 
 using Records = std::span<const CsvRecord>;
 
-constexpr std::size_t most_index_columns = 64;
+constexpr std::size_t max_index_columns = 64;
 constexpr std::size_t max_header_lines = 6;
 
 std::string_view field_at(const CsvRecord& record, std::size_t column) {
@@ -243,7 +243,7 @@ void name_columns(CsvHeader& header, const CsvRecord& names, Records rows,
     if (name.empty()) {
       // Its position, unless that is the name of another. Then as pandas calls it.
       const bool is_taken =
-          i < most_index_columns && std::ranges::count(names.fields, std::to_string(i)) > 0;
+          i < max_index_columns && std::ranges::count(names.fields, std::to_string(i)) > 0;
       header.names.back() = concat(is_taken ? "Unnamed: " : "", i);
     }
     if (!name.empty() && !name.starts_with("Unnamed: 0")) continue;

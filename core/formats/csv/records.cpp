@@ -74,8 +74,8 @@ bool CsvRecords::next_field_slowly() {
 void CsvRecords::take_record(std::vector<std::string_view>& fields) {
   fields.clear();
   do {
-    if (fields.size() > most_csv_columns)
-      throw InvalidArgument{concat("a line has at most ", most_csv_columns, " values")};
+    if (fields.size() > max_csv_columns)
+      throw InvalidArgument{concat("a line has at most ", max_csv_columns, " values")};
     fields.push_back(take_field());
   } while (next_field());
 }

@@ -8,7 +8,7 @@
 
 namespace qferry::detail {
 
-inline constexpr std::size_t most_csv_columns = std::size_t{1} << 22;
+inline constexpr std::size_t max_csv_columns = std::size_t{1} << 22;
 
 [[nodiscard]] constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 

@@ -11,7 +11,7 @@
 namespace qferry::detail {
 namespace {
 
-std::int64_t most_rows_in(std::string_view block, std::size_t width) {
+std::int64_t max_rows_in(std::string_view block, std::size_t width) {
   std::uint32_t line_ends = 0;
   for (std::size_t i = 1; i < block.size(); ++i) {
     line_ends += static_cast<std::uint32_t>(block[i - 1] == '\n') |
@@ -28,7 +28,7 @@ class RowParser {
         records_{block, plan.separator},
         row_(plan.roles.size()),
         takes_any_point_{plan.style.decimal.value_or(plan.style.usual) == '.'} {
-    const Shape shape{most_rows_in(block, row_.size()), std::ssize(plan.columns.samples)};
+    const Shape shape{max_rows_in(block, row_.size()), std::ssize(plan.columns.samples)};
     chunk_.samples = allocate(shape, DType::float64);
     label_role_ = plan.columns.label ? plan.roles[*plan.columns.label] : FieldRole::skipped;
     if (label_role_ == FieldRole::whole_label)

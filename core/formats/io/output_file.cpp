@@ -28,10 +28,9 @@ bool names_open_descriptor(const fs::path& path) {
 /// Also follows a link to a file that does not exist yet. It stops at the name of an open
 /// descriptor, such as /dev/stdout's: replacing its file would leave it with the old one.
 fs::path behind_links(fs::path path) {
-  constexpr int most_links = 40;
+  constexpr int max_links = 40;
   std::error_code error;
-  for (int i = 0; i < most_links && fs::is_symlink(path, error) && !names_open_descriptor(path);
-       ++i)
+  for (int i = 0; i < max_links && fs::is_symlink(path, error) && !names_open_descriptor(path); ++i)
     path = path.parent_path() / fs::read_symlink(path, error);
   return path;
 }

@@ -13,8 +13,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr std::size_t most_header_bytes = std::size_t{1} << 20;
-constexpr std::size_t most_npy_axes = 64;
+constexpr std::size_t max_header_bytes = std::size_t{1} << 20;
+constexpr std::size_t max_npy_axes = 64;
 
 constexpr std::array<std::pair<std::string_view, DType>, 14> type_codes{
     {{"i1", DType::int8},
@@ -93,7 +93,7 @@ std::vector<std::int64_t> parse_axes(std::string_view value) {
     if (number.ends_with('L')) number.remove_suffix(1);  // Python 2
     const std::int64_t length = parse_whole<std::int64_t>(number).value_or(-1);
     if (length < 0) refuse_header("an axis's length is not a count, or overflows");
-    if (axes.size() == most_npy_axes) refuse_header("the shape has more axes than NumPy allows");
+    if (axes.size() == max_npy_axes) refuse_header("the shape has more axes than NumPy allows");
     axes.push_back(length);
     rest = trimmed(rest.substr(std::min(comma + 1, rest.size())));
   }
@@ -111,7 +111,7 @@ NpyHeader read_npy_header(InputFile& file) {
   std::size_t length = 0;
   const std::string length_bytes = read_exactly(file, version == 1 ? 2 : 4);
   length_bytes.copy(reinterpret_cast<char*>(&length), length_bytes.size());
-  if (length > most_header_bytes) refuse_header("it claims to be longer than 1 MiB");
+  if (length > max_header_bytes) refuse_header("it claims to be longer than 1 MiB");
   const std::string dict = read_exactly(file, length);
 
   NpyHeader header;

@@ -171,11 +171,11 @@ class BloscReader final : public Stepwise {
              " bytes in place of ", expected);
     }
     // Each step unpacks whole blocks.
-    constexpr std::size_t most_block_bytes = 8 * step_bytes;
+    constexpr std::size_t max_block_bytes = 8 * step_bytes;
     std::size_t unused = 0;
     std::size_t block_bytes = 0;
     blosc_cbuffer_sizes(frame_.data(), &unused, &unused, &block_bytes);
-    if (block_bytes > most_block_bytes)
+    if (block_bytes > max_block_bytes)
       refuse("the BLOSC block size (", block_bytes, ") is over 8 MiB");
   }
 

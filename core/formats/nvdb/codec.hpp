@@ -24,7 +24,7 @@ struct Payload {
 [[nodiscard]] Payload find_payload(GridCodec codec, StoredBytes rest, std::uint64_t grid_bytes);
 
 /// Fills a grid from its start, little further than it is asked to.
-class Unpacker : public backend::Interface {
+class Unpacker : public hal::Interface {
  public:
   /// Up to byte `end` at least. Throws InvalidArgument.
   virtual void reach(std::uint64_t end) = 0;

@@ -19,7 +19,7 @@ using detail::GridBatch;
 using detail::OutputFile;
 using Bytes = std::span<const std::byte>;
 
-constexpr std::size_t most_in_segment = std::numeric_limits<std::uint16_t>::max();
+constexpr std::size_t max_in_segment = std::numeric_limits<std::uint16_t>::max();
 /// Downloaded at a time, or one grid if that is more.
 constexpr std::uint64_t run_bytes = std::uint64_t{32} << 20;
 
@@ -122,8 +122,8 @@ void GridStorage::write(const std::filesystem::path& path, GridCodec codec) cons
   if (is_raw) {
     nvdb::for_each_grid(*state_, 0, size(), [&](nvdb::Bytes grid) { file.write(grid); });
   } else {
-    for (std::size_t begin = 0; begin == 0 || begin < size(); begin += nvdb::most_in_segment) {
-      nvdb::write_segment(file, *state_, begin, std::min(size(), begin + nvdb::most_in_segment),
+    for (std::size_t begin = 0; begin == 0 || begin < size(); begin += nvdb::max_in_segment) {
+      nvdb::write_segment(file, *state_, begin, std::min(size(), begin + nvdb::max_in_segment),
                           codec);
     }
   }

@@ -10,12 +10,12 @@
 namespace qferry::detail {
 namespace {
 
-constexpr std::int64_t most_to_choose_from = std::int64_t{1} << 24;
+constexpr std::int64_t max_to_choose_from = std::int64_t{1} << 24;
 
 std::string list_columns(const std::vector<std::string>& names, std::size_t count) {
-  constexpr std::size_t most_listed = 12;
+  constexpr std::size_t max_listed = 12;
   if (names.empty()) return concat("there is no header, so give a position from 0 to ", count - 1);
-  if (count <= most_listed) return "the columns are " + comma_separated(names);
+  if (count <= max_listed) return "the columns are " + comma_separated(names);
   return concat("the columns are ", names[0], ", ", names[1], ", ..., ", names[count - 2], ", ",
                 names.back());
 }
@@ -126,9 +126,9 @@ MatrixColumns::MatrixColumns(DType dtype, std::int64_t width, const ReadRequest&
   layout.dtype = dtype;
   layout.width = width;
   if (request.table.columns.empty() && request.table.exclude.empty() && !request.labels) return;
-  if (width > most_to_choose_from) {
+  if (width > max_to_choose_from) {
     throw InvalidArgument{
-        concat("columns are chosen among at most ", most_to_choose_from, ", not ", width)};
+        concat("columns are chosen among at most ", max_to_choose_from, ", not ", width)};
   }
   chosen_ = choose_columns({}, static_cast<std::size_t>(width), request);
   const auto leaves_gap = [](std::size_t column, std::size_t next) { return next != column + 1; };

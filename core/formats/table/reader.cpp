@@ -88,9 +88,9 @@ std::unique_ptr<Reader> open_reader(const Source& source, const ReadRequest& req
 }
 
 void require_row_fits(std::int64_t values) {
-  constexpr std::int64_t most_values = std::int64_t{1} << 36;
-  if (values > most_values) {
-    throw InvalidArgument{concat("a row holds at most ", most_values, " values, not ", values)};
+  constexpr std::int64_t max_values = std::int64_t{1} << 36;
+  if (values > max_values) {
+    throw InvalidArgument{concat("a row holds at most ", max_values, " values, not ", values)};
   }
 }
 

@@ -19,7 +19,8 @@ class RunningMpi : public testing::Environment {
 };
 const auto* const running_mpi = testing::AddGlobalTestEnvironment(new RunningMpi);
 
-/// On the most ranks that are a power of two, in reverse order. Any left over make another team.
+/// On the most ranks that are a power of two, in reverse order. Any left over make another
+/// communicator.
 class Shards : public OnEachDevice {
  public:
   Shards(const Shards&) = delete;
@@ -30,11 +31,11 @@ class Shards : public OnEachDevice {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &all_ranks);
     MPI_Comm_split(MPI_COMM_WORLD, rank / static_cast<int>(std::bit_floor(unsigned(all_ranks))),
-                   -rank, &team);
-    MPI_Comm_rank(team, &rank);
-    MPI_Comm_size(team, &ranks);
+                   -rank, &comm);
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
   }
-  ~Shards() override { MPI_Comm_free(&team); }
+  ~Shards() override { MPI_Comm_free(&comm); }
 
   void expect_own_part(const Array& shard, std::int64_t row, const oracle::State& whole) const {
     const Rows<Complex128> actual = read_states(shard);
@@ -49,9 +50,9 @@ class Shards : public OnEachDevice {
   void expect_oracle(const FeatureMap& map, const Rows<double>& samples, int qubits) {
     SCOPED_TRACE(testing::Message{} << map.label << ", " << qubits << " qubits");
     const Array narrow =
-        mpi::encode_shard(team, stream, samples.as<float>(), map.encoding, {qubits});
+        mpi::encode_shard(comm, stream, samples.as<float>(), map.encoding, {qubits});
     const Array wide =
-        mpi::encode_shard(team, stream, Array{stream, samples}, map.encoding, {qubits});
+        mpi::encode_shard(comm, stream, Array{stream, samples}, map.encoding, {qubits});
     for (std::int64_t row = 0; row < samples.shape.rows; ++row) {
       const oracle::State whole = map.oracle(samples.row(row));
       expect_own_part(narrow, row, whole);
@@ -78,12 +79,12 @@ class Shards : public OnEachDevice {
       message = error.what();
     }
     std::uint64_t digest = std::hash<std::string>{}(message);
-    MPI_Bcast(&digest, 1, MPI_UINT64_T, 0, team);
+    MPI_Bcast(&digest, 1, MPI_UINT64_T, 0, comm);
     EXPECT_EQ(digest, std::hash<std::string>{}(message)) << message;
     return message;
   }
 
-  MPI_Comm team = MPI_COMM_NULL;
+  MPI_Comm comm = MPI_COMM_NULL;
   int rank = 0;
   int ranks = 1;
   int all_ranks = 1;
@@ -108,14 +109,14 @@ TEST_P(Shards, HoldTheAmplitudesWhoseTopBitsAreTheRank) {
         expect_oracle(map, samples, qubits);
         continue;
       }
-      EXPECT_ERROR(mpi::encode_shard(team, stream, samples, map.encoding), InvalidArgument,
+      EXPECT_ERROR(mpi::encode_shard(comm, stream, samples, map.encoding), InvalidArgument,
                    "can be sharded");
     }
   }
   oracle::State sixth(8);
   sixth[6] = 1;
   expect_own_part(
-      mpi::encode_shard(team, stream, Rows<int>{{1, 3}, {1, 1, 0}}, Basis{BitOrder::big}), 0,
+      mpi::encode_shard(comm, stream, Rows<int>{{1, 3}, {1, 1, 0}}, Basis{BitOrder::big}), 0,
       sixth);
 }
 
@@ -136,7 +137,7 @@ TEST_P(Shards, MayHoldAndSendMoreBytesThanAnIntCounts) {
   constexpr int own_qubits = 29;
   const KnownIqp iqp = grouped_iqp(random, 1, own_qubits + std::countr_zero(unsigned(ranks)));
   const std::int64_t first = std::int64_t{rank} << own_qubits;
-  expect_last_row(mpi::encode_shard(team, stream, iqp.samples, Iqp{}, {.dtype = DType::complex64}),
+  expect_last_row(mpi::encode_shard(comm, stream, iqp.samples, Iqp{}, {.dtype = DType::complex64}),
                   random, [&](std::int64_t index) { return iqp.last_row(first + index); });
   device.trim();
 }
@@ -148,7 +149,7 @@ TEST_P(Shards, TravelFromTheDevicesOwnMemoryWhereMpiReachesIt) {
   const Array shard{stream, {3, 4096 / ranks}, DType::complex64};
   expect_oracle(plain_map("iqp", 12), random_samples(random, "iqp", 3, 12), 12);
   const WatchedMemory memory{device};
-  mpi::encode_shard_into(team, stream, samples, shard, Iqp{});
+  mpi::encode_shard_into(comm, stream, samples, shard, Iqp{});
   EXPECT_LT(memory.log().allocated_bytes, 16 << 10) << "staging would take a piece's bytes";
   unsetenv("QFERRY_MPI_GPU_AWARE");
 }
@@ -161,7 +162,7 @@ TEST_P(Shards, OfAmplitudeComeFromEachRanksOwnColumns) {
       Rows<double> samples{{2, width}};
       for (double& value : samples.values) value = size * (static_cast<double>(random() % 99) + 1);
       const Array shard =
-          mpi::encode_shard(team, stream, own_columns(samples, qubits), Amplitude{pad}, {qubits});
+          mpi::encode_shard(comm, stream, own_columns(samples, qubits), Amplitude{pad}, {qubits});
       for (const int row : {0, 1}) {
         oracle::State padded{samples.row(row).begin(), samples.row(row).end()};
         padded.resize(std::size_t{1} << qubits, pad);
@@ -171,11 +172,11 @@ TEST_P(Shards, OfAmplitudeComeFromEachRanksOwnColumns) {
   }
   const Rows<Complex64> complex{{1, 7}, {0, {0, 3}, 0, 0, 0, 0, 4}};
   expect_own_part(
-      mpi::encode_shard(team, stream, Array{stream, own_columns(complex, 3)}, Amplitude{}, {3}), 0,
+      mpi::encode_shard(comm, stream, Array{stream, own_columns(complex, 3)}, Amplitude{}, {3}), 0,
       {0, {0, 0.6L}, 0, 0, 0, 0, 0.8L, 0});
   const Rows<double> real{{1, 7}, {0, 0, 0, 0, 0, 0, 4}};
   expect_own_part(
-      mpi::encode_shard(team, stream, own_columns(real, 3), Amplitude{std::complex{0.0, 3.0}}, {3}),
+      mpi::encode_shard(comm, stream, own_columns(real, 3), Amplitude{std::complex{0.0, 3.0}}, {3}),
       0, {0, 0, 0, 0, 0, 0, 0.8L, {0, 0.6L}});
 }
 
@@ -185,12 +186,12 @@ TEST_P(Shards, AreOrderedWithTheStreamsOfTheirArrays) {
   const Array zeros{stream, Rows<Complex128>{{1, 64 / ranks}}};
   const Array shard{stream, zeros};
   const Stream working{device};
-  mpi::encode_shard_into(team, working, source, shard, Iqp{});
+  mpi::encode_shard_into(comm, working, source, shard, Iqp{});
   Gate gate{stream};
   static_cast<void>(copy_into(stream, zeros, shard));
   const Array late{stream, source};
   gate.open_soon();
-  mpi::encode_shard_into(team, working, late, shard, Iqp{});
+  mpi::encode_shard_into(comm, working, late, shard, Iqp{});
   expect_own_part(shard, 0, oracle::state("iqp", samples.row(0), 6));
 }
 
@@ -198,7 +199,7 @@ TEST_P(Shards, NeedLittleMemoryBeyondTheirOwn) {
   const Array shard{stream, {1, 1 << 18}, DType::complex64};
   const auto samples = feature_rows(random, 1, 18 + std::countr_zero(unsigned(ranks)));
   const WatchedMemory memory{device};
-  mpi::encode_shard_into(team, stream, samples, shard, QiskitZz{});
+  mpi::encode_shard_into(comm, stream, samples, shard, QiskitZz{});
   EXPECT_LE(memory.log().allocated_bytes, (std::size_t{8} << 18) / 7);
 }
 
@@ -209,7 +210,7 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
   const auto iqp = random_samples(random, "iqp", 1, 5);
   const auto encoded = [&](const Encoding& encoding, EncodeOptions options = {}) {
     return [&, encoding, options] {
-      return mpi::encode_shard(team, stream, samples, encoding, options);
+      return mpi::encode_shard(comm, stream, samples, encoding, options);
     };
   };
   samples.at(1, 2) = is_last ? NAN : 1;
@@ -231,7 +232,7 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
       left = allowed;
       const std::string message = shared_error<OutOfMemory>([&] {
         return is_amplitude ? encoded(Amplitude{}, whole)()
-                            : mpi::encode_shard(team, stream, iqp, Iqp{});
+                            : mpi::encode_shard(comm, stream, iqp, Iqp{});
       });
       EXPECT_EQ(message.starts_with("out of memory on the test's resource") || !is_last,
                 left < 0 || !is_last)
@@ -245,11 +246,11 @@ TEST_P(Shards, RefuseWhatDoesNotSuit) {
   Rows<float> samples{{1, 4}};
   const auto error_of = [&](const Encoding& encoding, EncodeOptions options = {}) {
     return shared_error<InvalidArgument>(
-        [&] { return mpi::encode_shard(team, stream, samples, encoding, options); });
+        [&] { return mpi::encode_shard(comm, stream, samples, encoding, options); });
   };
   EXPECT_THAT(error_of(Amplitude{}), HasSubstr("needs the number of qubits"));
   EXPECT_ERROR(mpi::local_device(MPI_COMM_NULL), InvalidArgument, "MPI_COMM_NULL");
-  EXPECT_EQ(mpi::local_device(team).is_cpu(), Device::best().is_cpu());
+  EXPECT_EQ(mpi::local_device(comm).is_cpu(), Device::best().is_cpu());
   if (all_ranks == 3) {
     EXPECT_ERROR(mpi::encode_shard(MPI_COMM_WORLD, stream, samples, Angle{}), InvalidArgument,
                  "ranks, not 3");
