@@ -1,4 +1,4 @@
-file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS cpu/*.cpp checker/*.cpp)
+file(GLOB_RECURSE host_sources CONFIGURE_DEPENDS common/*.cpp cpu/*.cpp checker/*.cpp)
 target_sources(qferry PRIVATE ${host_sources})
 file(GLOB cpu_kernels CONFIGURE_DEPENDS cpu/*/*.cpp)
 list(FILTER cpu_kernels EXCLUDE REGEX "/cpu/runtime/[^/]*$")
@@ -17,6 +17,12 @@ endif()
 target_sources(qferry PRIVATE ${vendor_folder}/trace.cpp)
 file(GLOB_RECURSE gpu_sources CONFIGURE_DEPENDS gpu/*.cpp gpu/*.cu)
 qferry_add_gpu_sources(qferry ${vendor_folder}/vendor.cpp ${gpu_sources})
+# The kernels in common/ are compiled a second time, under a name that a GPU's compiler takes.
+file(GLOB_RECURSE common_kernels RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS common/*.cpp)
+foreach(kernel IN LISTS common_kernels)
+  file(CONFIGURE OUTPUT ${kernel}.cu CONTENT "#include \"backends/${kernel}\"\n")
+  qferry_add_gpu_sources(qferry ${CMAKE_CURRENT_BINARY_DIR}/${kernel}.cu)
+endforeach()
 # Where the vendor's BLAS and solver are looked for last.
 set_source_files_properties(gpu/linalg/blas.cpp TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_DEFINITIONS QFERRY_VENDOR_LIBRARIES="${qferry_vendor_libraries}")

@@ -88,7 +88,11 @@ Samples read_samples(const KernelRequest& request, const Encoding& encoding, Com
 FidelityPlan plan_for(Device device, const ViewState& x, const std::optional<ViewState>& y,
                       const Encoding& encoding, const EncodeRequest& request) {
   const auto within = [&](std::optional<std::size_t> budget) {
-    return FidelityPlan{device, x, y, encoding, {request.qubits, request.dtype, budget}};
+    return FidelityPlan{device,
+                        Internals::make<ConstView>(x),
+                        y ? std::optional{Internals::make<ConstView>(*y)} : std::nullopt,
+                        encoding,
+                        {request.qubits, request.dtype, budget}};
   };
   if (request.memory) return within(request.memory);
   return within(std::max(default_budget, within(std::nullopt).min_workspace_bytes()));
@@ -103,7 +107,15 @@ Array work_out(const Stream& stream, const FidelityPlan& plan, const ViewState& 
     stream.sync();
     bar.show({static_cast<std::int64_t>(share * static_cast<double>(x.shape.rows)), share});
   };
-  detail::run_fidelity(stream, plan, {x, y, Internals::state(kernel)}, show)->wait();
+  detail::Operation op{stream, "qferry::fidelity_kernel"};
+  const auto read = [&](const ViewState& view) {
+    return op.read(Internals::make<ConstView>(view), "samples");
+  };
+  plan.queue(op,
+             {read(x), y ? std::optional<ViewState>{read(*y)} : std::nullopt,
+              op.write(kernel, "fidelities")},
+             show);
+  op.finish().wait();
   return kernel;
 }
 

@@ -1,10 +1,8 @@
 #include <cstring>
 
 #include "backends/checker/heap.hpp"
-#include "backends/checker/kernels.hpp"
 #include "backends/checker/stream.hpp"
-#include "backends/cpu/distributed/shards.hpp"
-#include "backends/cpu/linalg.hpp"
+#include "backends/cpu/kernels.hpp"
 #include "core/base/host_copy.hpp"
 #include "core/base/host_memory.hpp"
 #include "core/base/text.hpp"
@@ -38,13 +36,6 @@ class CheckerDevice final : public Device, PointerQuery {
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   std::size_t free_bytes() override { return heap_.free_bytes(index_); }
   PointerQuery& pointers() override { return *this; }
-  EncodeKernels& encode_kernels() override { return kernels_; }
-  GradientKernels& gradient_kernels() override { return kernels_; }
-  GridKernels& grid_kernels() override { return kernels_; }
-  FidelityKernels& fidelity_kernels() override { return linalg_; }
-  CholeskyKernels& cholesky_kernels() override { return linalg_; }
-  Blas& blas() override { return linalg_; }
-  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   StreamKind kind_of_handle(void* handle) override {
     return CheckerStream::kind_of_handle(index_, handle);
@@ -85,6 +76,17 @@ class CheckerDevice final : public Device, PointerQuery {
     std::memcpy(host, source, bytes);
   }
 
+  void launch(Stream& stream, const Kernel& kernel) override {
+    Uses uses;
+    kernel.declare(kernel.args, uses);
+    Operation operation{kernel.name, {}, cpu::task_of(kernel)};
+    for (const Region& region : uses.read) operation.uses.push_back({region, false});
+    for (const Region& region : uses.written) operation.uses.push_back({region, true});
+    for (const Use& use : operation.uses) require_own(use.memory);
+    if (uses.status.data != nullptr) operation.uses.push_back({uses.status, true});
+    submit(stream, std::move(operation));
+  }
+  void load_blas(bool /*with_potrf*/) override { cpu::load_lapack(); }
   void zero(Stream& stream, void* target, std::size_t bytes) override {
     submit(stream, {"fill", {{Region::of_bytes(target, bytes), true}}, [=] {
                       std::memset(target, 0, bytes);
@@ -100,9 +102,8 @@ class CheckerDevice final : public Device, PointerQuery {
                 Region::of_bytes(target, bytes), Region::of_bytes(source, bytes));
   }
   void copy_strided(Stream& stream, const Region& target, const Region& source) override {
-    if (!is_own(target.data) || !is_own(source.data)) {
-      throw DeviceError{detail::concat("a kernel on ", facts_.name, " cannot reach host memory")};
-    }
+    require_own(target);
+    require_own(source);
     submit_copy(stream, "copy", target, source);
   }
   void copy_between(Stream& stream, void* target, Device& /*target_device*/, const void* source,
@@ -131,6 +132,11 @@ class CheckerDevice final : public Device, PointerQuery {
     return found.kind == MemoryKind::device;
   }
 
+  void require_own(const Region& memory) {
+    if (is_own(memory.data)) return;
+    throw DeviceError{detail::concat("a kernel on ", facts_.name, " cannot reach host memory")};
+  }
+
   static void submit_copy(Stream& stream, const char* name, const Region& to, const Region& from) {
     submit(stream, {name, {{from, false}, {to, true}}, [=] { detail::copy_elements(to, from); }});
   }
@@ -144,12 +150,6 @@ class CheckerDevice final : public Device, PointerQuery {
   Heap& heap_;
   int index_;
   DeviceFacts facts_;
-  CheckedKernels kernels_{facts_.name, [this](const void* pointer) { return is_own(pointer); }};
-  cpu::Submit submit_ = [this](Stream& stream, cpu::DeclaredTask task) {
-    kernels_.run_declared(stream, std::move(task));
-  };
-  cpu::HostLinalg linalg_{submit_};
-  cpu::HostShardKernels shard_kernels_{submit_};
 };
 
 }  // namespace

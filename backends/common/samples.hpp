@@ -36,15 +36,6 @@ QFERRY_KERNEL_INLINE void set_value(const Matrix& matrix, std::int64_t row, std:
   }
 }
 
-/// Multiplies one value of a complex matrix by `factor`.
-QFERRY_KERNEL_INLINE void multiply_value(const Matrix& matrix, std::int64_t row, std::int64_t col,
-                                         Complex<double> factor) {
-  const Complex<double> product =
-      Complex<double>{value_at(matrix, row, col), value_at(matrix, row, col, 1)} * factor;
-  set_value(matrix, row, col, 0, product.re);
-  set_value(matrix, row, col, 1, product.im);
-}
-
 /// One row of real samples.
 struct SampleRow {
   QFERRY_KERNEL_INLINE double operator()(int col) const { return value_at(samples, row, col); }

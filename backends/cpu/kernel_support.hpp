@@ -60,6 +60,14 @@ void for_each_segment(std::int64_t rows, int qubits, int segment_qubits, const W
   });
 }
 
+/// Calls `work(item)` for each of `count` small items, on all threads.
+template <class Work>
+void for_each_item(std::int64_t count, Work work) {
+  detail::parallel_for(count, 4096, [&](std::int64_t begin, std::int64_t end) {
+    for (std::int64_t item = begin; item < end; ++item) work(item);
+  });
+}
+
 inline void report(StatusWord status, std::int64_t row, Fault fault) {
   const unsigned long long code = status_code(status.first_row + row, fault);
   const std::atomic_ref worst{*status.worst};

@@ -1,43 +1,39 @@
-// The CPU's kernels, which have ended when they return.
+// The CPU's kernels, which have ended when they return. The checker runs them too.
 #pragma once
 
-#include "core/hal/gradient.hpp"
-#include "core/hal/grid.hpp"
-#include "core/hal/linalg.hpp"
+#include <functional>
+
+#include "core/hal/kernel.hpp"
 
 namespace qferry::hal::cpu {
 
-void normalise(const EncodeArgs& args, double pad_with);
-void shift_phase(const Matrix& states, double angle);
-void product(const EncodeArgs& args, ProductMap map);
-void iqp(const EncodeArgs& args);
-void layered(const EncodeArgs& args, const Layers& layers);
-void pauli(const EncodeArgs& args, const PauliPass& pass);
+using Task = std::function<void()>;
 
-void product_gradients(const GradientArgs& args, ProductMap map);
-void phase_gradients(const GradientArgs& args, const std::optional<Layers>& layers);
-void undo_pauli(const GradientArgs& args, const PauliPass& pass);
-void overlaps(const GradientArgs& args, PadValue pad_with);
-void project(const GradientArgs& args, const Matrix& gradients);
-void add_tiles(const Matrix& sums, const Matrix& totals);
+/// Each entry makes a task, which has its own copy of the arguments.
+inline auto& kernel_table() {
+  static auto* const table = new KernelTable<std::function<Task(const void*)>>;
+  return *table;
+}
 
-void bloch_vectors(const EncodeArgs& args, ProductMap map);
-void product_fidelities(const Matrix& left, const Matrix& right, const FidelityBlock& block);
-void unit_rows(const EncodeArgs& args, Padding padding);
-void square_overlaps(const Matrix& overlaps, const FidelityBlock& block);
+inline Task task_of(const Kernel& kernel) { return kernel_table().code_for(kernel)(kernel.args); }
 
-void factor_small(const FactorArgs& args);
-void solve_small(const Batch& factors, const Batch& right_sides);
-void check_pivots(const Batch& factors, std::int32_t* info);
-void add_ridge(const Batch& matrices, double ridge);
-void validate_factors(const FactorCheck& args);
-void clear_upper(const Batch& factors);
-void flip_to_upper(const Batch& matrices);
-void log_determinants(const Batch& factors, void* logs);
+/// A constant of this type in a source file makes these functions the CPU's kernels.
+struct Registration {
+  template <class... Args>
+  explicit Registration(void (*... kernels)(const Args&)) noexcept {
+    (add(kernels), ...);
+  }
 
-void gather(const GatherArgs& args);
-void lookup(const LookupArgs& args);
-void sample(const SampleArgs& args);
-void to_dense(const DenseArgs& args);
+ private:
+  template <class Args>
+  static void add(void (*kernel)(const Args&)) {
+    kernel_table()[&typeid(Args)] = [kernel](const void* args) -> Task {
+      return [kernel, own = *static_cast<const Args*>(args)] { kernel(own); };
+    };
+  }
+};
+
+/// Throws DeviceError. Once it has returned, BLAS's kernels throw only while the process exits.
+void load_lapack();
 
 }  // namespace qferry::hal::cpu

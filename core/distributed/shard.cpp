@@ -79,8 +79,10 @@ class ShardWork {
         low_qubits_{plan_.qubits() - top_qubits_of(comm)} {
     check_for_kernel(samples_, stream, "samples");
     wait_for_writes(samples_);
-    if (lacks_angles(encoding, samples_.shape, plan_.qubits()))
-      samples_ = widened(stream, samples_, plan_.qubits());
+    if (plan_.lacks_angles(samples_.shape)) {
+      Operation op{stream, "qferry::widen"};
+      samples_ = widened(op, samples_, plan_.qubits());
+    }
     const Shape shape{samples_.shape.rows, std::int64_t{1} << low_qubits_};
     const DType dtype = resolve_dtype(samples_.dtype, options.dtype);
     std::string contents = text_of(plan_.form());
@@ -108,8 +110,8 @@ class ShardWork {
   void run() const {
     if (is_empty(shard_.shape)) return;
     OwnSteps own;
-    std::optional<Operation> operation;
-    own([&] { operation.emplace(stream_).write_in_place(shard_); });
+    std::optional<Operation> op;
+    own([&] { op.emplace(stream_, "qferry::write_shard").write_in_place(shard_); });
     if (const auto* amplitude = std::get_if<Amplitude>(&plan_.form())) {
       normalise_shard(comm_, own, stream_, samples_, amplitude->pad_with, shard_);
     } else {
@@ -120,7 +122,7 @@ class ShardWork {
         if (top_hadamards_ && mixes) top_hadamards_->apply(own);
       }
     }
-    own([&] { operation->finish()->wait(); });
+    own([&] { op->finish().wait(); });
     own.settle(comm_);
   }
 
@@ -142,33 +144,25 @@ class ShardWork {
   }
 
   template <class T>
-  [[nodiscard]] hal::Matrix upload(Fence& fence, const std::vector<T>& values) const {
+  [[nodiscard]] Operand upload(Operation& op, const std::vector<T>& values) const {
     const std::int64_t rows = shard_.shape.rows;
-    const auto copy = std::make_shared<const Array>(
-        stream_, host_view(values.data(), {rows, std::ssize(values) / rows}));
-    use(fence, Internals::state(*copy));
-    fence.hold(copy);
-    return matrix_of(Internals::state(*copy), 0, rows);
+    return op.read(host_view(values.data(), {rows, std::ssize(values) / rows}), "factors");
   }
 
   void run_layer(int layer) const {
-    hal::Device& device = backend_of(stream_.device());
-    hal::Stream& queue = backend_of(stream_);
     std::vector<std::complex<double>> factors = split_.factors;
     const std::size_t width = factors.size() / shard_.shape.rows;
     for (std::size_t at = 0; at < factors.size() && layer == 0; at += width)
       factors[at] *= split_.first_scale;
 
-    Fence fence{stream_};
-    const auto status = state_of(stream_.device()).statuses.take(fence, plan_.qubits());
-    const hal::EncodeArgs args{upload(fence, split_.low_samples),
-                               matrix_of(shard_, 0, shard_.shape.rows), low_qubits_,
-                               status->word()};
+    Operation op{stream_, "qferry::encode_layer"};
+    const hal::EncodeArgs args{upload(op, split_.low_samples), matrix_of(shard_), low_qubits_,
+                               op.status(plan_.qubits())};
     EncodePlan::Form form = split_.low_form;
     if (layer > 0) std::get<hal::Layers>(form).start = hal::Layers::Start::from_states;
-    launch_form(form, stream_, args);
-    if (comm_.size() > 1)
-      device.shard_kernels().turn_rows(queue, upload(fence, factors), args.states);
+    launch_form(form, op, args);
+    if (comm_.size() > 1) op.launch(hal::TurnRows{upload(op, factors), args.states});
+    op.finish();
   }
 
   Communicator& comm_;

@@ -6,7 +6,7 @@
 #include "core/hal/distributed.hpp"
 #include "core/hal/gradient.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/operand.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/transfer.hpp"
 #include "qferry/array.hpp"
 #include "qferry/error.hpp"
@@ -16,9 +16,8 @@ namespace {
 
 using hal::SquareSums;
 
-hal::Matrix all_of(const ViewState& view) { return matrix_of(view, 0, view.shape.rows); }
-
-/// Calls `use(part, first_col)`, at least once. Host memory goes to a GPU a sixteenth at a time.
+/// Calls `use_part(op, part, first_col)`, at least once. Host memory goes to a GPU a sixteenth at a
+/// time.
 template <class Use>
 void for_each_part(const Stream& stream, const ViewState& samples, const Use& use_part) {
   const std::int64_t cols = samples.shape.cols;
@@ -26,30 +25,22 @@ void for_each_part(const Stream& stream, const ViewState& samples, const Use& us
       is_in_reach(samples, stream) ? cols : std::max<std::int64_t>(1024, cols / 16);
   std::int64_t first = 0;
   do {
-    const ViewState part =
-        brought_in_reach(stream, slice_columns(samples, first, std::min(step, cols - first)));
-    Fence fence{stream};
-    use(fence, part);
-    use_part(fence, part, first);
+    Operation op{stream, "qferry::normalise_shard"};
+    const auto part =
+        Internals::make<ConstView>(slice_columns(samples, first, std::min(step, cols - first)));
+    use_part(op, op.read(part, "samples"), first);
     first += step;
   } while (first < cols);
 }
 
-void add_sums(Fence& fence, const ViewState& part, std::vector<double>& totals) {
+void add_sums(Operation& op, const Operand& part, std::vector<double>& totals) {
   if (part.shape.cols == 0) return;
-  const Stream& stream = fence.stream();
-  hal::Device& device = backend_of(stream.device());
   const std::int64_t tiles = ((part.shape.cols - 1) >> hal::square_tile_bits) + 1;
-  const ViewState of_tiles =
-      allocate_matrix(stream, {part.shape.rows * tiles, SquareSums::count}, DType::float64);
-  const Array of_rows{stream, {part.shape.rows, SquareSums::count}, DType::float64};
-  use(fence, of_tiles);
-  use(fence, Internals::state(of_rows));
-  device.shard_kernels().sum_squares(backend_of(stream), all_of(part), all_of(of_tiles));
-  device.gradient_kernels().add_tiles(backend_of(stream), all_of(of_tiles),
-                                      all_of(Internals::state(of_rows)));
-  fence.close();
-  const HostArray sums = of_rows.to_host();
+  const Operand of_tiles = op.scratch({part.shape.rows * tiles, SquareSums::count}, DType::float64);
+  const Operand of_rows = op.result({part.shape.rows, SquareSums::count}, DType::float64);
+  op.launch(hal::SumSquares{part, of_tiles});
+  op.launch(hal::AddTiles{of_tiles, of_rows});
+  const HostArray sums = op.finish(of_rows).to_host();
   std::ranges::transform(totals, sums.values<double>(), totals.begin(), std::plus{});
 }
 
@@ -90,10 +81,9 @@ void normalise_shard(Communicator& comm, OwnSteps& own, const Stream& stream,
   const auto [rows, length] = shard.shape;
   std::vector<double> totals(rows * SquareSums::count);
   own([&] {
-    for_each_part(stream, samples,
-                  [&](Fence& fence, const ViewState& part, std::int64_t /*first*/) {
-                    add_sums(fence, part, totals);
-                  });
+    for_each_part(stream, samples, [&](Operation& op, const Operand& part, std::int64_t /*first*/) {
+      add_sums(op, part, totals);
+    });
     add_padding(std::abs(pad_with), length - samples.shape.cols, totals);
   });
   // Or a rank that has failed would make the others blame a row for having no length.
@@ -103,15 +93,14 @@ void normalise_shard(Communicator& comm, OwnSteps& own, const Stream& stream,
   own([&] {
     const std::vector<double> on_host = factors_of(totals);
     const Array factors{stream, host_view(on_host.data(), {rows, 2})};
-    for_each_part(stream, samples, [&](Fence& fence, const ViewState& part, std::int64_t first) {
+    for_each_part(stream, samples, [&](Operation& op, const Operand& part, std::int64_t first) {
       const bool is_last = first + part.shape.cols == samples.shape.cols;
-      use(fence, Internals::state(factors));
-      backend_of(stream.device())
-          .shard_kernels()
-          .write_scaled(
-              backend_of(stream), all_of(part), {pad_with.real(), pad_with.imag()},
-              all_of(Internals::state(factors)),
-              all_of(slice_columns(shard, first, is_last ? length - first : part.shape.cols)));
+      const ViewState own_part =
+          slice_columns(shard, first, is_last ? length - first : part.shape.cols);
+      op.launch(hal::WriteScaled{part,
+                                 {pad_with.real(), pad_with.imag()},
+                                 op.read(factors, "factors"),
+                                 matrix_of(own_part)});
     });
   });
 }

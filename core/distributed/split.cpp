@@ -3,7 +3,6 @@
 
 #include <cmath>
 
-#include "core/runtime/fence.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
@@ -119,19 +118,12 @@ class Splitter {
     const std::int64_t length = std::int64_t{1} << (qubits_ - low_);
     std::vector<Unit> states(rows * length, 1);
     if (length > 1) {
-      const Stream stream = Stream::per_thread_default(Device::cpu());
-      Fence fence{stream};
-      fence.block_at_close();
-      const auto status = state_of(stream.device()).statuses.take(fence, qubits_);
-      backend_of(stream.device())
-          .encode_kernels()
-          .product(backend_of(stream),
-                   {{top.data(), DType::float64, rows, width, width, 1},
-                    {states.data(), DType::complex128, rows, length, length, 1},
-                    qubits_ - low_,
-                    status->word()},
-                   map);
-      fence.close();
+      Operation op{Stream::per_thread_default(Device::cpu()), "qferry::encode_top_qubits"};
+      op.launch(hal::EncodeProduct{{op.read(host_view(top.data(), {rows, width}), "samples"),
+                                    op.write(host_view(states.data(), {rows, length}), "states"),
+                                    qubits_ - low_, op.status(qubits_)},
+                                   map});
+      op.finish();
     }
     for (std::int64_t row = 0; row < rows; ++row) states[row] = states[row * length + rank_];
     states.resize(rows);

@@ -13,7 +13,7 @@ struct Split {
   EncodePlan::Form low_form;
   /// Rows of one width, with column k for bit k.
   std::vector<double> low_samples;
-  /// Rows for ShardKernels::turn_rows. For a circuit they follow each layer, and carry the scale of
+  /// Rows for hal::TurnRows. For a circuit they follow each layer, and carry the scale of
   /// the top qubits' first Hadamard gates apart, in `first_scale`.
   std::vector<std::complex<double>> factors;
   double first_scale = 1;

@@ -61,20 +61,21 @@ TopHadamards::TopHadamards(Communicator& comm, const Stream& stream, const ViewS
 }
 
 void TopHadamards::apply(OwnSteps& own) const {
-  std::optional<Fence> fence;
+  std::optional<Operation> op;
   own([&] {
-    fence.emplace(stream_);
-    for (const ViewState* buffer : {&first_, &second_, &mixed_}) use(*fence, *buffer);
+    op.emplace(stream_, "qferry::top_hadamards");
+    for (const ViewState* buffer : {&first_, &second_, &mixed_}) op->order(*buffer);
   });
   const std::int64_t length = shard_.shape.rows * shard_.shape.cols;
   const std::int64_t piece = block_length_ * comm_.size();
   for (std::int64_t done = 0; done < length; done += piece) {
-    apply_to_piece(own, static_cast<std::byte*>(shard_.data) + done * size_of(shard_.dtype),
+    apply_to_piece(own, op, static_cast<std::byte*>(shard_.data) + done * size_of(shard_.dtype),
                    std::min(piece, length - done));
   }
 }
 
-void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t count) const {
+void TopHadamards::apply_to_piece(OwnSteps& own, std::optional<Operation>& op, std::byte* piece,
+                                  std::int64_t count) const {
   hal::Device& device = backend_of(stream_.device());
   hal::Stream& queue = backend_of(stream_);
   const std::int64_t block = (count + comm_.size() - 1) / comm_.size();
@@ -91,8 +92,7 @@ void TopHadamards::apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t 
   comm_.exchange(first_.data, second_.data, block_bytes);
   own([&] {
     if (is_staged) device.copy(queue, mixed_.data, second_.data, all_bytes);
-    device.shard_kernels().mix_rows(queue,
-                                    {mixed_.data, shard_.dtype, comm_.size(), block, block, 1});
+    op->launch(hal::MixRows{{mixed_.data, shard_.dtype, comm_.size(), block, block, 1}});
     if (is_staged) device.copy(queue, second_.data, mixed_.data, all_bytes);
     queue.sync();
   });

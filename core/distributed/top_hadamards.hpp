@@ -1,8 +1,7 @@
 #pragma once
 
 #include "core/distributed/steps.hpp"
-#include "qferry/stream.hpp"
-#include "qferry/view.hpp"
+#include "core/runtime/operation.hpp"
 
 namespace qferry::detail {
 
@@ -18,7 +17,8 @@ class TopHadamards {
   void apply(OwnSteps& own) const;
 
  private:
-  void apply_to_piece(OwnSteps& own, std::byte* piece, std::int64_t count) const;
+  void apply_to_piece(OwnSteps& own, std::optional<Operation>& op, std::byte* piece,
+                      std::int64_t count) const;
 
   Communicator& comm_;
   Stream stream_;

@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "core/runtime/buffer.hpp"
-#include "core/runtime/layout.hpp"
-
 namespace qferry::detail {
 namespace {
 
@@ -17,11 +14,8 @@ constexpr Layers hadamards_alone{{}, 1, Layers::Start::from_states, {}};
 
 }  // namespace
 
-BackwardPass::BackwardPass(const Stream& stream, const EncodePlan& plan, GradientOperands operands)
-    : stream_{stream},
-      plan_{plan},
-      device_{backend_of(stream.device())},
-      operands_{std::move(operands)} {
+BackwardPass::BackwardPass(Operation& op, const EncodePlan& plan, GradientOperands operands)
+    : op_{op}, plan_{plan}, operands_{std::move(operands)} {
   const bool is_amplitude = std::holds_alternative<Amplitude>(plan.form());
   const bool is_product = std::holds_alternative<hal::ProductMap>(plan.form());
   const int tile_qubits = std::holds_alternative<PauliCircuit>(plan.form())
@@ -36,20 +30,18 @@ BackwardPass::BackwardPass(const Stream& stream, const EncodePlan& plan, Gradien
   rows_at_once_ = std::min(
       rows, std::max<std::int64_t>(1, static_cast<std::int64_t>(workspace_bytes / row_bytes)));
 
-  sums_ = allocate_matrix(stream, {rows_at_once_ * tiles_, sums}, DType::float64);
+  sums_ = op.scratch({rows_at_once_ * tiles_, sums}, DType::float64);
   if (is_product) return;
-  states_ = allocate_matrix(stream, {rows_at_once_, amplitudes}, dtype);
+  states_ = op.scratch({rows_at_once_, amplitudes}, dtype);
   if (is_amplitude) {
-    overlaps_ = allocate_matrix(stream, {rows_at_once_, sums}, DType::float64);
+    overlaps_ = op.scratch({rows_at_once_, sums}, DType::float64);
   } else {
-    adjoints_ = allocate_matrix(stream, {rows_at_once_, amplitudes}, dtype);
+    adjoints_ = op.scratch({rows_at_once_, amplitudes}, dtype);
   }
 }
 
-void BackwardPass::queue(Fence& fence, hal::StatusWord status) const {
-  for (const ViewState* view : {&sums_, &states_, &adjoints_, &overlaps_}) {
-    if (view->buffer) use(fence, *view);
-  }
+void BackwardPass::queue() const {
+  hal::StatusWord status = op_.status(plan_.qubits());
   const std::int64_t rows = operands_.samples.shape.rows;
   for (std::int64_t first = 0; first < rows; first += rows_at_once_) {
     status.first_row = first;
@@ -58,8 +50,6 @@ void BackwardPass::queue(Fence& fence, hal::StatusWord status) const {
 }
 
 void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows, hal::StatusWord status) const {
-  hal::GradientKernels& kernels = device_.gradient_kernels();
-  hal::Stream& queue = backend_of(stream_);
   hal::GradientArgs args{plan_.by_bit(operands_.samples, first, rows),
                          matrix_of(operands_.cotangents, first, rows),
                          {},
@@ -69,54 +59,43 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows, hal::Status
   const hal::Matrix gradients = plan_.by_bit(operands_.gradients, first, rows);
   if (states_.buffer) {
     args.states = matrix_of(states_, 0, rows);
-    plan_.launch(stream_, {args.samples, args.states, args.qubits, status});
+    plan_.launch(op_, {args.samples, args.states, args.qubits, status});
   }
   if (adjoints_.buffer) start_adjoint(args, first);
 
-  std::visit(
-      Overloaded{
-          [&](Amplitude amplitude) {
-            kernels.overlaps(queue, args, {amplitude.pad_with.real(), amplitude.pad_with.imag()});
-          },
-          [&](hal::ProductMap map) { kernels.product_gradients(queue, args, map); },
-          [&](Iqp) {
-            run_layers(args, hadamards_alone);
-            kernels.phase_gradients(queue, args, std::nullopt);
-          },
-          [&](const Layers& layers) { undo_layers(args, layers); },
-          [&](const PauliCircuit& circuit) {
-            for (int rep = 0; rep < circuit.reps; ++rep) {
-              for (auto pass = circuit.passes.rbegin(); pass != circuit.passes.rend(); ++pass) {
-                kernels.undo_pauli(queue, args, *pass);
-              }
-            }
-          }},
-      plan_.form());
+  const auto overlaps = [&](Amplitude form) {
+    op_.launch(hal::SumOverlaps{args, {form.pad_with.real(), form.pad_with.imag()}});
+  };
+  const auto product = [&](hal::ProductMap map) { op_.launch(hal::ProductGradients{args, map}); };
+  const auto iqp = [&](Iqp) {
+    run_layers(args, hadamards_alone);
+    op_.launch(hal::PhaseGradients{args, std::nullopt});
+  };
+  const auto layered = [&](const Layers& layers) { undo_layers(args, layers); };
+  const auto pauli = [&](const PauliCircuit& circuit) {
+    for (int rep = 0; rep < circuit.reps; ++rep) {
+      for (auto pass = circuit.passes.rbegin(); pass != circuit.passes.rend(); ++pass)
+        op_.launch(hal::UndoPauli{args, *pass});
+    }
+  };
+  std::visit(Overloaded{overlaps, product, iqp, layered, pauli}, plan_.form());
 
-  if (!overlaps_.buffer) return kernels.add_tiles(queue, args.sums, gradients);
-  kernels.add_tiles(queue, args.sums, matrix_of(overlaps_, 0, rows));
+  if (!overlaps_.buffer) return op_.launch(hal::AddTiles{args.sums, gradients});
+  op_.launch(hal::AddTiles{args.sums, matrix_of(overlaps_, 0, rows)});
   args.sums = matrix_of(overlaps_, 0, rows);
-  kernels.project(queue, args, gradients);
+  op_.launch(hal::Project{args, gradients});
 }
 
 void BackwardPass::start_adjoint(hal::GradientArgs& args, std::int64_t first) const {
-  hal::Stream& queue = backend_of(stream_);
   const std::int64_t rows = args.samples.rows;
-  const ViewState source = slice_rows(operands_.cotangents, first, rows);
-  if (is_row_major(source)) {
-    device_.copy(queue, adjoints_.data, source.data, dense_bytes(source.shape, source.dtype));
-  } else {
-    device_.copy_strided(queue, region_of(slice_rows(adjoints_, 0, rows)), region_of(source));
-  }
+  op_.copy(slice_rows(adjoints_, 0, rows), slice_rows(operands_.cotangents, first, rows));
   args.cotangents = matrix_of(adjoints_, 0, rows);
-  device_.zero(queue, sums_.data, dense_bytes({args.sums.rows, args.sums.cols}, DType::float64));
+  op_.zero(slice_rows(sums_, 0, args.sums.rows));
 }
 
 void BackwardPass::run_layers(const hal::GradientArgs& args, const Layers& layers) const {
-  for (const hal::Matrix& vectors : {args.states, args.cotangents}) {
-    device_.encode_kernels().layered(backend_of(stream_),
-                                     {args.samples, vectors, args.qubits, args.status}, layers);
-  }
+  for (const hal::Matrix& vectors : {args.states, args.cotangents})
+    op_.launch(hal::EncodeLayers{{args.samples, vectors, args.qubits, args.status}, layers});
 }
 
 /// A layer's derivatives are the same on either side of its own rotations. Taken on the near side,
@@ -128,7 +107,7 @@ void BackwardPass::undo_layers(const hal::GradientArgs& args, const Layers& laye
     inverse.reps = rep == 1 ? 2 : 1;
     inverse.start = rep == 1 ? Layers::Start::from_states_at_rotations : Layers::Start::from_states;
     if (rep > 0) run_layers(args, inverse);
-    device_.gradient_kernels().phase_gradients(backend_of(stream_), args, layers);
+    op_.launch(hal::PhaseGradients{args, layers});
   }
 }
 

@@ -4,11 +4,9 @@
 
 #include "core/encode/plan.hpp"
 #include "core/hal/gradient.hpp"
-#include "core/runtime/fence.hpp"
 
 namespace qferry::detail {
 
-/// Checked views that a stream's kernels can use.
 struct GradientOperands {
   ViewState samples;
   ViewState cotangents;
@@ -19,10 +17,9 @@ struct GradientOperands {
 class BackwardPass {
  public:
   /// Throws OutOfMemory.
-  BackwardPass(const Stream& stream, const EncodePlan& plan, GradientOperands operands);
+  BackwardPass(Operation& op, const EncodePlan& plan, GradientOperands operands);
 
-  /// `fence` orders the operands already.
-  void queue(Fence& fence, hal::StatusWord status) const;
+  void queue() const;
 
  private:
   void queue_rows(std::int64_t first, std::int64_t rows, hal::StatusWord status) const;
@@ -31,9 +28,8 @@ class BackwardPass {
   void run_layers(const hal::GradientArgs& args, const hal::Layers& layers) const;
   void undo_layers(const hal::GradientArgs& args, const hal::Layers& layers) const;
 
-  const Stream& stream_;
+  Operation& op_;
   const EncodePlan& plan_;
-  hal::Device& device_;
   GradientOperands operands_;
   std::int64_t tiles_;
   std::int64_t rows_at_once_;

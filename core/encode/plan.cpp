@@ -58,7 +58,8 @@ EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
 EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
     : form_{form_of(recipe_of(encoding), qubits)},
       qubits_{qubits},
-      first_qubit_is_top_{recipe_of(encoding).first_qubit_is_top()} {}
+      first_qubit_is_top_{recipe_of(encoding).first_qubit_is_top()},
+      takes_short_rows_{recipe_of(encoding).takes_short_rows()} {}
 
 hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
                                std::int64_t rows) const {
@@ -70,39 +71,37 @@ hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
   return matrix;
 }
 
-void EncodePlan::launch(const Stream& stream, const hal::EncodeArgs& args) const {
-  launch_form(form_, stream, args);
+void EncodePlan::launch(Operation& op, const hal::EncodeArgs& args) const {
+  launch_form(form_, op, args);
 }
 
-void launch_form(const EncodePlan::Form& form, const Stream& stream, const hal::EncodeArgs& args) {
-  hal::EncodeKernels& kernels = backend_of(stream.device()).encode_kernels();
-  hal::Stream& queue = backend_of(stream);
+void launch_form(const EncodePlan::Form& form, Operation& op, const hal::EncodeArgs& args) {
   const auto run_circuit = [&](const PauliCircuit& circuit) {
     bool is_first = true;
     for (int rep = 0; rep < circuit.reps; ++rep) {
-      for (hal::PauliPass pass : circuit.passes) {
-        pass.starts_from_zero = std::exchange(is_first, false);
-        kernels.pauli(queue, args, pass);
+      for (const hal::PauliPass& pass : circuit.passes) {
+        hal::EncodePauli kernel{args, pass};
+        kernel.pass.starts_from_zero = std::exchange(is_first, false);
+        op.launch(kernel);
       }
     }
   };
   // A complex padding is a real one with a phase, which spares the tuned kernels knowing of it.
   const auto normalise = [&](Amplitude amplitude) {
     const std::complex<double> pad = amplitude.pad_with;
-    kernels.normalise(queue, args, pad.imag() == 0 ? pad.real() : std::abs(pad));
+    op.launch(hal::Normalise{args, pad.imag() == 0 ? pad.real() : std::abs(pad)});
     if (pad.imag() == 0 || args.samples.cols == args.states.cols) return;
     hal::Matrix padding = args.states;
     const auto element_bytes = static_cast<std::int64_t>(size_of(padding.dtype));
     padding.data = static_cast<std::byte*>(padding.data) +
                    args.samples.cols * padding.col_stride * element_bytes;
     padding.cols -= args.samples.cols;
-    kernels.shift_phase(queue, padding, std::arg(pad));
+    op.launch(hal::ShiftPhase{padding, {std::cos(std::arg(pad)), std::sin(std::arg(pad))}});
   };
-  std::visit(Overloaded{normalise, [&](ProductMap map) { kernels.product(queue, args, map); },
-                        [&](Iqp) { kernels.iqp(queue, args); },
-                        [&](const hal::Layers& layers) { kernels.layered(queue, args, layers); },
-                        run_circuit},
-             form);
+  const auto product = [&](ProductMap map) { op.launch(hal::EncodeProduct{args, map}); };
+  const auto iqp = [&](Iqp) { op.launch(hal::EncodeIqp{args}); };
+  const auto layered = [&](const hal::Layers& all) { op.launch(hal::EncodeLayers{args, all}); };
+  std::visit(Overloaded{normalise, product, iqp, layered, run_circuit}, form);
 }
 
 }  // namespace qferry::detail

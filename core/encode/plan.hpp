@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "core/encode/recipe.hpp"
-#include "core/runtime/operand.hpp"
+#include "core/hal/encode.hpp"
+#include "core/runtime/operation.hpp"
 #include "qferry/view.hpp"
 
 namespace qferry::detail {
@@ -25,21 +26,27 @@ class EncodePlan {
   [[nodiscard]] const Form& form() const { return form_; }
   [[nodiscard]] int qubits() const { return qubits_; }
 
+  /// Whether rows have fewer values than the kernels read, and so must be widened().
+  [[nodiscard]] bool lacks_angles(Shape samples) const {
+    return takes_short_rows_ && samples.cols < qubits_;
+  }
+
   /// Rows of samples or of their gradients, with column k for bit k of the index.
   [[nodiscard]] hal::Matrix by_bit(const ViewState& view, std::int64_t first_row,
                                    std::int64_t rows) const;
 
   /// Queues the kernels, for samples that are by_bit().
-  void launch(const Stream& stream, const hal::EncodeArgs& args) const;
+  void launch(Operation& op, const hal::EncodeArgs& args) const;
 
  private:
   Form form_;
   int qubits_;
   bool first_qubit_is_top_;
+  bool takes_short_rows_;
 };
 
 /// As EncodePlan::launch, for any form.
-void launch_form(const EncodePlan::Form& form, const Stream& stream, const hal::EncodeArgs& args);
+void launch_form(const EncodePlan::Form& form, Operation& op, const hal::EncodeArgs& args);
 
 /// One callable from several, for std::visit.
 template <class... Cases>

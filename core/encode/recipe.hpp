@@ -40,6 +40,8 @@ struct Recipe {
   std::variant<Entanglement, QubitTuples> entanglement = Entanglement::full;
 
   [[nodiscard]] bool takes_index() const { return kind == EncodingKind::basis && !bit_order; }
+  [[nodiscard]] bool takes_short_rows() const { return kind == EncodingKind::pennylane_angle; }
+  [[nodiscard]] bool has_gradient() const { return kind != EncodingKind::basis; }
   [[nodiscard]] bool is_product() const {
     return kind != EncodingKind::amplitude && kind != EncodingKind::iqp && paulis.empty();
   }

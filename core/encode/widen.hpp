@@ -1,16 +1,16 @@
 #pragma once
 
-#include "core/encode/recipe.hpp"
-#include "qferry/view.hpp"
+#include "core/runtime/operation.hpp"
+#include "core/runtime/transfer.hpp"
 
 namespace qferry::detail {
 
-/// Whether rows have fewer values than the kernels read: PennyLane leaves the last wires unturned.
-[[nodiscard]] inline bool lacks_angles(const Encoding& encoding, Shape samples, int qubits) {
-  return recipe_of(encoding).kind == EncodingKind::pennylane_angle && samples.cols < qubits;
+/// A copy of checked samples on the operation's device, with zeros after each row's values.
+[[nodiscard]] inline Operand widened(Operation& op, const ViewState& samples, std::int64_t cols) {
+  Operand wide = op.scratch({samples.shape.rows, cols}, samples.dtype);
+  op.zero(wide);
+  copy_matrix(op.stream(), slice_columns(wide, 0, samples.shape.cols), samples);
+  return wide;
 }
-
-/// A copy on `stream`'s device, with zeros after each row's values.
-[[nodiscard]] ViewState widened(const Stream& stream, const ViewState& samples, std::int64_t cols);
 
 }  // namespace qferry::detail

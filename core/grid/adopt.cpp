@@ -3,7 +3,7 @@
 #include "core/grid/batch.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
-#include "core/runtime/trace.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/transfer.hpp"
 #include "core/runtime/validate.hpp"
 #include "qferry/pinned.hpp"
@@ -63,17 +63,16 @@ std::vector<std::byte> download_prefixes(const Stream& stream, const ViewState& 
   const ViewState pinned =
       allocate_pinned(stream.device(), {static_cast<std::int64_t>(layout.size()), prefix_bytes});
   auto* prefixes = static_cast<std::byte*>(pinned.data);
-  Fence fence{stream};
-  use(fence, memory);
-  fence.hold(pinned.owner);
+  Operation op{stream, "qferry::read_grid_headers"};
+  op.order(memory);
+  op.fence().hold(pinned.owner);
   for (std::size_t i = 0; i < layout.size(); ++i) {
     backend_of(stream.device())
         .copy(backend_of(stream), prefixes + i * prefix_bytes,
               static_cast<const std::byte*>(memory.data) + layout[i].offset,
               std::min(prefix_bytes, layout[i].bytes));
   }
-  fence.block_at_close();
-  fence.close();
+  op.finish().wait();
   return {prefixes, prefixes + layout.size() * prefix_bytes};
 }
 

@@ -8,7 +8,7 @@
 #include "core/hal/grid.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
-#include "core/runtime/trace.hpp"
+#include "core/runtime/operation.hpp"
 #include "core/runtime/transfer.hpp"
 #include "qferry/pinned.hpp"
 
@@ -21,8 +21,8 @@ using hal::GridPiece;
 class Gather {
  public:
   /// For `count` grids. Its scope ends with run().
-  Gather(const Stream& stream, std::size_t count) : fence_{stream}, count_{count} {
-    refuse_capture(stream, "copying grids");
+  Gather(const Stream& stream, std::size_t count)
+      : op_{stream, "qferry::gather_grids"}, count_{count} {
     if (count > std::numeric_limits<std::uint32_t>::max()) {
       nvdb::refuse("a storage holds fewer than 2^32 grids, not ", count);
     }
@@ -36,8 +36,8 @@ class Gather {
 
   void add(const GridBatch& batch, const StoredGrid& grid, std::uint64_t bytes) {
     if (batch.memory.buffer.get() != latest_) {
-      if (batch.memory.device != device_) require_on(fence_.stream(), batch);
-      use(fence_, batch.memory);
+      if (batch.memory.device != device_) require_on(op_.stream(), batch);
+      op_.order(batch.memory);
       latest_ = batch.memory.buffer.get();
     }
     pieces_[added_++] = {batch.data(grid), bytes_, grid.head_shift};
@@ -45,30 +45,26 @@ class Gather {
   }
 
   [[nodiscard]] ViewState run(bool apart, const GridStorage::Resource& resource) {
-    const Stream& stream = fence_.stream();
+    const Stream& stream = op_.stream();
     if (count_ == 0) return allocate_bytes(stream, 0, resource);
     pieces_[count_] = {nullptr, bytes_, 0};
     ViewState memory = allocate_bytes(stream, bytes_, resource, pieces_.size_bytes());
-    use(fence_, memory);
-    fence_.hold(table_.owner);
+    op_.fence().await_allocation(memory.buffer->home(), memory.buffer);
+    op_.fence().hold(table_.owner);
 
     auto* target = static_cast<std::byte*>(memory.data);
     DeviceState& device = state_of(stream.device());
     device.backend.copy(backend_of(stream), target + bytes_, pieces_.data(), pieces_.size_bytes());
-    device.backend.grid_kernels().gather(
-        backend_of(stream),
-        {target, bytes_, reinterpret_cast<const GridPiece*>(target + bytes_),
-         static_cast<std::uint32_t>(count_), apart},
-        pieces_);
+    op_.launch(hal::GatherGrids{target, bytes_, reinterpret_cast<const GridPiece*>(target + bytes_),
+                                static_cast<std::uint32_t>(count_), apart, pieces_.data()});
     device.tally.bytes_copied += bytes_;
-    fence_.close();
+    op_.finish();
     return memory;
   }
 
  private:
-  Trace trace_{"qferry::gather_grids"};
-  Fence fence_;
-  Device device_ = fence_.stream().device();
+  Operation op_;
+  Device device_ = op_.stream().device();
   std::size_t count_;
   ViewState table_;
   std::span<GridPiece> pieces_;

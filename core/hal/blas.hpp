@@ -1,9 +1,7 @@
-// The routines that core takes from a device's BLAS and LAPACK.
+// The kernels that come from a device's BLAS and LAPACK, once Device::load_blas() has returned.
 #pragma once
 
-#include <cstdint>
-
-#include "core/hal/device.hpp"
+#include "core/hal/kernel.hpp"
 #include "qferry/cholesky.hpp"
 
 namespace qferry::hal {
@@ -15,34 +13,54 @@ struct Panel {
   int rows;
   int cols;
   int lead;
+
+  [[nodiscard]] Matrix matrix() const { return {data, dtype, rows, cols, 1, lead}; }
+};
+
+/// C = A^H B, or C plus that.
+struct Gemm {
+  Panel a;
+  Panel b;
+  Panel c;
+  bool adds;
+
+  static constexpr const char* name = "matrix product";
+  void declare(Uses& uses) const { uses.reads(a.matrix(), b.matrix()).writes(c.matrix()); }
+};
+
+/// The same for A^H A, in C's upper triangle alone.
+struct Herk {
+  Panel a;
+  Panel c;
+  bool adds;
+
+  static constexpr const char* name = "matrix product";
+  void declare(Uses& uses) const { uses.reads(a.matrix()).writes(c.matrix()); }
 };
 
 /// Solves op(A) X = B or, on the right, X op(A) = B.
-struct TriangularSystem {
+struct Trsm {
   Panel a;
   Triangle triangle;
   bool is_transposed;
   bool is_on_right;
   Panel b;
+
+  static constexpr const char* name = "solve";
+  void declare(Uses& uses) const { uses.reads(a.matrix()).writes(b.matrix()); }
 };
 
-/// The libraries are loaded on demand, so that a program that only encodes does not pay for them.
-/// The routines only queue work.
-class Blas : public Interface {
- public:
-  /// Loads the libraries for all routines but potrf, or for all. Throws DeviceError.
-  virtual void load(bool with_potrf) = 0;
+struct Potrf {
+  Panel a;
+  Triangle triangle;
+  /// One column, as long as Device::potrf_workspace() says.
+  Matrix workspace;
+  std::int32_t* info;
 
-  /// C = A^H B, or C plus that.
-  virtual void gemm(Stream& stream, const Panel& a, const Panel& b, const Panel& c, bool adds) = 0;
-  /// The same for A^H A, in C's upper triangle alone.
-  virtual void herk(Stream& stream, const Panel& a, const Panel& c, bool adds) = 0;
-  virtual void trsm(Stream& stream, const TriangularSystem& system) = 0;
-  /// In elements.
-  [[nodiscard]] virtual int potrf_workspace(Stream& stream, const Panel& a, Triangle triangle) = 0;
-  /// The workspace is one column, and is not used if potrf_workspace() gave 0.
-  virtual void potrf(Stream& stream, const Panel& a, Triangle triangle, const Panel& workspace,
-                     std::int32_t* info) = 0;
+  static constexpr const char* name = "Cholesky";
+  void declare(Uses& uses) const {
+    uses.writes(a.matrix(), workspace, Region::of_bytes(info, sizeof *info));
+  }
 };
 
 }  // namespace qferry::hal

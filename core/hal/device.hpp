@@ -9,20 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "core/base/region.hpp"
+#include "core/hal/kernel.hpp"
 #include "qferry/pointer_query.hpp"
 #include "qferry/stream.hpp"
 
 namespace qferry::hal {
 
-class Blas;
-class CholeskyKernels;
 class Device;
-class EncodeKernels;
-class FidelityKernels;
-class GradientKernels;
-class GridKernels;
-class ShardKernels;
+struct Potrf;
 
 /// Base of the interfaces: each object stands for one resource, so none is copied.
 class Interface {
@@ -91,6 +85,8 @@ struct DeviceFacts {
   std::string description;
   std::size_t memory_bytes = 0;
   DlpackFacts dlpack = {};
+  /// Up to this order, FactorSmall and SolveSmall beat the device's library on a large batch.
+  int max_batched_order = 0;
 };
 
 /// Pinned memory is the host's, and kernels write to it through the same pointer. Shareable
@@ -103,13 +99,6 @@ class Device : public Interface {
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   [[nodiscard]] virtual PointerQuery& pointers() = 0;
-  [[nodiscard]] virtual EncodeKernels& encode_kernels() = 0;
-  [[nodiscard]] virtual GradientKernels& gradient_kernels() = 0;
-  [[nodiscard]] virtual GridKernels& grid_kernels() = 0;
-  [[nodiscard]] virtual FidelityKernels& fidelity_kernels() = 0;
-  [[nodiscard]] virtual CholeskyKernels& cholesky_kernels() = 0;
-  [[nodiscard]] virtual Blas& blas() = 0;
-  [[nodiscard]] virtual ShardKernels& shard_kernels() = 0;
 
   /// What a foreign handle is: a default stream's sentinel, or a stream to borrow.
   /// Throws InvalidArgument for one that this device cannot use.
@@ -138,6 +127,9 @@ class Device : public Interface {
   /// Reads device memory that no queued work writes, without waiting for any user's stream.
   virtual void read_settled(void* host, const void* source, std::size_t bytes) = 0;
 
+  // These only queue work.
+  /// Throws DeviceError for a kernel that the backend lacks.
+  virtual void launch(Stream& stream, const Kernel& kernel) = 0;
   virtual void zero(Stream& stream, void* target, std::size_t bytes) = 0;
   /// Either side is this device's memory or the host's.
   virtual void copy(Stream& stream, void* target, const void* source, std::size_t bytes) = 0;
@@ -150,6 +142,12 @@ class Device : public Interface {
   /// waits for no stream and does not throw.
   virtual void run_on_host(Stream& stream, const Region& written, const Region& read,
                            std::function<void()> task) = 0;
+
+  /// Loads the libraries for all of blas.hpp but Potrf, or for all. A program that only encodes
+  /// never pays for them. Throws DeviceError.
+  virtual void load_blas(bool with_potrf) = 0;
+  /// In elements.
+  [[nodiscard]] virtual int potrf_workspace(Stream& /*stream*/, const Potrf& /*args*/) { return 0; }
 };
 
 struct Survey {

@@ -20,19 +20,44 @@ struct SquareSums {
 
 inline constexpr int square_tile_bits = 14;
 
-/// Each call only queues work, on at least one row. `states` are row-major.
-class ShardKernels : public Interface {
- public:
-  /// Into a row of float64 for each tile of each row's columns, of which there is at least one.
-  virtual void sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) = 0;
-  /// Writes the samples, and then `pad_with`, times each of their row's two float64 factors.
-  virtual void write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
-                            const Matrix& factors, const Matrix& states) = 0;
-  /// Multiplies an amplitude by its row's first complex128 factor, and by factor k + 1, if there
-  /// are more, for each bit k of its index.
-  virtual void turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) = 0;
-  /// A Hadamard gate on each bit of the rows' index. They have no gaps.
-  virtual void mix_rows(Stream& stream, const Matrix& states) = 0;
+/// Into a row of float64 for each tile of each row's columns.
+struct SumSquares {
+  Matrix samples;
+  Matrix sums;
+
+  static constexpr const char* name = "sum of squares";
+  void declare(Uses& uses) const { uses.reads(samples).writes(sums); }
+};
+
+// The `states` of these are row-major.
+
+/// Writes the samples, and then `pad_with`, times each of their row's two float64 factors.
+struct WriteScaled {
+  Matrix samples;
+  PadValue pad_with;
+  Matrix factors;
+  Matrix states;
+
+  static constexpr const char* name = "encode";
+  void declare(Uses& uses) const { uses.reads(samples, factors).writes(states); }
+};
+
+/// Multiplies an amplitude by its row's first complex128 factor, and by factor k + 1, if there are
+/// more, for each bit k of its index.
+struct TurnRows {
+  Matrix factors;
+  Matrix states;
+
+  static constexpr const char* name = "encode";
+  void declare(Uses& uses) const { uses.reads(factors).writes(states); }
+};
+
+/// A Hadamard gate on each bit of the rows' index. They have no gaps.
+struct MixRows {
+  Matrix states;
+
+  static constexpr const char* name = "mixing of blocks";
+  void declare(Uses& uses) const { uses.writes(states); }
 };
 
 }  // namespace qferry::hal

@@ -14,31 +14,58 @@ struct GradientArgs {
   Matrix samples;
   /// The loss's gradient in the states.
   Matrix cotangents;
-  /// Dense, and of the cotangents' type. Products have no use for them.
+  /// Dense, and of the cotangents' type. Empty for products.
   Matrix states;
-  /// Dense float64, with a row for each tile.
+  /// Dense float64. A row is a tile's and, unless the kernel says otherwise, as wide as a sample.
   Matrix sums;
   int qubits;
   StatusWord status;
+
+  static constexpr const char* name = "gradient";
+  void declare(Uses& uses) const {
+    uses.reads(samples, cotangents, states).writes(sums).reports(status);
+  }
 };
 
-/// Each call only queues work. Unless it says otherwise, a row of sums has the columns of a sample.
-class GradientKernels : public Interface {
- public:
-  /// Sets the sums, and reports bad rows.
-  virtual void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) = 0;
-  /// Adds the derivatives of the phases that were just applied: those of `layers`, or else of iqp.
-  virtual void phase_gradients(Stream& stream, const GradientArgs& args,
-                               const std::optional<Layers>& layers) = 0;
-  /// Takes the states and cotangents back through `pass`, and adds its derivatives. The tiles are
-  /// its own.
-  virtual void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) = 0;
-  /// Sets two sums: the state's real inner products with its cotangent and with its padded sample.
-  virtual void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) = 0;
-  /// Amplitude's gradient, from overlaps that have been added up for whole rows.
-  virtual void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) = 0;
-  /// Adds each row's tiles, into float32 or float64.
-  virtual void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) = 0;
+/// Sets the sums.
+struct ProductGradients : GradientArgs {
+  ProductMap map;
+};
+
+/// Adds the derivatives of the phases that were just applied: those of `layers`, or else of iqp.
+struct PhaseGradients : GradientArgs {
+  std::optional<Layers> layers;
+};
+
+/// Takes the states and cotangents back through `pass`, and adds its derivatives. The tiles are the
+/// pass's own.
+struct UndoPauli : GradientArgs {
+  PauliPass pass;
+
+  void declare(Uses& uses) const {
+    uses.reads(samples).writes(cotangents, states, sums).reports(status);
+  }
+};
+
+/// Sets two sums: the state's real inner products with its cotangent and with its padded sample.
+struct SumOverlaps : GradientArgs {
+  PadValue pad_with;
+};
+
+/// Amplitude's gradient, from overlaps that have been added up for whole rows.
+struct Project : GradientArgs {
+  Matrix gradients;
+
+  void declare(Uses& uses) const { uses.reads(cotangents, states, sums).writes(gradients); }
+};
+
+/// Adds each row's tiles, into float32 or float64.
+struct AddTiles {
+  Matrix sums;
+  Matrix totals;
+
+  static constexpr const char* name = "sum of tiles";
+  void declare(Uses& uses) const { uses.reads(sums).writes(totals); }
 };
 
 }  // namespace qferry::hal

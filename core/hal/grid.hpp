@@ -1,10 +1,9 @@
-// The grid kernels as core sees them.
+// The grid kernels.
 #pragma once
 
 #include <cstdint>
-#include <span>
 
-#include "core/hal/encode.hpp"
+#include "core/hal/kernel.hpp"
 #include "core/hal/nvdb_format.hpp"
 
 namespace qferry::hal {
@@ -16,8 +15,8 @@ struct GridPiece {
   std::uint32_t head_shift;
 };
 
-/// Every grid is aligned to 32 bytes, and so is its size.
-struct GatherArgs {
+/// Copies and renumbers. Every grid is aligned to 32 bytes, and so is its size.
+struct GatherGrids {
   std::byte* target;
   std::uint64_t bytes;
   /// In the device's memory: `count` pieces, and one that marks the end.
@@ -25,6 +24,22 @@ struct GatherArgs {
   std::uint32_t count;
   /// Each becomes grid 0 of 1, in place of its position among `count`.
   bool apart;
+  /// A copy of the pieces, which is good only until the launch returns.
+  const GridPiece* pieces_on_host;
+
+  static constexpr const char* name = "copy of grids";
+  void declare(Uses& uses) const {
+    uses.reads(Region::of_bytes(pieces, (count + 1) * sizeof *pieces))
+        .writes(Region::of_bytes(target, bytes));
+    // Neighbours count as one, because the checker compares every region with every other.
+    for (const GridPiece *first = pieces_on_host, *next = first + 1, *end = first + count;
+         first != end; ++next) {
+      const std::uint64_t length = next->offset - first->offset;
+      if (next != end && next->source == first->source + length) continue;
+      uses.reads(Region::of_bytes(first->source, length));
+      first = next;
+    }
+  }
 };
 
 /// A grid of float32, float64, vec3f or int32.
@@ -34,38 +49,40 @@ struct GridRef {
   std::uint64_t root;
   std::uint32_t root_tiles;
   GridType type;
+
+  [[nodiscard]] Region region() const { return Region::of_bytes(data, bytes); }
 };
 
 /// `places` has three columns of real numbers, and `values` a dense row for each of its rows.
-struct LookupArgs {
+struct LookUpVoxels {
   GridRef grid;
   Matrix places;
   Matrix values;
+
+  static constexpr const char* name = "lookup";
+  void declare(Uses& uses) const { uses.reads(grid.region(), places).writes(values); }
 };
 
-struct SampleArgs : LookupArgs {
+/// A point that is not finite is a bad row.
+struct SampleGrid : LookUpVoxels {
   nvdb::Map<float> float_map;
   nvdb::Map<double> double_map;
   StatusWord status;
+
+  static constexpr const char* name = "sampling";
+  void declare(Uses& uses) const {
+    uses.reads(grid.region(), places).writes(values).reports(status);
+  }
 };
 
-struct DenseArgs {
+struct ExportDense {
   GridRef grid;
   std::int32_t min[3];
   std::int64_t extent[3];
   Matrix values;
-};
 
-/// Each call only queues work, of which there is some, and allocates no device memory.
-class GridKernels : public Interface {
- public:
-  /// Copies and renumbers. `on_host` is a copy of the pieces, good until this returns.
-  virtual void gather(Stream& stream, const GatherArgs& args,
-                      std::span<const GridPiece> on_host) = 0;
-  virtual void lookup(Stream& stream, const LookupArgs& args) = 0;
-  /// A point that is not finite gives NaN, and is reported.
-  virtual void sample(Stream& stream, const SampleArgs& args) = 0;
-  virtual void to_dense(Stream& stream, const DenseArgs& args) = 0;
+  static constexpr const char* name = "dense export";
+  void declare(Uses& uses) const { uses.reads(grid.region()).writes(values); }
 };
 
 }  // namespace qferry::hal

@@ -112,14 +112,9 @@ int qferry_cholesky(const char* device, void* stream, int type, char uplo, int64
     const qferry::Triangle triangle = c::triangle_of(uplo);
     const MatricesState matrices = c::squares_of(queue, type, n, a, lda, stride_a, count);
     const ViewState numbers = c::results_of(queue, "info", info, qferry::DType::int32, count);
-    const Factoring job{matrices, matrices, triangle, false};
-    if (is_in_reach(numbers, queue)) {
-      factor(queue, job, numbers);
-      return;
-    }
-    const qferry::Array on_device = new_info(queue, matrices);
-    factor(queue, job, Internals::state(on_device));
-    copy_matrix(queue, numbers, Internals::state(on_device))->wait();
+    const auto done = cholesky_in_place(queue, Internals::make<qferry::Matrices>(matrices),
+                                        Internals::make<qferry::View>(numbers), triangle);
+    if (!numbers.device) done.wait();
   });
 }
 
@@ -138,9 +133,10 @@ int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo,
                          {"ldb", ldb},
                          {"count", count},
                          {"stride_b", stride_b}};
-    const auto solved =
-        qferry::detail::solve(queue, factors, c::matrices_of(queue, sides), triangle);
-    if (queue.device().is_cpu()) solved->wait();
+    const auto solved = qferry::cholesky_solve(
+        queue, Internals::make<qferry::Matrices>(factors),
+        Internals::make<qferry::Matrices>(c::matrices_of(queue, sides)), triangle);
+    if (queue.device().is_cpu()) solved.wait();
   });
 }
 
@@ -151,8 +147,8 @@ int qferry_cholesky_logdet(const char* device, void* stream, int type, int64_t n
     const qferry::Stream queue = c::stream_of(device, stream);
     const MatricesState factors = c::squares_of(queue, type, n, a, lda, stride_a, count);
     const ViewState numbers = c::results_of(queue, "logdet", logdet, factors.first.dtype, count);
-    const qferry::Array logs = log_determinants(queue, factors);
+    const qferry::Array logs = cholesky_logdet(queue, Internals::make<qferry::Matrices>(factors));
     const auto copied = copy_matrix(queue, numbers, Internals::state(logs));
-    if (!numbers.device) copied->wait();
+    if (!numbers.device) copied.wait();
   });
 }

@@ -4,10 +4,9 @@
 #include <cmath>
 
 #include "core/base/text.hpp"
-#include "core/runtime/internals.hpp"
+#include "core/linalg/matrices.hpp"
 #include "core/runtime/layout.hpp"
 #include "core/runtime/operation.hpp"
-#include "core/runtime/trace.hpp"
 #include "core/runtime/transfer.hpp"
 #include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
@@ -17,7 +16,6 @@ namespace detail {
 namespace {
 
 void check_square(const MatricesState& matrices, const Stream& stream, std::string_view role) {
-  refuse_capture(stream, "working with Cholesky factors");
   const Shape shape = matrices.first.shape;
   if (shape.rows != shape.cols) {
     throw InvalidArgument{
@@ -28,9 +26,11 @@ void check_square(const MatricesState& matrices, const Stream& stream, std::stri
 
 /// Whether our own kernels do the work, and not a library.
 bool is_small(const MatricesState& matrices, const Stream& stream) {
-  return backend_of(stream.device())
-      .cholesky_kernels()
-      .is_small(matrices.first.shape.rows, matrices.count);
+  const std::int64_t order = matrices.first.shape.rows;
+  // A library takes one matrix at a time, which is the faster way for a few.
+  return order <= hal::max_small_order ||
+         (order <= backend_of(stream.device()).facts().max_batched_order &&
+          matrices.count * 64 >= order);
 }
 
 /// Whether the work can be done on them where they are.
@@ -51,13 +51,10 @@ ViewState memory_of(const MatricesState& matrices) {
 }
 
 /// Reads the factors in place, and reports any that has failed.
-void read_factors(Operation& operation, const MatricesState& factors, bool may_be_upper) {
-  operation.read_in_place(memory_of(factors));
-  if (is_empty(factors)) return;
-  const Stream& stream = operation.fence().stream();
-  backend_of(stream.device())
-      .cholesky_kernels()
-      .validate_factors(backend_of(stream), {batch_of(factors), may_be_upper, operation.status()});
+void read_factors(Operation& op, const MatricesState& factors, bool may_be_upper) {
+  op.read_in_place(memory_of(factors));
+  if (!is_empty(factors))
+    op.launch(hal::ValidateFactors{batch_of(factors), may_be_upper, op.status()});
 }
 
 /// The triangle that the factors were made with, or else the one that is named.
@@ -76,43 +73,112 @@ Triangle triangle_for_blas(const BlasMatrix& factor) {
   return factor.is_transposed ? Triangle::upper : Triangle::lower;
 }
 
-void factor_large(Operation& operation, const MatricesState& given, bool clears_upper,
+void factor_large(Operation& op, const MatricesState& given, bool clears_upper,
                   const ViewState& info) {
-  const Stream& stream = operation.fence().stream();
-  hal::Device& device = backend_of(stream.device());
-  hal::Stream& queue = backend_of(stream);
-  hal::CholeskyKernels& kernels = device.cholesky_kernels();
   // The libraries are quicker on their lower triangle, which is ours to use if it is to be cleared.
   const bool flips = clears_upper && for_blas(given.first).value().is_transposed;
   const MatricesState matrices = flips ? transposed(given) : given;
   const BlasMatrix first = for_blas(matrices.first).value();
-  const Triangle triangle = triangle_for_blas(first);
-  const int length = device.blas().potrf_workspace(queue, first.panel, triangle);
-  const ViewState workspace = allocate_matrix(stream, {length, 1}, first.panel.dtype);
-  use(operation.fence(), workspace);
-
   auto* numbers = static_cast<std::int32_t*>(info.data);
-  if (flips) kernels.flip_to_upper(queue, batch_of(given));
-  device.zero(queue, numbers, dense_bytes(info.shape, info.dtype));  // a library may read it
-  hal::Panel panel = first.panel;
-  for (std::int64_t i = 0; i < matrices.count; ++i) {
-    panel.data = matrix_at(matrices, i).data;
-    device.blas().potrf(queue, panel, triangle, {workspace.data, panel.dtype, length, 1, length},
-                        numbers + i);
+  hal::Potrf potrf{first.panel, triangle_for_blas(first), {}, numbers};
+  const int length =
+      backend_of(op.stream().device()).potrf_workspace(backend_of(op.stream()), potrf);
+  potrf.workspace = op.scratch({length, 1}, first.panel.dtype);
+
+  if (flips) op.launch(hal::FlipToUpper{{batch_of(given)}});
+  op.zero(info);  // a library may read it
+  for (std::int64_t i = 0; i < matrices.count; ++i, ++potrf.info) {
+    potrf.a.data = matrix_at(matrices, i).data;
+    op.launch(potrf);
   }
-  kernels.check_pivots(queue, batch_of(matrices), numbers);
-  if (flips) return kernels.flip_to_upper(queue, batch_of(matrices));
-  if (clears_upper) kernels.clear_upper(queue, batch_of(matrices));
+  op.launch(hal::CheckPivots{batch_of(matrices), numbers});
+  if (flips) return op.launch(hal::FlipToUpper{{batch_of(matrices)}});
+  if (clears_upper) op.launch(hal::ClearUpper{{batch_of(matrices)}});
+}
+
+struct Factoring {
+  MatricesState source;
+  MatricesState target;
+  Triangle triangle;
+  bool clears_other;
+  double ridge;
+};
+
+/// For a source that has passed check_square().
+Completion factor(Operation& op, Factoring job, const Operand& info) {
+  const Stream& stream = op.stream();
+  require_distinct(job.target, "matrices");
+  if (!std::isfinite(job.ridge))
+    throw InvalidArgument{concat("the ridge is a finite number, not ", job.ridge)};
+  const bool has_work = !is_empty(job.source);
+  const bool is_own = is_small(job.source, stream);
+  if (has_work && !is_own) backend_of(stream.device()).load_blas(true);
+  if (job.triangle == Triangle::upper) {
+    job.source = transposed(job.source);
+    job.target = transposed(job.target);
+  }
+
+  const bool is_staged = !is_usable(job.target, stream, is_own);
+  const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
+  MatricesState input = job.source;
+  const bool reads_source = is_own && is_in_reach(input.first, stream) && job.ridge == 0;
+  if (has_work && input.first.data != work.first.data && !reads_source) {
+    copy_matrices(stream, work, input);
+    input = work;
+  }
+  if (is_staged) {
+    op.fence().await_allocation(work.first.buffer->home(), work.first.buffer);
+    op.write_back([&] { return copy_matrices(stream, job.target, work); });
+  }
+  op.read_in_place(memory_of(input));
+  op.write_in_place(memory_of(work));
+
+  if (has_work && job.ridge != 0) op.launch(hal::AddRidge{{batch_of(work)}, job.ridge});
+  if (has_work && is_own) {
+    op.launch(hal::FactorSmall{batch_of(input), batch_of(work), job.clears_other,
+                               static_cast<std::int32_t*>(info.data)});
+  } else if (has_work) {
+    factor_large(op, work, job.clears_other, info);
+  } else {
+    op.zero(info);
+  }
+  return op.finish(job.triangle);
+}
+
+Completion factor_into(const Stream& stream, const Factoring& job, const View& info) {
+  Operation op{stream, "qferry::cholesky"};
+  const auto& [source, target] = std::pair{job.source, job.target};
+  check_square(source, stream, "matrices");
+  check_matrices(target, stream, "factors");
+  if (target.count != source.count || target.first.shape != source.first.shape ||
+      target.first.dtype != source.first.dtype) {
+    throw InvalidArgument{concat(
+        "the factors are ", source.count, " of ", describe(source.first.shape, source.first.dtype),
+        ", not ", target.count, " of ", describe(target.first.shape, target.first.dtype))};
+  }
+  const auto place = [](const MatricesState& matrices) {
+    const hal::Batch batch = batch_of(matrices);
+    return std::tuple{batch.first.data, batch.first.row_stride, batch.first.col_stride,
+                      batch.stride};
+  };
+  if (place(source) != place(target) && may_share_elements(target, source))
+    throw InvalidArgument{"the factors overlap the matrices in part; use separate memory"};
+  const ViewState& numbers = Internals::state(info);
+  if (numbers.shape != Shape{source.count, 1} || numbers.dtype != DType::int32 ||
+      !is_row_major(numbers)) {
+    throw InvalidArgument{concat("info is ", describe({source.count, 1}, DType::int32),
+                                 " without gaps, not ", describe(numbers.shape, numbers.dtype))};
+  }
+  return factor(op, job, op.write(info, "numbers of info"));
 }
 
 /// Solves with L and then with L^T. BLAS sees a row-major B transposed, and so solves on the right.
-void solve_large(hal::Blas& blas, hal::Stream& queue, const ViewState& factor,
-                 const ViewState& right_side) {
+void solve_large(Operation& op, const ViewState& factor, const ViewState& right_side) {
   const BlasMatrix a = for_blas(factor).value();
   const BlasMatrix b = for_blas(right_side).value();
   for (const bool is_second : {false, true}) {
     const bool is_transposed = is_second != (a.is_transposed != b.is_transposed);
-    blas.trsm(queue, {a.panel, triangle_for_blas(a), is_transposed, b.is_transposed, b.panel});
+    op.launch(hal::Trsm{a.panel, triangle_for_blas(a), is_transposed, b.is_transposed, b.panel});
   }
 }
 
@@ -140,129 +206,70 @@ void check_system(const MatricesState& factors, const MatricesState& right_sides
 
 }  // namespace
 
-Array new_info(const Stream& stream, const MatricesState& matrices) {
-  check_square(matrices, stream, "matrices");
-  return {stream, {matrices.count, 1}, DType::int32};
-}
-
-std::shared_ptr<const CompletionState> factor(const Stream& stream, Factoring job,
-                                              const ViewState& info) {
-  const Trace trace{"qferry::cholesky"};
-  check_square(job.source, stream, "matrices");
-  require_distinct(job.target, "matrices");
-  if (!std::isfinite(job.ridge))
-    throw InvalidArgument{concat("the ridge is a finite number, not ", job.ridge)};
-  hal::Device& device = backend_of(stream.device());
-  hal::Stream& queue = backend_of(stream);
-  const bool has_work = !is_empty(job.source);
-  const bool is_own = is_small(job.source, stream);
-  if (has_work && !is_own) device.blas().load(true);
-  if (job.triangle == Triangle::upper) {
-    job.source = transposed(job.source);
-    job.target = transposed(job.target);
-  }
-
-  const bool is_staged = !is_usable(job.target, stream, is_own);
-  const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
-  MatricesState input = job.source;
-  const bool reads_source = is_own && is_in_reach(input.first, stream) && job.ridge == 0;
-  if (has_work && input.first.data != work.first.data && !reads_source) {
-    copy_matrices(stream, work, input);
-    input = work;
-  }
-
-  Operation operation{stream};
-  operation.read_in_place(memory_of(input));
-  operation.write_in_place(memory_of(work));
-  operation.write_in_place(info);
-  if (has_work && job.ridge != 0)
-    device.cholesky_kernels().add_ridge(queue, batch_of(work), job.ridge);
-  if (has_work && is_own) {
-    device.cholesky_kernels().factor_small(
-        queue,
-        {batch_of(input), batch_of(work), job.clears_other, static_cast<std::int32_t*>(info.data)});
-  } else if (has_work) {
-    factor_large(operation, work, job.clears_other, info);
-  } else if (job.source.count > 0) {
-    device.zero(queue, info.data, dense_bytes(info.shape, info.dtype));
-  }
-  auto completion = operation.finish(job.triangle);
-  if (!is_staged) return completion;
-  // Whoever has waited for `info` may go on to read the factors.
-  completion = copy_matrices(stream, job.target, work);
-  if (info.buffer) info.buffer->writes().note(info, completion);
-  return completion;
-}
-
-std::shared_ptr<const CompletionState> solve(const Stream& stream, MatricesState factors,
-                                             const MatricesState& right_sides,
-                                             std::optional<Triangle> named) {
-  const Trace trace{"qferry::cholesky_solve"};
-  check_system(factors, right_sides, stream);
-  const std::optional<Triangle> triangle = triangle_of(factors, named);
-  hal::Device& device = backend_of(stream.device());
-  hal::Stream& queue = backend_of(stream);
-  const bool has_work = !is_empty(right_sides);
-  const bool is_own = is_small(right_sides, stream);
-  if (has_work && !is_own) device.blas().load(false);
-  if (triangle == Triangle::upper) factors = transposed(factors);
-  if (factors.stride == 0) factors.count = std::min<std::int64_t>(factors.count, 1);
-  if (!is_usable(factors, stream, is_own)) factors = copy_on_device(stream, factors);
-  const bool is_staged = !is_usable(right_sides, stream, is_own);
-  const MatricesState work = is_staged ? copy_on_device(stream, right_sides) : right_sides;
-
-  Operation operation{stream};
-  operation.inherit(memory_of(work));
-  operation.write_in_place(memory_of(work));
-  read_factors(operation, factors, !triangle);
-  if (factors.count == 1) factors = {factors.first, right_sides.count, 0};
-  if (has_work && is_own)
-    device.cholesky_kernels().solve_small(queue, batch_of(factors), batch_of(work));
-  for (std::int64_t i = 0; has_work && !is_own && i < work.count; ++i)
-    solve_large(device.blas(), queue, matrix_at(factors, i), matrix_at(work, i));
-  auto completion = operation.finish();
-  return is_staged ? copy_matrices(stream, right_sides, work) : completion;
-}
-
-Array log_determinants(const Stream& stream, const MatricesState& factors) {
-  const Trace trace{"qferry::cholesky_logdet"};
-  check_square(factors, stream, "factors");
-  hal::Device& device = backend_of(stream.device());
-  const bool is_staged = !is_empty(factors) && !is_in_reach(factors.first, stream);
-  const MatricesState work = is_staged ? copy_on_device(stream, factors) : factors;
-  Array logs{stream, {work.count, 1}, work.first.dtype};
-  const ViewState& column = Internals::state(logs);
-  Operation operation{stream};
-  operation.write_in_place(column);
-  read_factors(operation, work, false);
-  if (!is_empty(work)) {
-    device.cholesky_kernels().log_determinants(backend_of(stream), batch_of(work), column.data);
-  } else if (work.count > 0) {
-    device.zero(backend_of(stream), column.data, dense_bytes(column.shape, column.dtype));
-  }
-  operation.finish();
-  return logs;
+Completion cholesky_in_place(const Stream& stream, const Matrices& matrices, const View& info,
+                             Triangle triangle) {
+  const MatricesState& state = Internals::state(matrices);
+  return factor_into(stream, {state, state, triangle, false, 0}, info);
 }
 
 }  // namespace detail
 
-using detail::Internals;
-
 Array cholesky(const Stream& stream, const Matrices& matrices, Triangle triangle, double ridge) {
-  const detail::MatricesState& state = Internals::state(matrices);
-  Array info = detail::new_info(stream, state);
-  detail::factor(stream, {state, state, triangle, false, ridge}, Internals::state(info));
-  return info;
+  using namespace detail;
+  Operation op{stream, "qferry::cholesky"};
+  const MatricesState& state = Internals::state(matrices);
+  check_square(state, stream, "matrices");
+  const Operand info = op.result({state.count, 1}, DType::int32);
+  factor(op, {state, state, triangle, false, ridge}, info);
+  return Internals::make<Array>(static_cast<const ViewState&>(info));
+}
+
+Completion cholesky_into(const Stream& stream, const ConstMatrices& matrices,
+                         const Matrices& factors, const View& info, Triangle triangle,
+                         double ridge) {
+  using detail::Internals;
+  return detail::factor_into(
+      stream, {Internals::state(matrices), Internals::state(factors), triangle, true, ridge}, info);
 }
 
 Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
                           const Matrices& right_sides, std::optional<Triangle> triangle) {
-  return Internals::make<Completion>(
-      detail::solve(stream, Internals::state(factors), Internals::state(right_sides), triangle));
+  using namespace detail;
+  Operation op{stream, "qferry::cholesky_solve"};
+  MatricesState lower = Internals::state(factors);
+  const MatricesState& sides = Internals::state(right_sides);
+  check_system(lower, sides, stream);
+  triangle = triangle_of(lower, triangle);
+  const bool has_work = !is_empty(sides);
+  const bool is_own = is_small(sides, stream);
+  if (has_work && !is_own) backend_of(stream.device()).load_blas(false);
+  if (triangle == Triangle::upper) lower = transposed(lower);
+  if (lower.stride == 0) lower.count = std::min<std::int64_t>(lower.count, 1);
+  if (!is_usable(lower, stream, is_own)) lower = copy_on_device(stream, lower);
+  const bool is_staged = !is_usable(sides, stream, is_own);
+  const MatricesState work = is_staged ? copy_on_device(stream, sides) : sides;
+  if (is_staged) op.write_back([&] { return copy_matrices(stream, sides, work); });
+
+  op.inherit(memory_of(work));
+  op.write_in_place(memory_of(work));
+  read_factors(op, lower, !triangle);
+  if (lower.count == 1) lower = {lower.first, sides.count, 0};
+  if (has_work && is_own) op.launch(hal::SolveSmall{batch_of(lower), batch_of(work)});
+  for (std::int64_t i = 0; has_work && !is_own && i < work.count; ++i)
+    solve_large(op, matrix_at(lower, i), matrix_at(work, i));
+  return op.finish();
 }
 
 Array cholesky_logdet(const Stream& stream, const ConstMatrices& factors) {
-  return detail::log_determinants(stream, Internals::state(factors));
+  using namespace detail;
+  Operation op{stream, "qferry::cholesky_logdet"};
+  const MatricesState& given = Internals::state(factors);
+  check_square(given, stream, "factors");
+  const MatricesState work = is_usable(given, stream, true) ? given : copy_on_device(stream, given);
+  const Operand logs = op.result({work.count, 1}, work.first.dtype);
+  read_factors(op, work, false);
+  is_empty(work) ? op.zero(logs) : op.launch(hal::LogDeterminants{batch_of(work), logs});
+  return op.finish(logs);
 }
 
 }  // namespace qferry

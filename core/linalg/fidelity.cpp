@@ -1,93 +1,67 @@
 #include "qferry/fidelity.hpp"
 
 #include "core/base/text.hpp"
-#include "core/hal/blas.hpp"
 #include "core/linalg/fidelity_plan.hpp"
-#include "core/runtime/operation.hpp"
-#include "core/runtime/trace.hpp"
-#include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {
 namespace detail {
 namespace {
 
-void check_fidelity_operands(const Stream& stream, const FidelityPlan& plan,
-                             const FidelityOperands& operands) {
-  const auto& [x, y, kernel] = operands;
-  if (kernel.shape != plan.shape() || kernel.dtype != plan.dtype()) {
+/// Into `kernel`, or else into a new result of `op`'s.
+Operand queue_fidelities(Operation& op, const ConstView& x, const std::optional<ConstView>& y,
+                         const std::optional<View>& kernel, const Encoding& encoding,
+                         FidelityOptions options) {
+  if (kernel && !options.dtype) options.dtype = kernel->dtype();
+  const FidelityPlan plan{op.stream().device(), x, y, encoding, options};
+  if (kernel && (kernel->shape() != plan.shape() || kernel->dtype() != plan.dtype())) {
     throw InvalidArgument{concat("the fidelities are ", describe(plan.shape(), plan.dtype()),
-                                 ", not ", describe(kernel.shape, kernel.dtype))};
+                                 ", not ", describe(kernel->shape(), kernel->dtype()))};
   }
-  check_for_kernel(x, stream, "samples x");
-  if (y) check_for_kernel(*y, stream, "samples y");
-  check_for_kernel(kernel, stream, "fidelities");
-  require_apart(kernel, "fidelities", x, "samples x");
-  if (y) require_apart(kernel, "fidelities", *y, "samples y");
+  const Operand left = op.read(x, "samples x");
+  const auto right = y ? std::optional<ViewState>{op.read(*y, "samples y")} : std::nullopt;
+  Operand out = kernel ? op.write(*kernel, "fidelities") : op.result(plan.shape(), plan.dtype());
+  plan.queue(op, {left, right, out}, options.on_progress);
+  return out;
 }
 
-Array new_fidelities(const Stream& stream, const ViewState& x, const std::optional<ViewState>& y,
-                     const Encoding& encoding, const FidelityOptions& options) {
-  refuse_capture(stream, "working out fidelities");
-  const FidelityPlan plan{stream.device(), x, y, encoding, options};
-  Array kernel{stream, plan.shape(), plan.dtype()};
-  run_fidelity(stream, plan, {x, y, Internals::state(kernel)});
-  return kernel;
-}
-
-Completion write_fidelities(const Stream& stream, const FidelityOperands& operands,
-                            const Encoding& encoding, FidelityOptions options) {
-  refuse_capture(stream, "working out fidelities");
-  options.dtype = options.dtype.value_or(operands.kernel.dtype);
-  return Internals::make<Completion>(
-      run_fidelity(stream, {stream.device(), operands.x, operands.y, encoding, options}, operands));
-}
+constexpr const char* fidelity_name = "qferry::fidelity_kernel";
 
 }  // namespace
-
-std::shared_ptr<const CompletionState> run_fidelity(const Stream& stream, const FidelityPlan& plan,
-                                                    const FidelityOperands& given,
-                                                    const TileListener& listener) {
-  const Trace trace{"qferry::fidelity_kernel"};
-  check_fidelity_operands(stream, plan, given);
-  if (plan.needs_blas()) backend_of(stream.device()).blas().load(false);
-  Operation operation{stream};
-  const FidelityOperands operands{operation.read(given.x),
-                                  given.y ? std::optional{operation.read(*given.y)} : std::nullopt,
-                                  operation.write(given.kernel)};
-  const hal::StatusWord status =
-      operation.status(plan.qubits(), given.y ? std::optional{plan.shape().rows} : std::nullopt);
-  plan.queue(operation.fence(), operands, status, listener);
-  return operation.finish();
-}
-
 }  // namespace detail
-
-using detail::Internals;
 
 Array fidelity_kernel(const Stream& stream, const ConstView& x, const ConstView& y,
                       const Encoding& encoding, const FidelityOptions& options) {
-  return detail::new_fidelities(stream, Internals::state(x), Internals::state(y), encoding,
-                                options);
+  detail::Operation op{stream, detail::fidelity_name};
+  return op.finish(detail::queue_fidelities(op, x, y, {}, encoding, options));
 }
 
 Array fidelity_kernel(const Stream& stream, const ConstView& x, const Encoding& encoding,
                       const FidelityOptions& options) {
-  return detail::new_fidelities(stream, Internals::state(x), std::nullopt, encoding, options);
+  detail::Operation op{stream, detail::fidelity_name};
+  return op.finish(detail::queue_fidelities(op, x, {}, {}, encoding, options));
 }
 
 Completion fidelity_kernel_into(const Stream& stream, const ConstView& x, const ConstView& y,
                                 const View& kernel, const Encoding& encoding,
                                 const FidelityOptions& options) {
-  return detail::write_fidelities(
-      stream, {Internals::state(x), Internals::state(y), Internals::state(kernel)}, encoding,
-      options);
+  detail::Operation op{stream, detail::fidelity_name};
+  detail::queue_fidelities(op, x, y, kernel, encoding, options);
+  return op.finish();
 }
 
 Completion fidelity_kernel_into(const Stream& stream, const ConstView& x, const View& kernel,
                                 const Encoding& encoding, const FidelityOptions& options) {
-  return detail::write_fidelities(
-      stream, {Internals::state(x), std::nullopt, Internals::state(kernel)}, encoding, options);
+  detail::Operation op{stream, detail::fidelity_name};
+  detail::queue_fidelities(op, x, {}, kernel, encoding, options);
+  return op.finish();
+}
+
+FidelityEstimate estimate_fidelities(Device device, const ConstView& x,
+                                     const std::optional<ConstView>& y, const Encoding& encoding,
+                                     const FidelityOptions& options) {
+  const detail::FidelityPlan plan{device, x, y, encoding, options};
+  return {plan.qubits(), plan.dtype(), plan.workspace_bytes(), plan.min_workspace_bytes()};
 }
 
 }  // namespace qferry

@@ -7,9 +7,7 @@
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
 #include "core/encode/qubits.hpp"
-#include "core/encode/widen.hpp"
 #include "core/linalg/matrices.hpp"
-#include "core/runtime/buffer.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
@@ -19,29 +17,29 @@ constexpr std::int64_t max_blas_length = std::numeric_limits<int>::max();
 /// Past this a larger tile is no faster, and its launches stay within every vendor's limit.
 constexpr std::int64_t max_tile_rows = 1 << 15;
 
-int qubits_for_fidelity(const Encoding& encoding, const ViewState& x,
-                        const std::optional<ViewState>& y, std::optional<int> requested) {
-  if (y && y->shape.cols != x.shape.cols) {
-    throw InvalidArgument{concat("wrong width: a row of x has ", counted(x.shape.cols, "value"),
-                                 ", but a row of y has ", y->shape.cols)};
+int qubits_for_fidelity(const Encoding& encoding, const ConstView& x,
+                        const std::optional<ConstView>& y, std::optional<int> requested) {
+  if (y && y->shape().cols != x.shape().cols) {
+    throw InvalidArgument{concat("wrong width: a row of x has ", counted(x.shape().cols, "value"),
+                                 ", but a row of y has ", y->shape().cols)};
   }
   const Recipe& recipe = recipe_of(encoding);
   if (recipe.takes_index()) requested = requested.value_or(hal::max_qubits);
   constexpr int max_product_qubits = 1 << 24;
   const int most =
       recipe.is_product() && !recipe.takes_index() ? max_product_qubits : hal::max_qubits;
-  const auto qubits_of = [&](const ViewState& samples) {
-    return resolve_qubits(encoding, Internals::make<ConstView>(samples), requested, most);
+  const auto qubits_of = [&](const ConstView& samples) {
+    return resolve_qubits(encoding, samples, requested, most);
   };
   if (y) static_cast<void>(qubits_of(*y));
   const int qubits = qubits_of(x);
   // Wires that no angle turns are alike in all states.
-  return lacks_angles(encoding, x.shape, qubits) ? static_cast<int>(x.shape.cols) : qubits;
+  return recipe.takes_short_rows() ? static_cast<int>(x.shape().cols) : qubits;
 }
 
-DType dtype_for_fidelity(const ViewState& x, const ViewState& y, std::optional<DType> requested) {
+DType dtype_for_fidelity(const ConstView& x, const ConstView& y, std::optional<DType> requested) {
   const bool is_double =
-      scalar_type(x.dtype) == DType::float64 || scalar_type(y.dtype) == DType::float64;
+      scalar_type(x.dtype()) == DType::float64 || scalar_type(y.dtype()) == DType::float64;
   const DType dtype = scalar_type(requested.value_or(is_double ? DType::float64 : DType::float32));
   if (dtype != DType::float32 && dtype != DType::float64) {
     throw InvalidArgument{concat("fidelities are float32 or float64, not ", name_of(dtype))};
@@ -61,10 +59,10 @@ std::int64_t piece_of_sum(std::int64_t width, DType dtype) {
 
 }  // namespace
 
-FidelityPlan::FidelityPlan(Device device, const ViewState& x, const std::optional<ViewState>& y,
+FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optional<ConstView>& y,
                            const Encoding& encoding, const FidelityOptions& options)
     : encoding_{encoding, qubits_for_fidelity(encoding, x, y, options.qubits)},
-      shape_{x.shape.rows, y.value_or(x).shape.rows},
+      shape_{x.shape().rows, y.value_or(x).shape().rows},
       is_symmetric_{!y},
       dtype_{dtype_for_fidelity(x, y.value_or(x), options.dtype)},
       panel_dtype_{dtype_ == DType::float32 ? DType::complex64 : DType::complex128} {
@@ -73,11 +71,11 @@ FidelityPlan::FidelityPlan(Device device, const ViewState& x, const std::optiona
     panel_dtype_ = dtype_;
     panel_width_ = std::int64_t{3} * qubits();
   } else if (const auto* amplitude = std::get_if<Amplitude>(&encoding_.form())) {
-    if (!is_complex(x.dtype) && !is_complex(y.value_or(x).dtype)) panel_dtype_ = dtype_;
-    const std::int64_t missing = (std::int64_t{1} << qubits()) - x.shape.cols;
+    if (!is_complex(x.dtype()) && !is_complex(y.value_or(x).dtype())) panel_dtype_ = dtype_;
+    const std::int64_t missing = (std::int64_t{1} << qubits()) - x.shape().cols;
     if (missing > 0 && amplitude->pad_with != 0.0)  // its phase is common to all rows
       padding_ = {std::abs(amplitude->pad_with), static_cast<double>(missing)};
-    panel_width_ = x.shape.cols + (padding_.count > 0 ? 1 : 0);
+    panel_width_ = x.shape().cols + (padding_.count > 0 ? 1 : 0);
   } else {
     panel_width_ = std::int64_t{1} << qubits();
   }
@@ -126,17 +124,7 @@ class FidelityPlan::Tiles {
     hal::StatusWord status;
   };
 
-  Tiles(const FidelityPlan& plan, Fence& fence)
-      : plan_{plan},
-        fence_{fence},
-        device_{backend_of(fence.stream().device())},
-        queue_{backend_of(fence.stream())} {}
-
-  [[nodiscard]] ViewState allocate(Shape shape) const {
-    ViewState memory = allocate_matrix(fence_.stream(), shape, plan_.panel_dtype_);
-    use(fence_, memory);
-    return memory;
-  }
+  Tiles(const FidelityPlan& plan, Operation& op) : plan_{plan}, op_{op} {}
 
   /// Gives the part of `memory` that it has filled.
   [[nodiscard]] ViewState fill_panel(ViewState memory, const Rows& rows) const {
@@ -146,29 +134,27 @@ class FidelityPlan::Tiles {
       memory.shape = {plan_.panel_width_, rows.count};
       memory.strides = {rows.count, 1};
     }
-    hal::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count),
-                         matrix_of(memory, 0, memory.shape.rows), encoding.qubits(), rows.status};
+    hal::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count), matrix_of(memory),
+                         encoding.qubits(), rows.status};
     args.status.first_row += rows.first;
     if (const auto* map = std::get_if<hal::ProductMap>(&encoding.form())) {
-      device_.fidelity_kernels().bloch_vectors(queue_, args, *map);
+      op_.launch(hal::BlochVectors{args, *map});
     } else if (std::holds_alternative<Amplitude>(encoding.form())) {
-      device_.fidelity_kernels().unit_rows(queue_, args, plan_.padding_);
+      op_.launch(hal::UnitRows{args, plan_.padding_});
     } else {
-      encoding.launch(fence_.stream(), args);
+      encoding.launch(op_, args);
     }
     return memory;
   }
 
   void fill_block(const ViewState& left, const ViewState& right, ViewState overlaps,
                   const hal::FidelityBlock& block) const {
-    const auto whole = [](const ViewState& view) { return matrix_of(view, 0, view.shape.rows); };
     if (!plan_.needs_blas())
-      return device_.fidelity_kernels().product_fidelities(queue_, whole(left), whole(right),
-                                                           block);
+      return op_.launch(hal::ProductFidelities{matrix_of(left), matrix_of(right), block});
     overlaps.shape = {left.shape.rows, right.shape.rows};
     overlaps.strides = {right.shape.rows, 1};
     multiply(left, right, overlaps, block.is_diagonal);
-    device_.fidelity_kernels().square_overlaps(queue_, whole(overlaps), block);
+    op_.launch(hal::SquareOverlaps{matrix_of(overlaps), block});
   }
 
  private:
@@ -182,23 +168,24 @@ class FidelityPlan::Tiles {
       const std::int64_t count = std::min(piece, plan_.panel_width_ - done);
       const hal::Panel part = columns(slice_columns(left, done, count));
       if (is_diagonal) {
-        device_.blas().herk(queue_, part, columns(overlaps), done > 0);
+        op_.launch(hal::Herk{part, columns(overlaps), done > 0});
       } else {
-        device_.blas().gemm(queue_, columns(slice_columns(right, done, count)), part,
-                            columns(overlaps), done > 0);
+        const hal::Panel other = columns(slice_columns(right, done, count));
+        op_.launch(hal::Gemm{other, part, columns(overlaps), done > 0});
       }
     }
   }
 
   const FidelityPlan& plan_;
-  Fence& fence_;
-  hal::Device& device_;
-  hal::Stream& queue_;
+  Operation& op_;
 };
 
-void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, hal::StatusWord status,
-                         const TileListener& listener) const {
+void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
+                         const std::function<void(double)>& on_progress) const {
+  if (needs_blas()) backend_of(op.stream().device()).load_blas(false);
   if (is_empty(shape_)) return;
+  const hal::StatusWord status =
+      op.status(qubits(), is_symmetric_ ? std::nullopt : std::optional{shape_.rows});
   std::array samples{&operands.x, operands.y ? &*operands.y : &operands.x};
   std::array statuses{status, status};
   if (!is_symmetric_) statuses[1].first_row = shape_.rows;
@@ -211,12 +198,12 @@ void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, hal::St
 
   const auto [rows, cols] = kernel.shape;
   const Shape tile{std::min(tile_rows_, rows), std::min(tile_rows_, cols)};
-  const Tiles tiles{*this, fence};
+  const Tiles tiles{*this, op};
   const std::int64_t width = padded_width(panel_width_);
-  const ViewState left_memory = tiles.allocate({tile.rows, width});
+  const ViewState left_memory = op.scratch({tile.rows, width}, panel_dtype_);
   const ViewState right_memory =
-      tiles.allocate({is_symmetric_ && tile.rows == rows ? 0 : tile.cols, width});
-  const ViewState overlaps = tiles.allocate(needs_blas() ? tile : Shape{});
+      op.scratch({is_symmetric_ && tile.rows == rows ? 0 : tile.cols, width}, panel_dtype_);
+  const ViewState overlaps = op.scratch(needs_blas() ? tile : Shape{}, panel_dtype_);
 
   const auto part = [&](std::int64_t row, std::int64_t col, Shape shape) {
     return matrix_of(slice_columns(kernel, col, shape.cols), row, shape.rows);
@@ -236,7 +223,7 @@ void FidelityPlan::queue(Fence& fence, const FidelityOperands& operands, hal::St
           {part(row, col, {height, length}),
            is_symmetric_ ? part(col, row, {length, height}) : hal::Matrix{}, is_diagonal});
       done += static_cast<double>(height * length * (is_symmetric_ && !is_diagonal ? 2 : 1));
-      if (listener) listener(done / static_cast<double>(rows * cols));
+      if (on_progress) on_progress(done / static_cast<double>(rows * cols));
     }
   }
 }

@@ -6,7 +6,6 @@
 
 #include "core/encode/plan.hpp"
 #include "core/hal/linalg.hpp"
-#include "core/runtime/fence.hpp"
 #include "qferry/fidelity.hpp"
 
 namespace qferry::detail {
@@ -23,13 +22,10 @@ struct FidelityOperands {
   ViewState kernel;
 };
 
-/// Is told the share of the work that has been queued.
-using TileListener = std::function<void(double)>;
-
 class FidelityPlan {
  public:
   /// Looks only at the samples' shapes and types. Throws InvalidArgument.
-  FidelityPlan(Device device, const ViewState& x, const std::optional<ViewState>& y,
+  FidelityPlan(Device device, const ConstView& x, const std::optional<ConstView>& y,
                const Encoding& encoding, const FidelityOptions& options);
 
   [[nodiscard]] int qubits() const { return encoding_.qubits(); }
@@ -39,9 +35,9 @@ class FidelityPlan {
   [[nodiscard]] std::size_t min_workspace_bytes() const { return bytes_for(1); }
   [[nodiscard]] bool needs_blas() const;
 
-  /// For operands that the stream's kernels can use. Reports y's rows after x's.
-  void queue(Fence& fence, const FidelityOperands& operands, hal::StatusWord status,
-             const TileListener& listener) const;
+  /// Reports y's rows after x's.
+  void queue(Operation& op, const FidelityOperands& operands,
+             const std::function<void(double)>& on_progress) const;
 
  private:
   class Tiles;
@@ -60,10 +56,5 @@ class FidelityPlan {
   hal::Padding padding_{};
   std::int64_t tile_rows_;
 };
-
-/// Checks the operands, and brings those in host memory to a GPU and back.
-std::shared_ptr<const CompletionState> run_fidelity(const Stream& stream, const FidelityPlan& plan,
-                                                    const FidelityOperands& given,
-                                                    const TileListener& listener = {});
 
 }  // namespace qferry::detail

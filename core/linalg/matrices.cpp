@@ -126,7 +126,8 @@ void require_distinct(const MatricesState& matrices, std::string_view role) {
 }
 
 bool may_share_elements(const MatricesState& first, const MatricesState& second) {
-  if (is_empty(first) || is_empty(second) || !overlap(envelope(first), envelope(second)))
+  if (is_empty(first) || is_empty(second) ||
+      !footprint(envelope(first)).meets(footprint(envelope(second))))
     return false;
   // Along a stride that both have, each may keep to its own part of every step.
   const auto size = static_cast<std::int64_t>(size_of(first.first.dtype));
@@ -164,9 +165,8 @@ MatricesState allocate_like(const Stream& stream, const MatricesState& matrices)
   return {first, matrices.count, elements};
 }
 
-std::shared_ptr<const CompletionState> copy_matrices(const Stream& stream,
-                                                     const MatricesState& target,
-                                                     const MatricesState& source) {
+Completion copy_matrices(const Stream& stream, const MatricesState& target,
+                         const MatricesState& source) {
   if (is_column_major(target.first))
     return copy_matrices(stream, transposed(target), transposed(source));
   for (const auto as_one : {as_stack, as_rows}) {
@@ -174,15 +174,14 @@ std::shared_ptr<const CompletionState> copy_matrices(const Stream& stream,
     const auto from = as_one(source);
     if (to && from) return copy_matrix(stream, *to, *from);
   }
-  std::shared_ptr<const CompletionState> latest;
-  for (std::int64_t i = 0; i < target.count; ++i)
-    latest = copy_matrix(stream, matrix_at(target, i), matrix_at(source, i));
-  return latest;
+  const std::int64_t last = target.count - 1;
+  for (std::int64_t i = 0; i < last; ++i)
+    copy_matrix(stream, matrix_at(target, i), matrix_at(source, i));
+  return copy_matrix(stream, matrix_at(target, last), matrix_at(source, last));
 }
 
 hal::Batch batch_of(const MatricesState& matrices) {
-  return {matrix_of(matrices.first, 0, matrices.first.shape.rows), matrices.count,
-          matrices.count > 1 ? matrices.stride : 0};
+  return {matrix_of(matrices.first), matrices.count, matrices.count > 1 ? matrices.stride : 0};
 }
 
 std::optional<BlasMatrix> for_blas(const ViewState& view) {

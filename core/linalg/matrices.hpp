@@ -6,8 +6,9 @@
 
 #include "core/hal/blas.hpp"
 #include "core/hal/linalg.hpp"
-#include "core/runtime/completion.hpp"
+#include "qferry/completion.hpp"
 #include "qferry/matrices.hpp"
+#include "qferry/stream.hpp"
 
 namespace qferry::detail {
 
@@ -27,9 +28,8 @@ void require_distinct(const MatricesState& matrices, std::string_view role);
 /// New memory without gaps on `stream`'s device, in the layout that is quickest to copy to.
 [[nodiscard]] MatricesState allocate_like(const Stream& stream, const MatricesState& matrices);
 /// For batches of one shape that are not empty.
-std::shared_ptr<const CompletionState> copy_matrices(const Stream& stream,
-                                                     const MatricesState& target,
-                                                     const MatricesState& source);
+Completion copy_matrices(const Stream& stream, const MatricesState& target,
+                         const MatricesState& source);
 
 [[nodiscard]] hal::Batch batch_of(const MatricesState& matrices);
 

@@ -17,7 +17,6 @@ Array::Array(const Stream& stream, Shape shape, DType dtype)
     : state_{detail::allocate_matrix(stream, shape, dtype)} {}
 
 Array::Array(const Stream& stream, const ConstView& source) {
-  const detail::Trace trace{"qferry::copy"};
   const detail::ViewState& view = Internals::state(source);
   detail::check_for_copy(view, stream.device(), "values");
   state_ = detail::allocate_matrix(stream, view.shape, view.dtype);
@@ -45,10 +44,10 @@ HostArray::operator ConstView() const {
 
 struct detail::AccessScope {
   AccessScope(const ViewState& array, const Stream& stream, bool writes)
-      : operation{stream},
+      : operation{stream, nullptr, Capture::allowed},
         view{array},
         open{std::make_shared<OpenAccess>(OpenAccess{stream, region_of(array), writes})} {
-    writes ? operation.write_in_place(array) : use(operation.fence(), array);
+    writes ? operation.write_in_place(array) : operation.order(array);
     backend_of(stream).open_access(open->memory, writes);
     array.buffer->note_access(open);
   }

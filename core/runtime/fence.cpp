@@ -80,6 +80,11 @@ void Fence::join(const Stream& home, std::shared_ptr<const void> memory) {
   joined_.push_back(std::move(memory));
 }
 
+void Fence::await_allocation(const Stream& home, std::shared_ptr<const void> memory) {
+  std::erase(homes_, home);
+  join(home, std::move(memory));
+}
+
 void Fence::interrupt(const std::shared_ptr<const OpenAccess>& access) {
   if (const Stream* stream = access->stream_here()) join(*stream, nullptr);
   if (access->thread == thread_number()) interrupted_.push_back(access);

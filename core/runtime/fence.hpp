@@ -46,6 +46,8 @@ class Fence {
   /// The scope's work waits for `home` from now, and `home` for the work from close().
   /// `memory` is kept until then, so that it is freed on `home` behind that wait.
   void join(const Stream& home, std::shared_ptr<const void> memory);
+  /// The same for memory that has just been allocated, which an earlier join() does not cover.
+  void await_allocation(const Stream& home, std::shared_ptr<const void> memory);
   /// Puts the scope's work between what the user has done through `access` and what they do next.
   void interrupt(const std::shared_ptr<const OpenAccess>& access);
   /// The scope's work waits for the work in `uses`, which it replaces there at close().

@@ -72,13 +72,6 @@ bool overlaps_itself(const ViewState& view) {
   return rows > 1 && cols > 1 && down <= across * (cols - 1) && across <= down * (rows - 1);
 }
 
-bool overlap(const ViewState& first, const ViewState& second) {
-  const Footprint a = footprint(first);
-  const Footprint b = footprint(second);
-  return address(a.begin) < address(b.begin) + b.bytes &&
-         address(b.begin) < address(a.begin) + a.bytes;
-}
-
 ViewState row_major_view(void* data, DType dtype, Shape shape) {
   return {data, dtype, shape, {shape.cols, 1}, std::nullopt, nullptr, nullptr, nullptr};
 }

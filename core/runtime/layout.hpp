@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 
 #include "core/base/region.hpp"
@@ -21,6 +22,9 @@ struct Footprint {
   std::size_t bytes = 0;
 
   [[nodiscard]] std::byte* end() const { return begin + bytes; }
+  [[nodiscard]] bool meets(Footprint other) const {
+    return std::less{}(begin, other.end()) && std::less{}(other.begin, end());
+  }
 };
 [[nodiscard]] Footprint footprint(const ViewState& view);
 
@@ -29,7 +33,6 @@ struct Footprint {
 [[nodiscard]] bool is_column_major(const ViewState& view);
 /// Whether two elements may share an address.
 [[nodiscard]] bool overlaps_itself(const ViewState& view);
-[[nodiscard]] bool overlap(const ViewState& first, const ViewState& second);
 
 [[nodiscard]] ViewState row_major_view(void* data, DType dtype, Shape shape);
 [[nodiscard]] ViewState slice_rows(ViewState view, std::int64_t first, std::int64_t count);

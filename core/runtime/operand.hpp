@@ -1,7 +1,7 @@
-// A view's rows as kernels take them.
+// Views as kernels take them.
 #pragma once
 
-#include "core/hal/encode.hpp"
+#include "core/hal/kernel.hpp"
 #include "core/runtime/layout.hpp"
 
 namespace qferry::detail {
@@ -10,8 +10,18 @@ namespace qferry::detail {
                                            std::int64_t rows) {
   const std::int64_t cols = view.shape.cols;
   // The stride of an axis of one element is arbitrary; kernels get a harmless one.
-  return {region_of(view).at(first_row, 0), view.dtype, rows, cols, rows > 1 ? view.strides.row : 0,
+  const std::int64_t row_stride = rows > 1 ? view.strides.row : 0;
+  return {region_of(view).at(first_row, 0), view.dtype, rows, cols, row_stride,
           cols > 1 ? view.strides.col : 1};
 }
+
+[[nodiscard]] inline hal::Matrix matrix_of(const ViewState& view) {
+  return matrix_of(view, 0, view.shape.rows);
+}
+
+/// A view that an Operation's kernels can use.
+struct Operand : ViewState {
+  operator hal::Matrix() const { return matrix_of(*this); }
+};
 
 }  // namespace qferry::detail

@@ -74,8 +74,7 @@ ViewState flat(ViewState view, void* begin, std::size_t bytes) {
 
 }  // namespace
 
-std::shared_ptr<const CompletionState> copy_matrix(const Stream& stream, const ViewState& target,
-                                                   const ViewState& source) {
+Completion copy_matrix(const Stream& stream, const ViewState& target, const ViewState& source) {
   const Stream& mover = mover_for(stream, target, source);
   refuse_capture(mover, "copying");
   for (const ViewState* side : {&source, &target}) {
@@ -85,14 +84,13 @@ std::shared_ptr<const CompletionState> copy_matrix(const Stream& stream, const V
     copy_matrix(stream, packed, source);
     return copy_matrix(stream, target, packed);
   }
-  Operation operation{mover};
-  operation.fence().join(stream, nullptr);
-  operation.read_in_place(source);
-  operation.write_in_place(target);
+  Operation op{mover, "qferry::copy"};
+  op.fence().join(stream, nullptr);
+  op.read_in_place(source);
+  op.write_in_place(target);
   // With nothing to move, the order and the status still pass on.
-  if (!is_empty(source.shape)) queue_copy(operation.fence(), target, source);
-  return operation.finish(source.buffer ? source.buffer->writes().triangle_of(source)
-                                        : std::nullopt);
+  if (!is_empty(source.shape)) queue_copy(op.fence(), target, source);
+  return op.finish(source.buffer ? source.buffer->writes().triangle_of(source) : std::nullopt);
 }
 
 ViewState brought_in_reach(const Stream& stream, const ViewState& view) {
@@ -120,7 +118,6 @@ ViewState allocate_mirror(const Stream& stream, const ViewState& source) {
 void fill_mirror(Fence& fence, const ViewState& mirror, const ViewState& source,
                  const std::function<void(std::int64_t, std::int64_t)>& on_rows) {
   use(fence, source);
-  use(fence, mirror);
   if (is_empty(source.shape)) return;
   const bool by_rows = is_row_major(mirror);
   const Footprint range = footprint(source);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "core/runtime/buffer.hpp"
+#include "qferry/completion.hpp"
 #include "qferry/stream.hpp"
 #include "qferry/view.hpp"
 
@@ -13,8 +14,7 @@ namespace qferry::detail {
 
 /// Copies between views of one shape and type, which check_for_copy() accepts on `stream`. The
 /// source's status passes on.
-std::shared_ptr<const CompletionState> copy_matrix(const Stream& stream, const ViewState& target,
-                                                   const ViewState& source);
+Completion copy_matrix(const Stream& stream, const ViewState& target, const ViewState& source);
 
 /// Room on `stream`'s device for host memory, in whichever layout is quickest to send.
 [[nodiscard]] ViewState allocate_mirror(const Stream& stream, const ViewState& source);

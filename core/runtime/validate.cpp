@@ -103,13 +103,16 @@ void check_for_copy(const ViewState& view, Device device, std::string_view role)
   validate(view, role);
 }
 
+void require_distinct(const ViewState& view, std::string_view role) {
+  if (!overlaps_itself(view)) return;
+  throw InvalidArgument{concat("the strides (", view.strides.row, ", ", view.strides.col,
+                               ") make the ", role, " overlap each other")};
+}
+
 void require_apart(const ViewState& output, std::string_view output_role, const ViewState& input,
                    std::string_view input_role) {
-  if (overlaps_itself(output)) {
-    throw InvalidArgument{concat("the strides (", output.strides.row, ", ", output.strides.col,
-                                 ") make the ", output_role, " overlap each other")};
-  }
-  if (overlap(input, output)) {
+  require_distinct(output, output_role);
+  if (footprint(input).meets(footprint(output))) {
     throw InvalidArgument{
         concat("the ", output_role, " overlap the ", input_role, "; use separate memory")};
   }

@@ -21,7 +21,10 @@ void check_for_kernel(const ViewState& view, const Stream& stream, std::string_v
 /// Validates one end of a copy on a stream of `device`.
 void check_for_copy(const ViewState& view, Device device, std::string_view role);
 
-/// Throws InvalidArgument if `output` overlaps itself or `input`.
+/// Throws InvalidArgument if two elements may share an address.
+void require_distinct(const ViewState& view, std::string_view role);
+
+/// The same, and if `output` overlaps `input`.
 void require_apart(const ViewState& output, std::string_view output_role, const ViewState& input,
                    std::string_view input_role);
 

@@ -7,7 +7,7 @@ namespace {
 
 bool holds_part_of(Footprint range, Footprint other) {
   // An empty array still carries the errors of what it was made from.
-  return range.bytes == 0 || (range.begin < other.end() && other.begin < range.end());
+  return range.bytes == 0 || range.meets(other);
 }
 
 }  // namespace

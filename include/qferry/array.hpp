@@ -88,6 +88,7 @@ class Array {
   friend detail::Internals;
   template <class>
   friend class DeviceBuffer;
+  explicit Array(detail::ViewState state) : state_{std::move(state)} {}
 
   detail::ViewState state_;
 };

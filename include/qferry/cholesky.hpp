@@ -24,6 +24,12 @@ enum class Triangle : std::uint8_t { lower, upper };
 [[nodiscard]] Array cholesky(const Stream& stream, const Matrices& matrices,
                              Triangle triangle = Triangle::lower, double ridge = 0);
 
+/// The same into `factors`, which may be `matrices` themselves, with zeros in the other triangle.
+/// `info` is a column of int32 without gaps.
+[[nodiscard]] Completion cholesky_into(const Stream& stream, const ConstMatrices& matrices,
+                                       const Matrices& factors, const View& info,
+                                       Triangle triangle = Triangle::lower, double ridge = 0);
+
 /// Queues the replacing of each B, of n rows, by the X of A X = B. A single factor serves them all.
 /// An Array of factors knows its triangle, and other memory's is by default the lower.
 /// For a failed factor, wait() throws NotPositiveDefinite, here and below.

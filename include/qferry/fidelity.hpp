@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 
 #include "qferry/array.hpp"
@@ -20,6 +21,8 @@ struct FidelityOptions {
   /// Bytes for the tiles in which it works. Unset: an eighth of the device's memory, or what one
   /// pair of rows needs.
   std::optional<std::size_t> memory_budget = std::nullopt;
+  /// Is told, after each tile, the share of the work that has been queued.
+  std::function<void(double)> on_progress = nullptr;
 };
 
 /// Queues K[i][j] = |<state of x_i | state of y_j>|^2 into a new array. A bad row's entries are
@@ -41,5 +44,21 @@ struct FidelityOptions {
 [[nodiscard]] Completion fidelity_kernel_into(const Stream& stream, const ConstView& x,
                                               const View& kernel, const Encoding& encoding,
                                               const FidelityOptions& options = {});
+
+/// Later releases may append fields.
+struct FidelityEstimate {
+  int qubits;
+  DType dtype;
+  /// For the tiles, and for the smallest that would do: the lowest `memory_budget`.
+  std::size_t workspace_bytes;
+  std::size_t min_workspace_bytes;
+};
+
+/// What those calls would choose. It looks only at the samples' shapes and types.
+/// Throws InvalidArgument.
+[[nodiscard]] FidelityEstimate estimate_fidelities(Device device, const ConstView& x,
+                                                   const std::optional<ConstView>& y,
+                                                   const Encoding& encoding,
+                                                   const FidelityOptions& options = {});
 
 }  // namespace qferry

@@ -40,6 +40,7 @@ class BasicMatrices {
   friend detail::Internals;
   template <class>
   friend class BasicMatrices;
+  explicit BasicMatrices(detail::MatricesState state) : state_{std::move(state)} {}
 
   detail::MatricesState state_;
 };

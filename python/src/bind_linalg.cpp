@@ -73,10 +73,10 @@ std::pair<Operand, Operand> factor_operand(const Operand& a, bool is_upper, doub
   std::optional<Array> info;
   const auto factor = [&](const ConstView& source, const View& target) {
     const MatricesState matrices = matrices_of(source, a);
-    info = detail::new_info(call.stream(), matrices);
-    return Internals::make<Completion>(detail::factor(
-        call.stream(), {matrices, matrices_of(target, a), triangle_of(is_upper), true, ridge},
-        Internals::state(*info)));
+    info.emplace(call.stream(), Shape{matrices.count, 1}, DType::int32);
+    return cholesky_into(call.stream(), Internals::make<Matrices>(matrices),
+                         Internals::make<Matrices>(matrices_of(target, a)), *info,
+                         triangle_of(is_upper), ridge);
   };
   const auto factor_copy = [&] {
     const Array copy{call.stream(), a.view().shape, a.view().dtype};
@@ -98,9 +98,10 @@ Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors
             std::nullopt,
             overwrites ? nullptr : &b};
   const auto solve = [&](const View& sides) {
-    return Internals::make<Completion>(detail::solve(
-        call.stream(), matrices_of(call.input(), factors), matrices_of(sides, b, has_vectors),
-        is_upper ? std::optional{triangle_of(*is_upper)} : std::nullopt));
+    return cholesky_solve(call.stream(),
+                          Internals::make<Matrices>(matrices_of(call.input(), factors)),
+                          Internals::make<Matrices>(matrices_of(sides, b, has_vectors)),
+                          is_upper ? std::optional{triangle_of(*is_upper)} : std::nullopt);
   };
   if (overwrites) return call.write_output(solve);
   const Array copy{call.stream(), call.second_input()};
@@ -111,7 +112,8 @@ Operand solve_operand(const Operand& factors, const Operand& b, bool has_vectors
 Operand logdet_operand(const Operand& factors, std::optional<Device> device,
                        std::optional<Stream> stream, bool wait) {
   Call call{{device, std::move(stream), wait}, &factors};
-  const Array logs = detail::log_determinants(call.stream(), matrices_of(call.input(), factors));
+  const Array logs =
+      cholesky_logdet(call.stream(), Internals::make<Matrices>(matrices_of(call.input(), factors)));
   return call.finish(operand_of(logs, batch_axes(factors)));
 }
 

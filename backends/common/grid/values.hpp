@@ -40,7 +40,7 @@ QFERRY_KERNEL_INLINE void store_value(const Matrix& values, std::int64_t row,
 }
 
 template <class T>
-QFERRY_KERNEL_INLINE void look_up_row(const LookupArgs& args, std::int64_t row) {
+QFERRY_KERNEL_INLINE void look_up_row(const LookUpVoxels& args, std::int64_t row) {
   const T tree{args.grid};
   double place[3] = {};
   read_place(args.places, row, place);
@@ -51,13 +51,13 @@ QFERRY_KERNEL_INLINE void look_up_row(const LookupArgs& args, std::int64_t row) 
 }
 
 /// The leaves that one line of the box along z passes through, at most.
-constexpr std::int64_t runs_per_line(const DenseArgs& args) {
+constexpr std::int64_t runs_per_line(const ExportDense& args) {
   return ((args.min[2] & 7) + args.extent[2] + 7) / 8;
 }
 
 /// A run is the part of such a line within one leaf.
 template <class T>
-QFERRY_KERNEL_INLINE void export_run(const DenseArgs& args, std::int64_t runs, std::int64_t run) {
+QFERRY_KERNEL_INLINE void export_run(const ExportDense& args, std::int64_t runs, std::int64_t run) {
   const T tree{args.grid};
   const std::int64_t line = run / runs;
   const std::int64_t first = run % runs * 8 - (args.min[2] & 7);
@@ -126,7 +126,7 @@ QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&p
 
 /// `Real` is the precision of the map from the world to voxels. `report(fault)` is for a bad point.
 template <class T, class Real, class Report>
-QFERRY_KERNEL_INLINE void sample_row(const LookupArgs& args, const nvdb::Map<Real>& map,
+QFERRY_KERNEL_INLINE void sample_row(const LookUpVoxels& args, const nvdb::Map<Real>& map,
                                      std::int64_t row, Report report) {
   const T tree{args.grid};
   Real point[3] = {};
@@ -152,7 +152,7 @@ QFERRY_KERNEL_INLINE void sample_row(const LookupArgs& args, const nvdb::Map<Rea
 /// Calls `visit` with the std::type_identity of the Tree, and with the map to use: the float one
 /// only where neither the points nor the values have more precision.
 template <class Visit>
-void visit_sampler(const SampleArgs& args, Visit&& visit) {
+void visit_sampler(const SampleGrid& args, Visit&& visit) {
   visit_tree(args.grid.type, [&]<class T>(std::type_identity<T> tree) {
     if constexpr (std::is_same_v<typename T::Scalar, float>) {
       if (args.places.dtype == DType::float32) return visit(tree, args.float_map);

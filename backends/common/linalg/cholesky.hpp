@@ -40,7 +40,7 @@ struct FactorSigns {
   static constexpr int has_upper = 4;
 
   template <class Real>
-  QFERRY_KERNEL_INLINE static int of(const FactorCheck& args, std::int64_t index, int first,
+  QFERRY_KERNEL_INLINE static int of(const ValidateFactors& args, std::int64_t index, int first,
                                      int lanes) {
     const BatchMember<Real> factor{args.factors, index};
     int signs = args.may_be_upper ? 0 : has_lower;

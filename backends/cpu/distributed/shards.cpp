@@ -1,9 +1,9 @@
-#include "backends/cpu/distributed/shards.hpp"
-
 #include <array>
 
 #include "backends/common/distributed/shards.hpp"
 #include "backends/cpu/kernel_support.hpp"
+#include "backends/cpu/kernels.hpp"
+#include "core/hal/distributed.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -29,39 +29,39 @@ void for_each_stretch(const Matrix& states, std::int64_t rows, std::int64_t cols
   });
 }
 
-void sum_tiles(const Matrix& samples, const Matrix& sums) {
-  const std::int64_t tiles = sums.rows / samples.rows;
-  detail::parallel_for(sums.rows, 4, [&](std::int64_t begin, std::int64_t end) {
+void sum_squares(const SumSquares& args) {
+  const std::int64_t tiles = args.sums.rows / args.samples.rows;
+  detail::parallel_for(args.sums.rows, 4, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t i = begin; i < end; ++i) {
       double own[SquareSums::count] = {};
-      add_squares(samples, i / tiles, i % tiles, 0, 1, own);
-      std::ranges::copy(own, static_cast<double*>(sums.data) + i * SquareSums::count);
+      add_squares(args.samples, i / tiles, i % tiles, 0, 1, own);
+      std::ranges::copy(own, static_cast<double*>(args.sums.data) + i * SquareSums::count);
     }
   });
 }
 
-void turn_in_runs(const Matrix& factors, const Matrix& states) {
-  for_each_stretch(states, states.rows, states.cols,
+void turn_rows(const TurnRows& args) {
+  for_each_stretch(args.states, args.states.rows, args.states.cols,
                    [&](auto amplitudes, std::int64_t row, std::int64_t first, std::int64_t end) {
                      const std::int64_t length = std::min(run_length, end - first);
                      std::array<Complex<double>, run_length> low;
                      for (std::int64_t i = 0; i < length; ++i)
-                       low[i] = turned({1, 0}, factors, row, i);
+                       low[i] = turned({1, 0}, args.factors, row, i);
                      for (std::int64_t col = first; col < end; col += length) {
                        const Complex<double> high =
-                           turned(first_factor(factors, row), factors, row, col);
-                       const std::int64_t at = row * states.row_stride + col;
+                           turned(first_factor(args.factors, row), args.factors, row, col);
+                       const std::int64_t at = row * args.states.row_stride + col;
                        for (std::int64_t i = 0; i < length; ++i)
                          amplitudes.set(at + i, amplitudes.at(at + i) * (low[i] * high));
                      }
                    });
 }
 
-void mix_in_stages(const Matrix& states) {
-  for (std::int64_t gap = 1; gap < states.rows; gap *= 2) {
-    const std::int64_t distance = gap * states.cols;
+void mix_rows(const MixRows& args) {
+  for (std::int64_t gap = 1; gap < args.states.rows; gap *= 2) {
+    const std::int64_t distance = gap * args.states.cols;
     for_each_stretch(
-        states, states.rows / (2 * gap), distance,
+        args.states, args.states.rows / (2 * gap), distance,
         [&](auto amplitudes, std::int64_t group, std::int64_t first, std::int64_t end) {
           for (std::int64_t i = first; i < end; ++i)
             mix_pair(amplitudes, 2 * group * distance + i, distance);
@@ -69,34 +69,20 @@ void mix_in_stages(const Matrix& states) {
   }
 }
 
+void write_scaled(const WriteScaled& args) {
+  const Matrix& states = args.states;
+  for_each_stretch(states, states.rows, states.cols,
+                   [&](auto amplitudes, std::int64_t row, std::int64_t first, std::int64_t end) {
+                     for (std::int64_t col = first; col < end; ++col) {
+                       amplitudes.set(
+                           row * states.row_stride + col,
+                           scaled_sample(args.samples, args.pad_with, args.factors, row, col));
+                     }
+                   });
+}
+
+const Registration shards_kernels{sum_squares, turn_rows, mix_rows, write_scaled};
+
 }  // namespace
-
-void HostShardKernels::sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) {
-  submit_(stream,
-          {"sum of squares", {one(samples)}, {one(sums)}, [=] { sum_tiles(samples, sums); }});
-}
-
-void HostShardKernels::write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
-                                    const Matrix& factors, const Matrix& states) {
-  const auto write = [=](auto amplitudes, std::int64_t row, std::int64_t first, std::int64_t end) {
-    for (std::int64_t col = first; col < end; ++col)
-      amplitudes.set(row * states.row_stride + col,
-                     scaled_sample(samples, pad_with, factors, row, col));
-  };
-  std::vector read{one(factors)};
-  if (samples.cols > 0) read.push_back(one(samples));
-  submit_(stream, {"encode", read, {one(states)}, [=] {
-                     for_each_stretch(states, states.rows, states.cols, write);
-                   }});
-}
-
-void HostShardKernels::turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) {
-  submit_(stream,
-          {"encode", {one(factors)}, {one(states)}, [=] { turn_in_runs(factors, states); }});
-}
-
-void HostShardKernels::mix_rows(Stream& stream, const Matrix& states) {
-  submit_(stream, {"mixing of blocks", {}, {one(states)}, [=] { mix_in_stages(states); }});
-}
 
 }  // namespace qferry::hal::cpu

@@ -6,6 +6,7 @@
 #include "backends/common/encode/product_maps.hpp"
 #include "backends/cpu/encode/walsh.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/gradient.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -72,14 +73,12 @@ void contract(Complex<Real>* tile, int bits, const MovingQubit<Real>* qubits,
   }
 }
 
-}  // namespace
-
-void product_gradients(const GradientArgs& args, ProductMap map) {
+void product_gradients(const ProductGradients& args) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
                                       Complex<Real>* tile, double* sums) {
     std::array<MovingQubit<Real>, max_qubits> qubits;
     for (int k = 0; k < args.qubits; ++k) {
-      qubits[k] = moving_qubit<Real>(map, value_at(args.samples, row, k), unit_at,
+      qubits[k] = moving_qubit<Real>(args.map, value_at(args.samples, row, k), unit_at,
                                      [&](Fault fault) { report(args.status, row, fault); });
     }
     std::array<Complex<Real>, gradient_tile_qubits> with_derivative;
@@ -91,7 +90,7 @@ void product_gradients(const GradientArgs& args, ProductMap map) {
   });
 }
 
-void phase_gradients(const GradientArgs& args, const std::optional<Layers>& layers) {
+void phase_gradients(const PhaseGradients& args) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t first_col, int bits,
                                       Complex<Real>* cotangents, double* sums) {
     const Complex<Real>* states = states_at<Real>(args, row, first_col);
@@ -101,55 +100,61 @@ void phase_gradients(const GradientArgs& args, const std::optional<Layers>& laye
     const TileSpectrum<Real> spectrum{derivatives.data(),
                                       static_cast<QubitMask>(first_col >> bits)};
     for (int col = 0; col < args.samples.cols; ++col) {
-      sums[col] += !layers ? iqp_derivative(spectrum, args.qubits, col)
-                           : layer_derivative(spectrum, layers->angles, layers->partners[col], col,
-                                              {args.samples, row});
+      sums[col] += !args.layers
+                       ? iqp_derivative(spectrum, args.qubits, col)
+                       : layer_derivative(spectrum, args.layers->angles, args.layers->partners[col],
+                                          col, {args.samples, row});
     }
   });
 }
 
-void overlaps(const GradientArgs& args, PadValue pad_with) {
+void overlaps(const SumOverlaps& args) {
   for_each_tile(args, [&]<class Real>(std::int64_t row, std::int64_t col, int bits,
                                       Complex<Real>* cotangents, double* sums) {
     const Complex<Real>* states = states_at<Real>(args, row, col);
     Overlaps total;
     for (int i = 0; i < 1 << bits; ++i)
-      total.add(args.samples, row, col + i, pad_with, states[i], cotangents[i]);
+      total.add(args.samples, row, col + i, args.pad_with, states[i], cotangents[i]);
     sums[0] = total.along;
     sums[1] = total.length;
   });
 }
 
-void project(const GradientArgs& args, const Matrix& gradients) {
+void project(const Project& args) {
   const int bits = std::min(args.qubits, gradient_tile_qubits);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> cotangents{args.cotangents, false};
     for_each_segment(
-        gradients.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t first_col) {
+        args.gradients.rows, args.qubits, bits, [&](std::int64_t row, std::int64_t first_col) {
           const Overlaps total{sums_of(args.sums, row)[0], sums_of(args.sums, row)[1]};
-          for (auto col = first_col; col < std::min(gradients.cols, first_col + (1 << bits));
+          for (auto col = first_col; col < std::min(args.gradients.cols, first_col + (1 << bits));
                ++col) {
             Complex<Real> cotangent;
             cotangents.read(row, col, &cotangent, 1);
-            total.project(gradients, row, col, *states_at<Real>(args, row, col), cotangent);
+            total.project(args.gradients, row, col, *states_at<Real>(args, row, col), cotangent);
           }
         });
   });
 }
 
-void add_tiles(const Matrix& sums, const Matrix& totals) {
+void add_tiles(const AddTiles& args) {
   constexpr std::int64_t rows_at_once = 1024;
-  const std::int64_t tiles = sums.rows / totals.rows;
-  detail::parallel_for(totals.rows, rows_at_once, [&](std::int64_t begin, std::int64_t end) {
+  const std::int64_t tiles = args.sums.rows / args.totals.rows;
+  detail::parallel_for(args.totals.rows, rows_at_once, [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t row = begin; row < end; ++row) {
-      for (std::int64_t col = 0; col < totals.cols; ++col) {
+      for (std::int64_t col = 0; col < args.totals.cols; ++col) {
         double total = 0;
         for (std::int64_t tile = 0; tile < tiles; ++tile)
-          total += sums_of(sums, row * tiles + tile)[col];
-        set_value(totals, row, col, 0, total);
+          total += sums_of(args.sums, row * tiles + tile)[col];
+        set_value(args.totals, row, col, 0, total);
       }
     }
   });
 }
+
+const Registration gradient_kernels{product_gradients, phase_gradients, overlaps, project,
+                                    add_tiles};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

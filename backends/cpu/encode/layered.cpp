@@ -7,6 +7,7 @@
 #include "backends/common/encode/turns.hpp"
 #include "backends/cpu/encode/walsh.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -198,15 +199,17 @@ void run_layers(const EncodeArgs& args, const Layers& layers) {
   }
 }
 
-}  // namespace
-
-void iqp(const EncodeArgs& args) {
+void iqp(const EncodeIqp& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) { encode_iqp<Real>(args); });
 }
 
-void layered(const EncodeArgs& args, const Layers& layers) {
+void layered(const EncodeLayers& args) {
   visit_precision(args.states.dtype,
-                  [&]<class Real>(Real /*zero*/) { run_layers<Real>(args, layers); });
+                  [&]<class Real>(Real /*zero*/) { run_layers<Real>(args, args.layers); });
 }
+
+const Registration layered_kernels{iqp, layered};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

@@ -6,6 +6,7 @@
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
 #include "core/base/dtype.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -215,24 +216,19 @@ void normalise_long_rows(const PaddedArgs& args, const States<Real>& states) {
   }
 }
 
-}  // namespace
-
-void shift_phase(const Matrix& states, double angle) {
-  const Complex<double> factor = unit_at(angle);
-  detail::parallel_for(states.rows * states.cols, 1 << 14, [&](std::int64_t at, std::int64_t end) {
-    for (; at < end; ++at) multiply_value(states, at / states.cols, at % states.cols, factor);
-  });
-}
-
-void normalise(const EncodeArgs& args, double pad_with) {
+void normalise(const Normalise& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> states{args.states, true};
     if (args.qubits <= segment_qubits) {
-      normalise_short_rows({args, pad_with}, states);
+      normalise_short_rows({args, args.pad_with}, states);
     } else {
-      normalise_long_rows({args, pad_with}, states);
+      normalise_long_rows({args, args.pad_with}, states);
     }
   });
 }
+
+const Registration normalise_kernels{normalise};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

@@ -4,6 +4,7 @@
 #include "backends/common/encode/gradient.hpp"
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/gradient.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -106,16 +107,18 @@ void undo_pass(const GradientArgs& args, const PauliPass& pass) {
   });
 }
 
+void pauli(const EncodePauli& args) {
+  visit_precision(args.states.dtype,
+                  [&]<class Real>(Real /*zero*/) { run_pass<Real>(args, args.pass); });
+}
+
+void undo_pauli(const UndoPauli& args) {
+  visit_precision(args.states.dtype,
+                  [&]<class Real>(Real /*zero*/) { undo_pass<Real>(args, args.pass); });
+}
+
+const Registration pauli_kernels{pauli, undo_pauli};
+
 }  // namespace
-
-void pauli(const EncodeArgs& args, const PauliPass& pass) {
-  visit_precision(args.states.dtype,
-                  [&]<class Real>(Real /*zero*/) { run_pass<Real>(args, pass); });
-}
-
-void undo_pauli(const GradientArgs& args, const PauliPass& pass) {
-  visit_precision(args.states.dtype,
-                  [&]<class Real>(Real /*zero*/) { undo_pass<Real>(args, pass); });
-}
 
 }  // namespace qferry::hal::cpu

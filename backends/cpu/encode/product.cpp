@@ -5,6 +5,7 @@
 #include "backends/cpu/encode/sincos.hpp"
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -82,16 +83,18 @@ void write_segment(const EncodeArgs& args, ProductMap map, const States<Real>& s
   }
 }
 
-}  // namespace
-
-void product(const EncodeArgs& args, ProductMap map) {
+void product(const EncodeProduct& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     const States<Real> states{args.states, true};
     for_each_segment(args.states.rows, args.qubits, std::min(args.qubits, segment_qubits),
                      [&](std::int64_t row, std::int64_t first_col) {
-                       write_segment(args, map, states, row, first_col);
+                       write_segment(args, args.map, states, row, first_col);
                      });
   });
 }
+
+const Registration product_kernels{product};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

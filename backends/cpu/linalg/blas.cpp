@@ -1,15 +1,15 @@
 // Through the Fortran interface, which every implementation has. It passes everything by address,
 // and ends with the length of each letter.
-#include "backends/cpu/linalg/blas.hpp"
-
 #include <pthread.h>
 
 #include <algorithm>
 #include <cstdlib>
 
 #include "backends/common/linalg/blas.hpp"
+#include "backends/cpu/kernels.hpp"
 #include "core/base/cancel.hpp"
 #include "core/base/shared_library.hpp"
+#include "core/hal/blas.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::hal::cpu {
@@ -115,27 +115,26 @@ void in_pieces(const Panel& a, const Panel& c, bool adds, const Multiply& multip
   }
 }
 
-}  // namespace
-
-void load_lapack() { static_cast<void>(lapack()); }
-
-void gemm(const Panel& a, const Panel& b, const Panel& c, bool adds) {
-  in_pieces(a, c, adds, [&](int length, std::size_t offset, BlasScalar kept) {
+void gemm(const Gemm& args) {
+  const Panel& c = args.c;
+  in_pieces(args.a, c, args.adds, [&](int length, std::size_t offset, BlasScalar kept) {
     lapack().gemm[c.dtype]("C", "N", &c.rows, &c.cols, &length, BlasScalar{1}.as(c.dtype),
-                           at(a, offset), &a.lead, at(b, offset), &b.lead, kept.as(c.dtype), c.data,
-                           &c.lead, 1, 1);
+                           at(args.a, offset), &args.a.lead, at(args.b, offset), &args.b.lead,
+                           kept.as(c.dtype), c.data, &c.lead, 1, 1);
   });
 }
 
-void herk(const Panel& a, const Panel& c, bool adds) {
-  in_pieces(a, c, adds, [&](int length, std::size_t offset, BlasScalar kept) {
-    lapack().herk[c.dtype]("U", "C", &c.rows, &length, BlasScalar{1}.as(c.dtype), at(a, offset),
-                           &a.lead, kept.as(c.dtype), c.data, &c.lead, 1, 1);
+void herk(const Herk& args) {
+  const Panel& c = args.c;
+  in_pieces(args.a, c, args.adds, [&](int length, std::size_t offset, BlasScalar kept) {
+    lapack().herk[c.dtype]("U", "C", &c.rows, &length, BlasScalar{1}.as(c.dtype),
+                           at(args.a, offset), &args.a.lead, kept.as(c.dtype), c.data, &c.lead, 1,
+                           1);
   });
 }
 
-void trsm(const TriangularSystem& system) {
-  const auto& [a, triangle, is_transposed, is_on_right, b] = system;
+void trsm(const Trsm& args) {
+  const auto& [a, triangle, is_transposed, is_on_right, b] = args;
   if (is_cancelled()) return;
   const RunningCall running;
   lapack().trsm[b.dtype](is_on_right ? "R" : "L", letter_of(triangle), is_transposed ? "T" : "N",
@@ -143,10 +142,17 @@ void trsm(const TriangularSystem& system) {
                          &b.lead, 1, 1, 1, 1);
 }
 
-void potrf(const Panel& a, Triangle triangle, std::int32_t* info) {
+void potrf(const Potrf& args) {
   if (is_cancelled()) return;
   const RunningCall running;
-  lapack().potrf[a.dtype](letter_of(triangle), &a.rows, a.data, &a.lead, info, 1);
+  lapack().potrf[args.a.dtype](letter_of(args.triangle), &args.a.rows, args.a.data, &args.a.lead,
+                               args.info, 1);
 }
+
+const Registration blas_kernels{gemm, herk, trsm, potrf};
+
+}  // namespace
+
+void load_lapack() { static_cast<void>(lapack()); }
 
 }  // namespace qferry::hal::cpu

@@ -5,6 +5,7 @@
 #include "backends/common/linalg/cholesky.hpp"
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -80,9 +81,7 @@ void clear_above_diagonal(const BatchMember<Real>& matrix, std::int64_t order) {
   }
 }
 
-}  // namespace
-
-void factor_small(const FactorArgs& args) {
+void factor_small(const FactorSmall& args) {
   const auto order = static_cast<int>(args.source.first.rows);
   for_each_member(args.source, [&]<class Real>(Real /*zero*/, std::int64_t index) {
     Columns<Real> columns;
@@ -96,13 +95,13 @@ void factor_small(const FactorArgs& args) {
   });
 }
 
-void solve_small(const Batch& factors, const Batch& right_sides) {
-  const auto order = static_cast<int>(factors.first.rows);
-  for_each_member(right_sides, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+void solve_small(const SolveSmall& args) {
+  const auto order = static_cast<int>(args.factors.first.rows);
+  for_each_member(args.right_sides, [&]<class Real>(Real /*zero*/, std::int64_t index) {
     Columns<Real> factor;
-    read_lower({factors, index}, order, factor);
-    const BatchMember<Real> sides{right_sides, index};
-    for (std::int64_t col = 0; col < right_sides.first.cols; ++col) {
+    read_lower({args.factors, index}, order, factor);
+    const BatchMember<Real> sides{args.right_sides, index};
+    for (std::int64_t col = 0; col < args.right_sides.first.cols; ++col) {
       Column<Real> values;
       for (int row = 0; row < order; ++row) values[row] = sides(row, col);
       solve_column(factor, order, values);
@@ -111,43 +110,36 @@ void solve_small(const Batch& factors, const Batch& right_sides) {
   });
 }
 
-void check_pivots(const Batch& factors, std::int32_t* info) {
-  for_each_member(factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
-    const BatchMember<Real> factor{factors, index};
-    for (std::int32_t k = 0; k < factors.first.rows; ++k) {
-      if (is_good_pivot(factor(k, k)) && k + 1 != info[index]) continue;
+void check_pivots(const CheckPivots& args) {
+  for_each_member(args.factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    const BatchMember<Real> factor{args.factors, index};
+    for (std::int32_t k = 0; k < args.factors.first.rows; ++k) {
+      if (is_good_pivot(factor(k, k)) && k + 1 != args.info[index]) continue;
       factor(k, k) = not_a_number<Real>;
-      info[index] = k + 1;
+      args.info[index] = k + 1;
       return;
     }
   });
 }
 
-void add_ridge(const Batch& matrices, double ridge) {
-  for_each_member(matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
-    const BatchMember<Real> matrix{matrices, index};
-    for (std::int64_t k = 0; k < matrices.first.rows; ++k) matrix(k, k) += static_cast<Real>(ridge);
-  });
-}
-
-void validate_factors(const FactorCheck& args) {
+void validate_factors(const ValidateFactors& args) {
   for_each_member(args.factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
     FactorSigns::judge(FactorSigns::of<Real>(args, index, 0, 1),
                        [&](Fault fault) { report(args.status, index, fault); });
   });
 }
 
-void clear_upper(const Batch& factors) {
-  for_each_member(factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
-    clear_above_diagonal<Real>({factors, index}, factors.first.rows);
+void clear_upper(const ClearUpper& args) {
+  for_each_member(args.matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    clear_above_diagonal<Real>({args.matrices, index}, args.matrices.first.rows);
   });
 }
 
-void flip_to_upper(const Batch& matrices) {
+void flip_to_upper(const FlipToUpper& args) {
   constexpr std::int64_t band = 16;  // rows at a time, whose mirror images share cache lines
-  const std::int64_t order = matrices.first.rows;
-  for_each_member(matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
-    const BatchMember<Real> matrix{matrices, index};
+  const std::int64_t order = args.matrices.first.rows;
+  for_each_member(args.matrices, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    const BatchMember<Real> matrix{args.matrices, index};
     for (std::int64_t first = 0; first < order; first += band) {
       const std::int64_t end = std::min(first + band, order);
       for (std::int64_t col = 0; col < end; ++col) {
@@ -158,13 +150,19 @@ void flip_to_upper(const Batch& matrices) {
   });
 }
 
-void log_determinants(const Batch& factors, void* logs) {
-  for_each_member(factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
-    const BatchMember<Real> factor{factors, index};
+void log_determinants(const LogDeterminants& args) {
+  for_each_member(args.factors, [&]<class Real>(Real /*zero*/, std::int64_t index) {
+    const BatchMember<Real> factor{args.factors, index};
     double sum = 0;
-    for (std::int64_t k = 0; k < factors.first.rows; ++k) sum += std::log(double{factor(k, k)});
-    static_cast<Real*>(logs)[index] = static_cast<Real>(2 * sum);
+    for (std::int64_t k = 0; k < args.factors.first.rows; ++k)
+      sum += std::log(double{factor(k, k)});
+    static_cast<Real*>(args.logs.data)[index] = static_cast<Real>(2 * sum);
   });
 }
+
+const Registration cholesky_kernels{factor_small, solve_small,   check_pivots,    validate_factors,
+                                    clear_upper,  flip_to_upper, log_determinants};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/kernel_support.hpp"
 #include "backends/cpu/kernels.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::cpu {
 namespace {
@@ -61,29 +62,29 @@ void write_block(const FidelityBlock& block, const Fill& fill) {
   });
 }
 
-}  // namespace
-
-void bloch_vectors(const EncodeArgs& args, ProductMap map) {
+void bloch_vectors(const BlochVectors& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     for_each_row(args.samples, [&](std::int64_t row) {
       for (int qubit = 0; qubit < args.qubits; ++qubit) {
-        write_bloch_vector<Real>(args, map, row, qubit, unit_at,
+        write_bloch_vector<Real>(args, args.map, row, qubit, unit_at,
                                  [&](Fault fault) { report(args.status, row, fault); });
       }
     });
   });
 }
 
-void product_fidelities(const Matrix& left, const Matrix& right, const FidelityBlock& block) {
-  visit_precision(left.dtype, [&]<class Real>(Real /*zero*/) {
-    write_block<Real>(block, [&](std::int64_t row, std::int64_t col, int count, Real* values) {
+void product_fidelities(const ProductFidelities& args) {
+  visit_precision(args.left.dtype, [&]<class Real>(Real /*zero*/) {
+    write_block<Real>(args.block, [&](std::int64_t row, std::int64_t col, int count, Real* values) {
       std::fill_n(values, count, Real{1});
-      for (std::int64_t part = 0; part < left.rows; part += 3) {
-        const Real* own = static_cast<const Real*>(left.data) + part * left.row_stride + row;
-        const std::array vector{own[0], own[left.row_stride], own[2 * left.row_stride]};
-        const Real* x = static_cast<const Real*>(right.data) + part * right.row_stride + col;
-        const Real* y = x + right.row_stride;
-        const Real* z = y + right.row_stride;
+      for (std::int64_t part = 0; part < args.left.rows; part += 3) {
+        const Real* own =
+            static_cast<const Real*>(args.left.data) + part * args.left.row_stride + row;
+        const std::array vector{own[0], own[args.left.row_stride], own[2 * args.left.row_stride]};
+        const Real* x =
+            static_cast<const Real*>(args.right.data) + part * args.right.row_stride + col;
+        const Real* y = x + args.right.row_stride;
+        const Real* z = y + args.right.row_stride;
 #pragma omp simd
         for (int i = 0; i < count; ++i) {
           // Products of many qubits end near zero, and subnormal numbers are slow.
@@ -95,21 +96,26 @@ void product_fidelities(const Matrix& left, const Matrix& right, const FidelityB
   });
 }
 
-void unit_rows(const EncodeArgs& args, Padding padding) {
+void unit_rows(const UnitRows& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     for_each_row(args.samples, [&](std::int64_t row) {
-      write_unit_row<Real>(args, padding, row, OneLane{},
+      write_unit_row<Real>(args, args.padding, row, OneLane{},
                            [&](Fault fault) { report(args.status, row, fault); });
     });
   });
 }
 
-void square_overlaps(const Matrix& overlaps, const FidelityBlock& block) {
-  visit_precision(overlaps.dtype, [&]<class Real>(Real /*zero*/) {
-    write_block<Real>(block, [&](std::int64_t row, std::int64_t col, int count, Real* values) {
-      for (int i = 0; i < count; ++i) values[i] = squared_overlap<Real>(overlaps, row, col + i);
+void square_overlaps(const SquareOverlaps& args) {
+  visit_precision(args.overlaps.dtype, [&]<class Real>(Real /*zero*/) {
+    write_block<Real>(args.block, [&](std::int64_t row, std::int64_t col, int count, Real* values) {
+      for (int i = 0; i < count; ++i)
+        values[i] = squared_overlap<Real>(args.overlaps, row, col + i);
     });
   });
 }
+
+const Registration fidelity_kernels{bloch_vectors, product_fidelities, unit_rows, square_overlaps};
+
+}  // namespace
 
 }  // namespace qferry::hal::cpu

@@ -8,9 +8,7 @@
 #include <cstring>
 #include <fstream>
 
-#include "backends/cpu/distributed/shards.hpp"
 #include "backends/cpu/kernels.hpp"
-#include "backends/cpu/linalg.hpp"
 #include "backends/cpu/runtime/stream.hpp"
 #include "core/base/host_copy.hpp"
 #include "core/base/host_memory.hpp"
@@ -44,68 +42,6 @@ class CpuPointerQuery final : public PointerQuery {
   }
 };
 
-class CpuEncodeKernels final : public EncodeKernels {
- public:
-  void normalise(Stream& stream, const EncodeArgs& args, double pad_with) override {
-    enqueue(stream, [=] { cpu::normalise(args, pad_with); });
-  }
-  void shift_phase(Stream& stream, const Matrix& states, double angle) override {
-    enqueue(stream, [=] { cpu::shift_phase(states, angle); });
-  }
-  void product(Stream& stream, const EncodeArgs& args, ProductMap map) override {
-    enqueue(stream, [=] { cpu::product(args, map); });
-  }
-  void iqp(Stream& stream, const EncodeArgs& args) override {
-    enqueue(stream, [=] { cpu::iqp(args); });
-  }
-  void layered(Stream& stream, const EncodeArgs& args, const Layers& layers) override {
-    enqueue(stream, [=] { cpu::layered(args, layers); });
-  }
-  void pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) override {
-    enqueue(stream, [=] { cpu::pauli(args, pass); });
-  }
-};
-
-class CpuGradientKernels final : public GradientKernels {
- public:
-  void product_gradients(Stream& stream, const GradientArgs& args, ProductMap map) override {
-    enqueue(stream, [=] { cpu::product_gradients(args, map); });
-  }
-  void phase_gradients(Stream& stream, const GradientArgs& args,
-                       const std::optional<Layers>& layers) override {
-    enqueue(stream, [=] { cpu::phase_gradients(args, layers); });
-  }
-  void undo_pauli(Stream& stream, const GradientArgs& args, const PauliPass& pass) override {
-    enqueue(stream, [=] { cpu::undo_pauli(args, pass); });
-  }
-  void overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) override {
-    enqueue(stream, [=] { cpu::overlaps(args, pad_with); });
-  }
-  void project(Stream& stream, const GradientArgs& args, const Matrix& gradients) override {
-    enqueue(stream, [=] { cpu::project(args, gradients); });
-  }
-  void add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) override {
-    enqueue(stream, [=] { cpu::add_tiles(sums, totals); });
-  }
-};
-
-class CpuGridKernels final : public GridKernels {
- public:
-  void gather(Stream& stream, const GatherArgs& args,
-              std::span<const GridPiece> /*on_host*/) override {
-    enqueue(stream, [=] { cpu::gather(args); });
-  }
-  void lookup(Stream& stream, const LookupArgs& args) override {
-    enqueue(stream, [=] { cpu::lookup(args); });
-  }
-  void sample(Stream& stream, const SampleArgs& args) override {
-    enqueue(stream, [=] { cpu::sample(args); });
-  }
-  void to_dense(Stream& stream, const DenseArgs& args) override {
-    enqueue(stream, [=] { cpu::to_dense(args); });
-  }
-};
-
 class CpuDevice final : public Device {
  public:
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
@@ -114,13 +50,6 @@ class CpuDevice final : public Device {
                     facts_.memory_bytes - std::min<std::size_t>(live_bytes_, facts_.memory_bytes));
   }
   PointerQuery& pointers() override { return pointers_; }
-  EncodeKernels& encode_kernels() override { return kernels_; }
-  GradientKernels& gradient_kernels() override { return gradient_kernels_; }
-  GridKernels& grid_kernels() override { return grid_kernels_; }
-  FidelityKernels& fidelity_kernels() override { return linalg_; }
-  CholeskyKernels& cholesky_kernels() override { return linalg_; }
-  Blas& blas() override { return linalg_; }
-  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   StreamKind kind_of_handle(void* /*handle*/) override {
     throw InvalidArgument{"the cpu device has no stream handles to borrow; make a Stream"};
@@ -154,6 +83,8 @@ class CpuDevice final : public Device {
     std::memcpy(host, source, bytes);
   }
 
+  void launch(Stream& stream, const Kernel& kernel) override { enqueue(stream, task_of(kernel)); }
+  void load_blas(bool /*with_potrf*/) override { load_lapack(); }
   void zero(Stream& stream, void* target, std::size_t bytes) override {
     enqueue(stream, [=] { std::memset(target, 0, bytes); });
   }
@@ -185,12 +116,6 @@ class CpuDevice final : public Device {
   DeviceFacts facts_{"cpu", model_name() + ", " + detail::counted(detail::thread_count(), "thread"),
                      detail::total_host_bytes()};
   CpuPointerQuery pointers_;
-  CpuEncodeKernels kernels_;
-  CpuGradientKernels gradient_kernels_;
-  CpuGridKernels grid_kernels_;
-  Submit submit_ = [](Stream& stream, DeclaredTask task) { enqueue(stream, std::move(task.run)); };
-  HostLinalg linalg_{submit_};
-  HostShardKernels shard_kernels_{submit_};
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "backends/common/distributed/shards.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
+#include "core/hal/distributed.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -61,35 +62,37 @@ __global__ void __launch_bounds__(lane_threads)
   });
 }
 
-}  // namespace
-
-void GpuShardKernels::sum_squares(Stream& stream, const Matrix& samples, const Matrix& sums) {
-  launch(sum_tile_squares, stream, sums.rows, lane_threads, samples, sums);
+void sum_squares(Stream& stream, const SumSquares& args) {
+  launch(sum_tile_squares, stream, args.sums.rows, lane_threads, args.samples, args.sums);
 }
 
-void GpuShardKernels::write_scaled(Stream& stream, const Matrix& samples, PadValue pad_with,
-                                   const Matrix& factors, const Matrix& states) {
-  visit_precision(states.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(write_scaled_samples<Real>, stream, blocks_for(states.rows * states.cols), lane_threads,
-           samples, pad_with, factors, States<Real>{states}, states.cols);
+void write_scaled(Stream& stream, const WriteScaled& args) {
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(write_scaled_samples<Real>, stream, blocks_for(args.states.rows * args.states.cols),
+           lane_threads, args.samples, args.pad_with, args.factors, States<Real>{args.states},
+           args.states.cols);
   });
 }
 
-void GpuShardKernels::turn_rows(Stream& stream, const Matrix& factors, const Matrix& states) {
-  visit_precision(states.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(turn_amplitudes<Real>, stream, blocks_for(states.rows * states.cols), lane_threads,
-           factors, States<Real>{states}, states.cols);
+void turn_rows(Stream& stream, const TurnRows& args) {
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(turn_amplitudes<Real>, stream, blocks_for(args.states.rows * args.states.cols),
+           lane_threads, args.factors, States<Real>{args.states}, args.states.cols);
   });
 }
 
-void GpuShardKernels::mix_rows(Stream& stream, const Matrix& states) {
-  visit_precision(states.dtype, [&]<class Real>(Real /*zero*/) {
-    for (std::int64_t gap = 1; gap < states.rows; gap *= 2) {
-      launch(mix_halves<Real>, stream, blocks_for(states.rows * states.cols / 2), lane_threads,
-             Amplitudes<Real>{static_cast<Real*>(states.data)}, states.rows / (2 * gap),
-             gap * states.cols);
+void mix_rows(Stream& stream, const MixRows& args) {
+  visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
+    for (std::int64_t gap = 1; gap < args.states.rows; gap *= 2) {
+      launch(mix_halves<Real>, stream, blocks_for(args.states.rows * args.states.cols / 2),
+             lane_threads, Amplitudes<Real>{static_cast<Real*>(args.states.data)},
+             args.states.rows / (2 * gap), gap * args.states.cols);
     }
   });
 }
+
+const Registration shards_kernels{sum_squares, write_scaled, turn_rows, mix_rows};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

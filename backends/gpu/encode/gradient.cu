@@ -2,6 +2,7 @@
 #include "backends/common/encode/gradient.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
+#include "core/hal/gradient.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -105,40 +106,42 @@ __global__ void __launch_bounds__(lane_threads)
   if (lane == 0 && row < totals.rows) set_value(totals, row, col, 0, total[0]);
 }
 
-}  // namespace
-
-void GpuGradientKernels::phase_gradients(Stream& stream, const GradientArgs& args,
-                                         const std::optional<Layers>& layers) {
+void phase_gradients(Stream& stream, const PhaseGradients& args) {
   const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_phase_gradients<Real>, stream, lanes.blocks(), lane_threads, args.samples,
-           States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes, !layers,
-           layers.value_or(Layers{}));
+           States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes, !args.layers,
+           args.layers.value_or(Layers{}));
   });
 }
 
-void GpuGradientKernels::overlaps(Stream& stream, const GradientArgs& args, PadValue pad_with) {
+void overlaps(Stream& stream, const SumOverlaps& args) {
   const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_overlaps<Real>, stream, lanes.blocks(), lane_threads, args.samples,
-           States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes, pad_with);
+           States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, lanes,
+           args.pad_with);
   });
 }
 
-void GpuGradientKernels::project(Stream& stream, const GradientArgs& args,
-                                 const Matrix& gradients) {
+void project(Stream& stream, const Project& args) {
   const RowLanes lanes = gradient_lanes(args);
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(project_rows<Real>, stream, lanes.blocks(), lane_threads, States<Real>{args.states},
-           States<Real>{args.cotangents}, args.sums, gradients, lanes);
+           States<Real>{args.cotangents}, args.sums, args.gradients, lanes);
   });
 }
 
-void GpuGradientKernels::add_tiles(Stream& stream, const Matrix& sums, const Matrix& totals) {
-  const std::int64_t tiles = sums.rows / totals.rows;
+void add_tiles(Stream& stream, const AddTiles& args) {
+  const std::int64_t tiles = args.sums.rows / args.totals.rows;
   const int lane_bits = std::min(bits_for(tiles), lane_block_bits);
-  launch(add_tile_sums, stream, divide_up(totals.rows * totals.cols, lane_threads >> lane_bits),
-         lane_threads, sums, totals, tiles, lane_bits);
+  launch(add_tile_sums, stream,
+         divide_up(args.totals.rows * args.totals.cols, lane_threads >> lane_bits), lane_threads,
+         args.sums, args.totals, tiles, lane_bits);
 }
+
+const Registration gradient_kernels{phase_gradients, overlaps, project, add_tiles};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -1,6 +1,7 @@
 // A state that fits a tile is generated, transformed and stored in one pass.
 #include "backends/gpu/encode/phase_passes.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -73,9 +74,7 @@ void encode_short_states(Stream& stream, const EncodeArgs& args, int square_bits
          States<Real>{args.states}, args.status, place, IqpWeights{args});
 }
 
-}  // namespace
-
-void GpuEncodeKernels::iqp(Stream& stream, const EncodeArgs& args) {
+void iqp(Stream& stream, const EncodeIqp& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     in_best_order<Real>(stream, args, [&](const EncodeArgs& part, int square_bits) {
       if (part.qubits <= tile_bits) return encode_short_states<Real>(stream, part, square_bits);
@@ -83,5 +82,9 @@ void GpuEncodeKernels::iqp(Stream& stream, const EncodeArgs& args) {
     });
   });
 }
+
+const Registration iqp_kernels{iqp};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

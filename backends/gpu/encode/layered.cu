@@ -2,6 +2,7 @@
 // rotations join the last pass of the transform before them, and carry its scale.
 #include "backends/gpu/encode/layer_weights.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -189,10 +190,8 @@ void run_long_states(Stream& stream, const EncodeArgs& args, int square_bits,
   }
 }
 
-}  // namespace
-
-void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args, const Layers& layers) {
-  const LayerWeights form{layers, args.qubits};
+void layered(Stream& stream, const EncodeLayers& args) {
+  const LayerWeights form{args.layers, args.qubits};
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     const auto run = [&](const EncodeArgs& part, int square_bits) {
       if (part.qubits > tile_bits) return run_long_states<Real>(stream, part, square_bits, form);
@@ -201,9 +200,13 @@ void GpuEncodeKernels::layered(Stream& stream, const EncodeArgs& args, const Lay
              stream, divide_up(part.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads,
              part.samples, States<Real>{part.states}, part.status, place, form);
     };
-    if (layers.start == Start::from_zero) return in_best_order<Real>(stream, args, run);
+    if (args.layers.start == Start::from_zero) return in_best_order<Real>(stream, args, run);
     run(args, 0);
   });
 }
+
+const Registration layered_kernels{layered};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

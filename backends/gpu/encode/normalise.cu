@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "backends/common/samples.hpp"
 #include "backends/gpu/encode/held_samples.cuh"
 #include "backends/gpu/encode/normalise_column_major.cuh"
 #include "backends/gpu/encode/row_heads.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -141,28 +141,10 @@ void normalise_padded(Stream& stream, const EncodeArgs& args, double pad_with) {
   }
 }
 
-constexpr int phase_threads = 256;
-
-__global__ void __launch_bounds__(phase_threads)
-    multiply_amplitudes(Matrix states, Complex<double> factor) {
-  for (std::int64_t at = block_index() * phase_threads + thread_index();
-       at < states.rows * states.cols; at += std::int64_t{gridDim.x} * phase_threads) {
-    multiply_value(states, at / states.cols, at % states.cols, factor);
-  }
-}
-
-}  // namespace
-
-void GpuEncodeKernels::shift_phase(Stream& stream, const Matrix& states, double angle) {
-  const std::int64_t blocks = divide_up(states.rows * states.cols, phase_threads);
-  launch(multiply_amplitudes, stream, std::min(blocks, max_looping_blocks), phase_threads, states,
-         {std::cos(angle), std::sin(angle)});
-}
-
-void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args, double pad_with) {
+void normalise(Stream& stream, const Normalise& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    if (pad_with != 0 && args.samples.cols < args.states.cols) {
-      return normalise_padded<Real>(stream, args, pad_with);
+    if (args.pad_with != 0 && args.samples.cols < args.states.cols) {
+      return normalise_padded<Real>(stream, args, args.pad_with);
     }
     const DType dtype = args.samples.dtype;
     if (dtype == DType::complex64) return normalise_as<Types<Real, float, 2>>(stream, args);
@@ -173,5 +155,9 @@ void GpuEncodeKernels::normalise(Stream& stream, const EncodeArgs& args, double 
     normalise_as<Types<Real, double, 1>>(stream, args);
   });
 }
+
+const Registration normalise_kernels{normalise};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -2,6 +2,7 @@
 #include "backends/common/encode/gradient.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
+#include "core/hal/gradient.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -144,24 +145,25 @@ RowLanes pauli_lanes(std::int64_t rows, int qubits) {
   return {rows, qubits, pauli_tile_qubits, held_bits, 0};
 }
 
-}  // namespace
-
-void GpuEncodeKernels::pauli(Stream& stream, const EncodeArgs& args, const PauliPass& pass) {
+void pauli(Stream& stream, const EncodePauli& args) {
   const RowLanes lanes = pauli_lanes(args.states.rows, args.qubits);
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(run_pass<Real>, stream, lanes.blocks(), lane_threads, args.samples,
-           States<Real>{args.states}, args.status, lanes, pass);
+           States<Real>{args.states}, args.status, lanes, args.pass);
   });
 }
 
-void GpuGradientKernels::undo_pauli(Stream& stream, const GradientArgs& args,
-                                    const PauliPass& pass) {
+void undo_pauli(Stream& stream, const UndoPauli& args) {
   const RowLanes lanes = pauli_lanes(args.states.rows, args.qubits);
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(undo_pass<Real>, stream, lanes.blocks(), lane_threads, args.samples,
            States<Real>{args.states}, States<Real>{args.cotangents}, args.sums, args.status, lanes,
-           pass);
+           args.pass);
   });
 }
+
+const Registration pauli_kernels{pauli, undo_pauli};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -6,6 +6,7 @@
 #include "backends/common/encode/product_maps.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "core/hal/encode.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -285,12 +286,14 @@ void encode_products(Stream& stream, const EncodeArgs& args, Map map) {
   }
 }
 
-}  // namespace
-
-void GpuEncodeKernels::product(Stream& stream, const EncodeArgs& args, ProductMap map) {
+void product(Stream& stream, const EncodeProduct& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    visit_map(map, [&](auto known) { encode_products<Real>(stream, args, known); });
+    visit_map(args.map, [&](auto known) { encode_products<Real>(stream, args, known); });
   });
 }
+
+const Registration product_kernels{product};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

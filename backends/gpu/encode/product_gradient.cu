@@ -5,6 +5,7 @@
 #include "backends/common/encode/product_maps.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_lanes.cuh"
+#include "core/hal/gradient.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -164,16 +165,17 @@ __global__ void __launch_bounds__(lane_threads, sizeof(Real) == 4 ? 3 : 2)
   }
 }
 
-}  // namespace
-
-void GpuGradientKernels::product_gradients(Stream& stream, const GradientArgs& args,
-                                           ProductMap map) {
+void product_gradients(Stream& stream, const ProductGradients& args) {
   const RowLanes lanes{args.samples.rows, args.qubits, gradient_tile_qubits,
                        held_bits + looped_bits, std::clamp(args.qubits - 4, 2, max_lane_bits)};
   visit_precision(args.cotangents.dtype, [&]<class Real>(Real /*zero*/) {
     launch(sum_product_gradients<Real>, stream, lanes.blocks(), lane_threads, args.samples,
-           States<Real>{args.cotangents}, args.sums, args.status, map, lanes);
+           States<Real>{args.cotangents}, args.sums, args.status, args.map, lanes);
   });
 }
+
+const Registration product_gradient_kernels{product_gradients};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -2,6 +2,7 @@
 #include "backends/common/grid/gather.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "core/hal/grid.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -15,7 +16,7 @@ constexpr int units_per_thread = 4;
 constexpr std::uint64_t chunk_bytes = threads * units_per_thread * sizeof(Unit);
 
 /// The last piece that starts at or before `offset`.
-__device__ __forceinline__ std::uint32_t piece_at(const GatherArgs& args, std::uint64_t offset) {
+__device__ __forceinline__ std::uint32_t piece_at(const GatherGrids& args, std::uint64_t offset) {
   std::uint32_t first = 0;
   for (std::uint32_t count = args.count; count > 1; count -= count / 2) {
     if (args.pieces[first + count / 2].offset <= offset) first += count / 2;
@@ -36,7 +37,7 @@ __device__ __forceinline__ void copy_units(Unit* target, const Unit* source, int
   }
 }
 
-__global__ void __launch_bounds__(threads) gather_grids(GatherArgs args) {
+__global__ void __launch_bounds__(threads) gather_grids(GatherGrids args) {
   std::uint64_t begin = blockIdx.x * chunk_bytes;
   const std::uint64_t end = begin + chunk_bytes < args.bytes ? begin + chunk_bytes : args.bytes;
   for (std::uint32_t index = piece_at(args, begin); begin < end; ++index) {
@@ -56,12 +57,13 @@ __global__ void __launch_bounds__(threads) gather_grids(GatherArgs args) {
   }
 }
 
-}  // namespace
-
-void GpuGridKernels::gather(Stream& stream, const GatherArgs& args,
-                            std::span<const GridPiece> /*on_host*/) {
+void gather(Stream& stream, const GatherGrids& args) {
   launch(gather_grids, stream, divide_up(static_cast<std::int64_t>(args.bytes), chunk_bytes),
          threads, args);
 }
+
+const Registration gather_kernels{gather};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -1,6 +1,8 @@
 #include "backends/gpu/linalg/blas.hpp"
 
 #include "backends/common/linalg/blas.hpp"
+#include "backends/gpu/kernels.hpp"
+#include "backends/gpu/linalg/handle_pool.hpp"
 #include "core/base/shared_library.hpp"
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
@@ -11,6 +13,7 @@
 #endif
 
 namespace qferry::hal::gpu {
+namespace {
 
 /// Both libraries take their enumerations as int, and give 0 for success.
 struct VendorLibrary {
@@ -35,11 +38,11 @@ struct VendorLibrary {
   std::string prefix;
   std::string suffix;
   int lacks_memory;
+  /// By the device's ordinal.
+  mutable std::vector<HandlePool> pools{surveyed().size()};
   int (*create)(void**) = find<int(void**)>("Create");
   int (*set_stream)(void*, NativeStream) = find<int(void*, NativeStream)>("SetStream");
 };
-
-namespace {
 
 using In = const void*;
 
@@ -88,26 +91,22 @@ int adjoint_of(const Panel& panel) {
   return is_real ? vendor::transposed : vendor::conjugated;
 }
 
-}  // namespace
-
-void GpuBlas::load(bool with_potrf) {
-  static_cast<void>(blas_library());
-  if (with_potrf) static_cast<void>(solver_library());
-}
-
-void GpuBlas::call(const VendorLibrary& library, HandlePool& pool, Stream& stream, const char* name,
-                   const std::function<int(void*)>& routine) {
+/// `routine` is given a handle for `stream`, and gives the library's status.
+void call(const VendorLibrary& library, Stream& stream, const char* name,
+          const std::function<int(void*)>& routine) {
+  const int ordinal = as_gpu(stream).ordinal();
+  Device& device = *surveyed().at(ordinal);
   const auto require = [&](int status, const char* action) {
     if (status == 0) return;
     clear_last_error();
     throw DeviceError{detail::concat(library.prefix, " failed in ", action, " on ",
-                                     device_.facts().name, ", with status ", status,
+                                     device.facts().name, ", with status ", status,
                                      status == library.lacks_memory ? " (out of memory)" : "", "; ",
-                                     detail::readable_bytes(device_.free_bytes()), " are free")};
+                                     detail::readable_bytes(device.free_bytes()), " are free")};
   };
-  const vendor::DeviceScope scope{as_gpu(stream).ordinal()};
+  const vendor::DeviceScope scope{ordinal};
   const OutsideCapture outside;
-  pool.lend(stream, [&](void*& handle) {
+  library.pools.at(ordinal).lend(stream, [&](void*& handle) {
     if (handle == nullptr) {
       void* made = nullptr;
       require(library.create(&made), "starting");
@@ -118,47 +117,61 @@ void GpuBlas::call(const VendorLibrary& library, HandlePool& pool, Stream& strea
   });
 }
 
-void GpuBlas::gemm(Stream& stream, const Panel& a, const Panel& b, const Panel& c, bool adds) {
-  call(blas_library(), blas_handles_, stream, "gemm", [&](void* handle) {
+void gemm(Stream& stream, const Gemm& args) {
+  const Panel& c = args.c;
+  call(blas_library(), stream, "gemm", [&](void* handle) {
     return blas_library().gemm[c.dtype](
-        handle, adjoint_of(a), vendor::as_it_is, c.rows, c.cols, a.rows, BlasScalar{1}.as(c.dtype),
-        a.data, a.lead, b.data, b.lead, BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype), c.data, c.lead);
+        handle, adjoint_of(args.a), vendor::as_it_is, c.rows, c.cols, args.a.rows,
+        BlasScalar{1}.as(c.dtype), args.a.data, args.a.lead, args.b.data, args.b.lead,
+        BlasScalar{args.adds ? 1.0F : 0.0F}.as(c.dtype), c.data, c.lead);
   });
 }
 
-void GpuBlas::herk(Stream& stream, const Panel& a, const Panel& c, bool adds) {
-  call(blas_library(), blas_handles_, stream, "herk", [&](void* handle) {
-    return blas_library().herk[c.dtype](handle, vendor::upper, adjoint_of(a), c.rows, a.rows,
-                                        BlasScalar{1}.as(c.dtype), a.data, a.lead,
-                                        BlasScalar{adds ? 1.0F : 0.0F}.as(c.dtype), c.data, c.lead);
+void herk(Stream& stream, const Herk& args) {
+  const Panel& c = args.c;
+  call(blas_library(), stream, "herk", [&](void* handle) {
+    return blas_library().herk[c.dtype](
+        handle, vendor::upper, adjoint_of(args.a), c.rows, args.a.rows, BlasScalar{1}.as(c.dtype),
+        args.a.data, args.a.lead, BlasScalar{args.adds ? 1.0F : 0.0F}.as(c.dtype), c.data, c.lead);
   });
 }
 
-void GpuBlas::trsm(Stream& stream, const TriangularSystem& system) {
-  const Panel& b = system.b;
-  call(blas_library(), blas_handles_, stream, "trsm", [&](void* handle) {
+void trsm(Stream& stream, const Trsm& args) {
+  const Panel& b = args.b;
+  call(blas_library(), stream, "trsm", [&](void* handle) {
     return blas_library().trsm[b.dtype](
-        handle, system.is_on_right ? vendor::on_right : vendor::on_left, fill_mode(system.triangle),
-        system.is_transposed ? vendor::transposed : vendor::as_it_is, vendor::any_diagonal, b.rows,
-        b.cols, BlasScalar{1}.as(b.dtype), system.a.data, system.a.lead, b.data, b.lead);
+        handle, args.is_on_right ? vendor::on_right : vendor::on_left, fill_mode(args.triangle),
+        args.is_transposed ? vendor::transposed : vendor::as_it_is, vendor::any_diagonal, b.rows,
+        b.cols, BlasScalar{1}.as(b.dtype), args.a.data, args.a.lead, b.data, b.lead);
   });
 }
 
-int GpuBlas::potrf_workspace(Stream& stream, const Panel& a, Triangle triangle) {
+void potrf(Stream& stream, const Potrf& args) {
+  const Panel& a = args.a;
+  call(solver_library(), stream, "potrf", [&](void* handle) {
+    return solver_library().potrf[a.dtype](handle, fill_mode(args.triangle), a.rows, a.data, a.lead,
+                                           args.workspace.data,
+                                           static_cast<int>(args.workspace.rows), args.info);
+  });
+}
+
+const Registration blas_kernels{gemm, herk, trsm, potrf};
+
+}  // namespace
+
+void load_libraries(bool with_potrf) {
+  static_cast<void>(blas_library());
+  if (with_potrf) static_cast<void>(solver_library());
+}
+
+int workspace_length(Stream& stream, const Potrf& args) {
+  const Panel& a = args.a;
   int length = 0;
-  call(solver_library(), solver_handles_, stream, "potrf", [&](void* handle) {
-    return solver_library().workspace[a.dtype](handle, fill_mode(triangle), a.rows, a.data, a.lead,
-                                               &length);
+  call(solver_library(), stream, "potrf", [&](void* handle) {
+    return solver_library().workspace[a.dtype](handle, fill_mode(args.triangle), a.rows, a.data,
+                                               a.lead, &length);
   });
   return length;
-}
-
-void GpuBlas::potrf(Stream& stream, const Panel& a, Triangle triangle, const Panel& workspace,
-                    std::int32_t* info) {
-  call(solver_library(), solver_handles_, stream, "potrf", [&](void* handle) {
-    return solver_library().potrf[a.dtype](handle, fill_mode(triangle), a.rows, a.data, a.lead,
-                                           workspace.data, workspace.rows, info);
-  });
 }
 
 }  // namespace qferry::hal::gpu

@@ -2,6 +2,7 @@
 #include "backends/common/linalg/cholesky.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -80,20 +81,12 @@ __global__ void __launch_bounds__(threads) sum_logs(Batch factors, Real* logs, i
   if (lane == 0 && index < factors.count) logs[index] = static_cast<Real>(2 * sum);
 }
 
-template <class Real>
-__global__ void __launch_bounds__(threads) add_to_diagonals(Batch matrices, Real ridge) {
-  const std::int64_t at = block_index() * threads + thread_index();
-  const std::int64_t order = matrices.first.rows;
-  if (at < matrices.count * order)
-    BatchMember<Real>{matrices, at / order}(at % order, at % order) += ridge;
-}
-
 struct Either {
   __device__ int operator()(int first, int second) const { return first | second; }
 };
 
 template <class Real>
-__global__ void __launch_bounds__(threads) report_bad_factors(FactorCheck args, int lane_bits) {
+__global__ void __launch_bounds__(threads) report_bad_factors(ValidateFactors args, int lane_bits) {
   const std::int64_t index = (block_index() * threads + thread_index()) >> lane_bits;
   const int lanes = 1 << lane_bits;
   const int lane = thread_index() & (lanes - 1);
@@ -107,16 +100,7 @@ int lane_bits_for(const Batch& factors) {
   return std::min(bits_for(factors.first.rows), bits_for(threads));
 }
 
-}  // namespace
-
-void GpuCholeskyKernels::add_ridge(Stream& stream, const Batch& matrices, double ridge) {
-  visit_precision(matrices.first.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(add_to_diagonals<Real>, stream, divide_up(matrices.count * matrices.first.rows, threads),
-           threads, matrices, static_cast<Real>(ridge));
-  });
-}
-
-void GpuCholeskyKernels::validate_factors(Stream& stream, const FactorCheck& args) {
+void validate_factors(Stream& stream, const ValidateFactors& args) {
   const int lane_bits = lane_bits_for(args.factors);
   visit_precision(args.factors.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(report_bad_factors<Real>, stream, divide_up(args.factors.count, threads >> lane_bits),
@@ -124,26 +108,31 @@ void GpuCholeskyKernels::validate_factors(Stream& stream, const FactorCheck& arg
   });
 }
 
-void GpuCholeskyKernels::check_pivots(Stream& stream, const Batch& factors, std::int32_t* info) {
-  visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(find_failed_pivots<Real>, stream, factors.count, threads, factors, info);
+void check_pivots(Stream& stream, const CheckPivots& args) {
+  visit_precision(args.factors.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(find_failed_pivots<Real>, stream, args.factors.count, threads, args.factors, args.info);
   });
 }
 
-void GpuCholeskyKernels::clear_upper(Stream& stream, const Batch& factors) {
-  launch_clearing(stream, factors, false);
+void clear_upper(Stream& stream, const ClearUpper& args) {
+  launch_clearing(stream, args.matrices, false);
 }
 
-void GpuCholeskyKernels::flip_to_upper(Stream& stream, const Batch& matrices) {
-  launch_clearing(stream, matrices, true);
+void flip_to_upper(Stream& stream, const FlipToUpper& args) {
+  launch_clearing(stream, args.matrices, true);
 }
 
-void GpuCholeskyKernels::log_determinants(Stream& stream, const Batch& factors, void* logs) {
-  const int lane_bits = lane_bits_for(factors);
-  visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(sum_logs<Real>, stream, divide_up(factors.count, threads >> lane_bits), threads, factors,
-           static_cast<Real*>(logs), lane_bits);
+void log_determinants(Stream& stream, const LogDeterminants& args) {
+  const int lane_bits = lane_bits_for(args.factors);
+  visit_precision(args.factors.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(sum_logs<Real>, stream, divide_up(args.factors.count, threads >> lane_bits), threads,
+           args.factors, static_cast<Real*>(args.logs.data), lane_bits);
   });
 }
+
+const Registration cholesky_kernels{validate_factors, check_pivots, clear_upper, flip_to_upper,
+                                    log_determinants};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

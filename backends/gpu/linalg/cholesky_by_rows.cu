@@ -2,11 +2,13 @@
 #include "backends/common/linalg/cholesky.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "backends/gpu/linalg/cholesky.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
 
-constexpr int max_threads = 512;
+constexpr int max_threads = max_batched_order;
 constexpr int min_threads = 64;  // whole waves, for every vendor
 constexpr int panel_width = 16;
 constexpr int solved_abreast = 4;
@@ -37,7 +39,7 @@ __device__ __forceinline__ void update_panel(const BatchMember<Real>& factor, in
 
 /// A block a matrix, and a panel of columns at a time. A thread reads and writes only its own row.
 template <class Real>
-__global__ void __launch_bounds__(max_threads) factor_in_panels(FactorArgs args) {
+__global__ void __launch_bounds__(max_threads) factor_in_panels(FactorSmall args) {
   alignas(16) __shared__ Real columns[2][panel_width];
   const BatchMember<Real> source{args.source, block_index()};
   const BatchMember<Real> factor{args.target, block_index()};
@@ -131,32 +133,27 @@ __global__ void __launch_bounds__(max_threads)
   }
 }
 
-}  // namespace
-
-bool GpuCholeskyKernels::is_small(std::int64_t order, std::int64_t count) const {
-  // The libraries take one matrix at a time, which leaves most of a GPU idle. Their batched calls
-  // use the other triangle as workspace.
-  return order <= max_small_order || (order <= max_threads && count * 64 >= order);
+void solve_small(Stream& stream, const SolveSmall& args) {
+  const std::int64_t teams = divide_up(args.right_sides.first.cols, solved_abreast);
+  const int lane_bits = bits_for(args.factors.first.rows);
+  const int threads = std::max(min_threads, 1 << lane_bits);
+  visit_precision(args.factors.first.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(solve_by_rows<Real>, stream, divide_up(args.factors.count * teams, threads >> lane_bits),
+           threads, args.factors, args.right_sides, teams, lane_bits);
+  });
 }
 
-void GpuCholeskyKernels::factor_by_rows(Stream& stream, const FactorArgs& args) {
+const Registration cholesky_by_rows_kernels{solve_small};
+
+}  // namespace
+
+void factor_by_rows(Stream& stream, const FactorSmall& args) {
   const auto threads =
       static_cast<int>(divide_up(args.source.first.rows, min_threads) * min_threads);
   visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
     launch(factor_in_panels<Real>, stream, args.source.count, threads, args);
   });
-  if (args.clears_upper) clear_upper(stream, args.target);
-}
-
-void GpuCholeskyKernels::solve_small(Stream& stream, const Batch& factors,
-                                     const Batch& right_sides) {
-  const std::int64_t teams = divide_up(right_sides.first.cols, solved_abreast);
-  const int lane_bits = bits_for(factors.first.rows);
-  const int threads = std::max(min_threads, 1 << lane_bits);
-  visit_precision(factors.first.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(solve_by_rows<Real>, stream, divide_up(factors.count * teams, threads >> lane_bits),
-           threads, factors, right_sides, teams, lane_bits);
-  });
+  if (args.clears_upper) launch_kernel(stream, Kernel{ClearUpper{{args.target}}});
 }
 
 }  // namespace qferry::hal::gpu

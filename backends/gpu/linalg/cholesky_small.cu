@@ -4,6 +4,8 @@
 #include "backends/common/linalg/cholesky.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
+#include "backends/gpu/linalg/cholesky.hpp"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -126,7 +128,7 @@ __device__ __forceinline__ void eliminate(Workbench<Real, Size>& bench, int orde
 }
 
 template <class Real, int Size>
-__global__ void __launch_bounds__(threads) factor_in_registers(FactorArgs args) {
+__global__ void __launch_bounds__(threads) factor_in_registers(FactorSmall args) {
   constexpr int lanes = Size / 2;
   __shared__ Workbench<Real, Size> benches[threads / lanes];
   Workbench<Real, Size>& bench = benches[thread_index() / lanes];
@@ -160,7 +162,7 @@ __global__ void __launch_bounds__(threads) factor_in_registers(FactorArgs args) 
 }
 
 template <class Real, int Size>
-void factor_by_teams(Stream& stream, const FactorArgs& args) {
+void factor_by_teams(Stream& stream, const FactorSmall& args) {
   if constexpr (Size > 4) {
     if (args.source.first.rows <= Size / 2) return factor_by_teams<Real, Size / 2>(stream, args);
   }
@@ -168,13 +170,15 @@ void factor_by_teams(Stream& stream, const FactorArgs& args) {
          divide_up(args.source.count, threads / (Size / 2)), threads, args);
 }
 
-}  // namespace
-
-void GpuCholeskyKernels::factor_small(Stream& stream, const FactorArgs& args) {
+void factor_small(Stream& stream, const FactorSmall& args) {
   if (args.source.first.rows > max_small_order) return factor_by_rows(stream, args);
   visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
     factor_by_teams<Real, max_small_order>(stream, args);
   });
 }
+
+const Registration cholesky_small_kernels{factor_small};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

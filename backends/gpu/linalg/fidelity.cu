@@ -3,6 +3,7 @@
 #include "backends/common/linalg/fidelity.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
+#include "core/hal/linalg.hpp"
 
 namespace qferry::hal::gpu {
 namespace {
@@ -177,36 +178,37 @@ __global__ void __launch_bounds__(threads)
                        [&](Fault fault) { report(args.status, row, fault); });
 }
 
-}  // namespace
-
-void GpuFidelityKernels::bloch_vectors(Stream& stream, const EncodeArgs& args, ProductMap map) {
+void bloch_vectors(Stream& stream, const BlochVectors& args) {
   const std::int64_t blocks = divide_up(args.samples.rows * args.qubits, threads);
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(write_bloch_vectors<Real>, stream, std::min(blocks, max_looping_blocks), threads, args,
-           map);
+           args.map);
   });
 }
 
-void GpuFidelityKernels::product_fidelities(Stream& stream, const Matrix& left, const Matrix& right,
-                                            const FidelityBlock& block) {
-  visit_precision(left.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(multiply_qubits<Real>, stream, squares_of(block), threads, left, right, block);
+void product_fidelities(Stream& stream, const ProductFidelities& args) {
+  visit_precision(args.left.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(multiply_qubits<Real>, stream, squares_of(args.block), threads, args.left, args.right,
+           args.block);
   });
 }
 
-void GpuFidelityKernels::unit_rows(Stream& stream, const EncodeArgs& args, Padding padding) {
+void unit_rows(Stream& stream, const UnitRows& args) {
   const int lane_bits = std::clamp(bits_for(args.samples.cols) - 2, 0, bits_for(threads));
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     launch(write_unit_rows<Real>, stream, divide_up(args.samples.rows, threads >> lane_bits),
-           threads, args, padding, lane_bits);
+           threads, args, args.padding, lane_bits);
   });
 }
 
-void GpuFidelityKernels::square_overlaps(Stream& stream, const Matrix& overlaps,
-                                         const FidelityBlock& block) {
-  visit_precision(overlaps.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(write_squares<Real>, stream, squares_of(block), threads, overlaps, block);
+void square_overlaps(Stream& stream, const SquareOverlaps& args) {
+  visit_precision(args.overlaps.dtype, [&]<class Real>(Real /*zero*/) {
+    launch(write_squares<Real>, stream, squares_of(args.block), threads, args.overlaps, args.block);
   });
 }
+
+const Registration fidelity_kernels{bloch_vectors, product_fidelities, unit_rows, square_overlaps};
+
+}  // namespace
 
 }  // namespace qferry::hal::gpu

@@ -5,6 +5,7 @@
 
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/linalg/blas.hpp"
+#include "backends/gpu/linalg/cholesky.hpp"
 #include "backends/gpu/runtime/free_watch.hpp"
 #include "backends/gpu/runtime/host_tasks.hpp"
 #include "backends/gpu/runtime/pointer_query.hpp"
@@ -16,12 +17,6 @@ namespace qferry::hal {
 namespace gpu {
 namespace {
 
-/// By ordinal. Filled once, before any of them is used.
-std::vector<Device*>& surveyed() {
-  static auto* const devices = new std::vector<Device*>;
-  return *devices;
-}
-
 /// Makes no context until it is used, so that listing the GPUs takes no memory on any.
 class GpuDevice final : public Device {
  public:
@@ -31,17 +26,11 @@ class GpuDevice final : public Device {
     facts_ = {detail::concat(vendor::name, ':', ordinal), properties.name,
               properties.totalGlobalMem, vendor::dlpack};
     facts_.dlpack.index = ordinal;
+    facts_.max_batched_order = max_batched_order;
   }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
   PointerQuery& pointers() override { return pointers_; }
-  EncodeKernels& encode_kernels() override { return kernels_; }
-  GradientKernels& gradient_kernels() override { return gradient_kernels_; }
-  GridKernels& grid_kernels() override { return grid_kernels_; }
-  FidelityKernels& fidelity_kernels() override { return fidelity_kernels_; }
-  CholeskyKernels& cholesky_kernels() override { return cholesky_kernels_; }
-  Blas& blas() override { return blas_; }
-  ShardKernels& shard_kernels() override { return shard_kernels_; }
 
   std::size_t free_bytes() override {
     const vendor::DeviceScope scope{ordinal_};
@@ -141,6 +130,12 @@ class GpuDevice final : public Device {
     service_stream().sync();
   }
 
+  void launch(Stream& stream, const Kernel& kernel) override { launch_kernel(stream, kernel); }
+  void load_blas(bool with_potrf) override { load_libraries(with_potrf); }
+  int potrf_workspace(Stream& stream, const Potrf& args) override {
+    return workspace_length(stream, args);
+  }
+
   void zero(Stream& stream, void* target, std::size_t bytes) override {
     const vendor::DeviceScope scope{ordinal_};
     check(QFERRY_GPU(MemsetAsync)(target, 0, bytes, as_gpu(stream).native()), "clearing memory");
@@ -211,13 +206,6 @@ class GpuDevice final : public Device {
   int ordinal_;
   DeviceFacts facts_;
   GpuPointerQuery pointers_{surveyed()};
-  GpuEncodeKernels kernels_;
-  GpuGradientKernels gradient_kernels_;
-  GpuGridKernels grid_kernels_;
-  GpuFidelityKernels fidelity_kernels_;
-  GpuCholeskyKernels cholesky_kernels_;
-  GpuBlas blas_{*this};
-  GpuShardKernels shard_kernels_;
   EventPool events_;
   HostTasks host_tasks_{*this};
   std::once_flag pool_made_;
@@ -227,6 +215,12 @@ class GpuDevice final : public Device {
 };
 
 }  // namespace
+
+std::vector<Device*>& surveyed() {
+  static auto* const devices = new std::vector<Device*>;
+  return *devices;
+}
+
 }  // namespace gpu
 
 Survey survey_gpus() {

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "core/hal/device.hpp"
+#include "core/hal/linalg.hpp"
+
+namespace qferry::hal::gpu {
+
+/// The libraries take one matrix at a time, which leaves most of a GPU idle, and their batched
+/// calls use the other triangle as workspace. So up to here a block factors each matrix.
+inline constexpr int max_batched_order = 512;
+
+/// For orders past max_small_order.
+void factor_by_rows(Stream& stream, const FactorSmall& args);
+
+}  // namespace qferry::hal::gpu
