@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iomanip>
 #include <sstream>
 
 #include "cli/encode_command.hpp"
@@ -122,9 +123,9 @@ std::map<std::string, std::string> settings_of(const std::vector<std::string>& t
   return settings;
 }
 
-void check_encoding(const EncodeRequest& request) {
+Encoding checked_encoding(const EncodeRequest& request) {
   try {
-    static_cast<void>(Encoding::named(request.encoding, request.settings));
+    return Encoding::named(request.encoding, request.settings);
   } catch (const InvalidArgument& error) {
     throw CLI::ValidationError{"--set", error.what()};
   }
@@ -136,16 +137,32 @@ void require_new_name(const char* option, const std::string& output,
     throw CLI::ValidationError{option, *clash};
 }
 
+std::string list_of_encodings() {
+  std::ostringstream text;
+  text << "Encodings, and their options for --set:\n" << std::left;
+  for (const EncodingInfo& encoding : Encoding::table()) {
+    text << "  " << std::setw(18) << encoding.name << encoding.summary << '\n';
+    for (const EncodingOption& option : encoding.options) {
+      text << std::setw(22) << "" << option.name;
+      if (option.default_value) text << '=' << to_string(*option.default_value);
+      if (!option.choices.empty()) text << " (" << detail::comma_separated(option.choices) << ')';
+      text << (option.type == OptionType::tuples ? " (tuples such as 0-1,1-2)\n" : "\n");
+    }
+  }
+  return text.str();
+}
+
 /// Those of every command that encodes a table.
 void add_sample_options(CLI::App* command, EncodeRequest& request) {
   const auto names = Encoding::names();
+  command->footer(list_of_encodings);
   command
       ->add_option("INPUT", request.input,
                    "A .npy, CSV, Parquet or Arrow file, a folder of them, or - for standard input")
       ->required();
   add_output_option(*command, request.output, "The .npy file to write; without it, show a preview");
-  command->add_option("--encoding", request.encoding, "How a row becomes a state")
-      ->check(CLI::IsMember{std::vector<std::string>{names.begin(), names.end()}})
+  command->add_option("--encoding", request.encoding, "How a row becomes a state; see below")
+      ->check(CLI::IsMember{std::vector<std::string>{names.begin(), names.end()}}.description(""))
       ->capture_default_str();
   command
       ->add_option_function<std::vector<std::string>>(
@@ -185,10 +202,10 @@ void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
              })
       ->default_str("complex64");
   command->callback([&] {
-    check_encoding(request);
+    const Encoding encoding = checked_encoding(request);
     require_new_name("--output", request.output, {request.input});
-    if (request.encoding == "basis" && !request.qubits && !request.settings.contains("bit_order")) {
-      throw CLI::RequiresError{"--encoding basis",
+    if (encoding.takes_index() && !request.qubits) {
+      throw CLI::RequiresError{"--encoding " + request.encoding,
                                "--qubits, or --set bit_order=little|big for rows of bits"};
     }
     check_device(request.device);
@@ -211,7 +228,7 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
   add_file_option(*command, "--plot", request.plot, "A .png file to draw the matrix in");
   command->callback([&, command] {
     request.names_encoding = command->count("--encoding") > 0;
-    check_encoding(request.samples);
+    checked_encoding(request.samples);
     require_new_name("--output", request.samples.output, {request.samples.input, request.against});
     require_new_name("--plot", request.plot, {request.samples.input, request.against});
     if (is_same_output(request.plot, request.samples.output))

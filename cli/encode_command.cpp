@@ -9,7 +9,6 @@
 #include "cli/row_share.hpp"
 #include "cli/shared_npy.hpp"
 #include "core/base/text.hpp"
-#include "core/encode/recipe.hpp"
 #include "core/pipeline/whole.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
@@ -139,8 +138,7 @@ void encode_together(const EncodeRequest& request, Communicator& comm) {
   const Device device = open_for_rank(comm, request.device);
   const Encoding encoding = Encoding::named(request.encoding, request.settings);
   const RowShare share = share_rows(
-      comm, request.input,
-      {.table = request.table, .vector_is_column = detail::recipe_of(encoding).takes_index()});
+      comm, request.input, {.table = request.table, .vector_is_column = encoding.takes_index()});
   std::optional<detail::Job> job;
   detail::together(comm, [&] {
     job = open_job(request, device, share.source, share.shard);

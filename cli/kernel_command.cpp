@@ -40,7 +40,7 @@ struct Samples {
 
 Samples read_samples(const KernelRequest& request, const Encoding& encoding, Communicator& comm) {
   const detail::ReadRequest reading{.table = request.samples.table,
-                                    .vector_is_column = detail::recipe_of(encoding).takes_index()};
+                                    .vector_is_column = encoding.takes_index()};
   Samples samples;
   const auto read_all = [&](const std::string& path) {
     const detail::Source source = *Internals::state(TableSource{path});

@@ -29,7 +29,7 @@ int top_qubits_of(const Communicator& comm) {
 
 EncodePlan plan_for_shards(const ConstView& samples, const Encoding& encoding,
                            std::optional<int> requested, int top_qubits) {
-  const bool is_amplitude = recipe_of(encoding).kind == EncodingKind::amplitude;
+  const bool is_amplitude = recipe_of(encoding).width == Width::amplitudes;
   if (is_amplitude && !requested)
     throw InvalidArgument{
         "amplitude needs the number of qubits, which a rank's columns do not tell"};
@@ -215,7 +215,7 @@ std::optional<Array> encode_shard(Communicator& comm, const Stream& stream,
     }
     return work.emplace(comm, stream, samples, target, encoding, options).summary;
   }));
-  if (recipe_of(encoding).kind == EncodingKind::amplitude)
+  if (recipe_of(encoding).width == Width::amplitudes)
     require_whole_rows(comm, samples.shape().cols, work->length());
   work->run();
   return work->array;

@@ -1,18 +1,15 @@
 #include "qferry/encoding.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/encode/recipe.hpp"
+#include "core/encode/table.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry {
 namespace detail {
 namespace {
-
-constexpr int max_reps = 10000;
 
 void capitalise_word(std::string& word) {
   if (word.empty() || word.find_first_not_of("IXYZixyz") != std::string::npos) {
@@ -44,75 +41,108 @@ void check_tuples(const QubitTuples& tuples, const std::vector<std::string>& wor
   }
 }
 
-Recipe checked(Recipe recipe) {
-  for (const auto& [name, value] :
-       {std::pair{"pad_with", std::abs(recipe.pad_with)}, {"alpha", recipe.alpha}}) {
-    if (!std::isfinite(value))
-      throw InvalidArgument{concat(name, " is a finite number, not ", value)};
-  }
-  if (recipe.reps < 1 || recipe.reps > max_reps) {
-    throw InvalidArgument{concat("reps is from 1 to ", max_reps, ", not ", recipe.reps)};
-  }
-  if (recipe.kind == EncodingKind::qiskit_pauli && recipe.paulis.empty()) {
-    throw InvalidArgument{"paulis needs at least one word, such as ZZ"};
-  }
-  std::ranges::for_each(recipe.paulis, capitalise_word);
-  if (const auto* tuples = std::get_if<QubitTuples>(&recipe.entanglement)) {
-    check_tuples(*tuples, recipe.paulis);
-  }
-  return recipe;
+void check_layers(PauliLayers& layers) {
+  if (layers.words.empty()) throw InvalidArgument{"paulis needs at least one word, such as ZZ"};
+  std::ranges::for_each(layers.words, capitalise_word);
+  if (const auto* tuples = std::get_if<QubitTuples>(&layers.entanglement))
+    check_tuples(*tuples, layers.words);
 }
 
-Recipe pennylane_iqp_recipe(const PennyLaneIqp& options) {
-  Recipe recipe{.kind = EncodingKind::pennylane_iqp, .reps = options.reps, .paulis = {"Z", "ZZ"}};
-  if (!options.pairs) return recipe;
-  auto& tuples = recipe.entanglement.emplace<QubitTuples>();
-  for (const auto& [first, second] : *options.pairs) tuples.push_back({first, second});
-  return recipe;
+const EncodingEntry& entry_named(std::string_view name) {
+  for (const EncodingEntry& entry : encoding_table()) {
+    if (entry.info.name == name) return entry;
+  }
+  throw InvalidArgument{
+      concat("unknown encoding '", name, "'; use one of: ", comma_separated(Encoding::names()))};
+}
+
+/// The choice of `encoding`'s `option` that an enumerator stands for.
+template <class Choice>
+OptionValue word_for(std::string_view encoding, std::string_view option, Choice choice) {
+  const auto& options = entry_named(encoding).info.options;
+  return std::string{std::ranges::find(options, option, &EncodingOption::name)
+                         ->choices.at(static_cast<std::size_t>(choice))};
+}
+
+OptionValue value_of(const Entangling& entanglement) {
+  if (const auto* tuples = std::get_if<QubitTuples>(&entanglement)) return *tuples;
+  return word_for("qiskit-zz", "entanglement", std::get<Entanglement>(entanglement));
+}
+
+OptionValues values_of(const Basis& given) {
+  if (!given.bit_order) return {};
+  return {{"bit_order", word_for("basis", "bit_order", *given.bit_order)}};
+}
+
+OptionValues values_of(const PennyLaneIqp& given) {
+  if (!given.pairs) return {{"reps", given.reps}};
+  QubitTuples pairs;
+  for (const auto& [first, second] : *given.pairs) pairs.push_back({first, second});
+  return {{"reps", given.reps}, {"pairs", pairs}};
 }
 
 }  // namespace
 }  // namespace detail
 
-using detail::EncodingKind;
-using detail::Recipe;
+using detail::value_of;
 
-Encoding::Encoding(Recipe recipe)
-    : state_{std::make_shared<const Recipe>(detail::checked(std::move(recipe)))} {}
+Encoding::Encoding(std::string_view name, const OptionValues& options) {
+  const detail::EncodingEntry& entry = detail::entry_named(name);
+  detail::Recipe recipe = entry.recipe({entry.info, options});
+  recipe.name = entry.info.name;
+  if (auto* layers = std::get_if<detail::PauliLayers>(&recipe.family))
+    detail::check_layers(*layers);
+  state_ = std::make_shared<const detail::Recipe>(std::move(recipe));
+}
 
 Encoding::Encoding(const Amplitude& options)
-    : Encoding{Recipe{.kind = EncodingKind::amplitude, .pad_with = options.pad_with}} {}
-Encoding::Encoding(const Angle& /*options*/) : Encoding{Recipe{EncodingKind::angle}} {}
-Encoding::Encoding(const Basis& options)
-    : Encoding{Recipe{.kind = EncodingKind::basis, .bit_order = options.bit_order}} {}
-Encoding::Encoding(const Phase& /*options*/) : Encoding{Recipe{EncodingKind::phase}} {}
-Encoding::Encoding(const IqpZ& /*options*/) : Encoding{Recipe{EncodingKind::iqp_z}} {}
-Encoding::Encoding(const Iqp& /*options*/) : Encoding{Recipe{EncodingKind::iqp}} {}
+    : Encoding{"amplitude", {{"pad_with", options.pad_with}}} {}
+Encoding::Encoding(const Angle& /*options*/) : Encoding{"angle", {}} {}
+Encoding::Encoding(const Basis& options) : Encoding{"basis", detail::values_of(options)} {}
+Encoding::Encoding(const Phase& /*options*/) : Encoding{"phase", {}} {}
+Encoding::Encoding(const IqpZ& /*options*/) : Encoding{"iqp-z", {}} {}
+Encoding::Encoding(const Iqp& /*options*/) : Encoding{"iqp", {}} {}
 Encoding::Encoding(const PennyLaneAngle& options)
-    : Encoding{Recipe{.kind = EncodingKind::pennylane_angle, .rotation = options.rotation}} {}
-Encoding::Encoding(const PennyLaneIqp& options) : Encoding{detail::pennylane_iqp_recipe(options)} {}
+    : Encoding{"pennylane-angle",
+               {{"rotation", detail::word_for("pennylane-angle", "rotation", options.rotation)}}} {}
+Encoding::Encoding(const PennyLaneIqp& options)
+    : Encoding{"pennylane-iqp", detail::values_of(options)} {}
 Encoding::Encoding(const QiskitZ& options)
-    : Encoding{
-          Recipe{.kind = EncodingKind::qiskit_z, .reps = options.reps, .alpha = options.alpha}} {}
+    : Encoding{"qiskit-z", {{"reps", options.reps}, {"alpha", options.alpha}}} {}
 Encoding::Encoding(const QiskitZz& options)
-    : Encoding{Recipe{.kind = EncodingKind::qiskit_zz,
-                      .reps = options.reps,
-                      .alpha = options.alpha,
-                      .paulis = {"Z", "ZZ"},
-                      .entanglement = options.entanglement}} {}
+    : Encoding{"qiskit-zz",
+               {{"reps", options.reps},
+                {"entanglement", value_of(options.entanglement)},
+                {"alpha", options.alpha}}} {}
 Encoding::Encoding(const QiskitPauli& options)
-    : Encoding{Recipe{.kind = EncodingKind::qiskit_pauli,
-                      .reps = options.reps,
-                      .alpha = options.alpha,
-                      .paulis = options.paulis,
-                      .entanglement = options.entanglement}} {}
+    : Encoding{"qiskit-pauli",
+               {{"paulis", options.paulis},
+                {"reps", options.reps},
+                {"entanglement", value_of(options.entanglement)},
+                {"alpha", options.alpha}}} {}
+
+Encoding Encoding::make(std::string_view name, const OptionValues& options) {
+  return {name, options};
+}
+
+Encoding Encoding::named(std::string_view name, const std::map<std::string, std::string>& options) {
+  return make(name, {options.begin(), options.end()});
+}
+
+std::vector<EncodingInfo> Encoding::table() {
+  std::vector<EncodingInfo> all;
+  for (const detail::EncodingEntry& entry : detail::encoding_table()) all.push_back(entry.info);
+  return all;
+}
 
 std::vector<std::string_view> Encoding::names() {
-  return {detail::encoding_names.begin(), detail::encoding_names.end()};
+  std::vector<std::string_view> all;
+  for (const detail::EncodingEntry& entry : detail::encoding_table())
+    all.push_back(entry.info.name);
+  return all;
 }
 
-std::string_view Encoding::name() const {
-  return detail::encoding_names.at(static_cast<std::size_t>(state_->kind));
-}
+std::string_view Encoding::name() const { return state_->name; }
+bool Encoding::takes_index() const { return state_->takes_index(); }
 
 }  // namespace qferry

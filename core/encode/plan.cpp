@@ -1,14 +1,12 @@
 #include "core/encode/plan.hpp"
 
 #include <bit>
-#include <numbers>
 
 #include "core/encode/rotations.hpp"
 
 namespace qferry::detail {
 namespace {
 
-using hal::ProductKind;
 using hal::ProductMap;
 
 /// Unset unless all the rotations are about Z and ZZ, and no two on the same qubits.
@@ -26,31 +24,14 @@ std::optional<hal::Layers> as_layers(const std::vector<PauliRotation>& rotations
   return layers;
 }
 
-EncodePlan::Form circuit_form(const Recipe& recipe, int qubits) {
-  const bool is_pennylane = recipe.kind == EncodingKind::pennylane_iqp;
-  const hal::Angles angles{recipe.alpha, is_pennylane ? 0 : std::numbers::pi, is_pennylane};
-  const std::vector<PauliRotation> rotations = rotations_of(recipe, qubits);
-  if (const auto layers = as_layers(rotations, angles, recipe.reps)) return *layers;
-  return PauliCircuit{passes_of(rotations, angles, qubits), recipe.reps};
-}
-
 EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
-  constexpr std::array about_axis{ProductKind::rotation_x, ProductKind::rotation_y,
-                                  ProductKind::rotation_z};
-  switch (recipe.kind) {
-    case EncodingKind::amplitude: return Amplitude{recipe.pad_with};
-    case EncodingKind::angle: return ProductMap{ProductKind::angle};
-    case EncodingKind::basis:
-      return ProductMap{recipe.takes_index() ? ProductKind::basis : ProductKind::bit};
-    case EncodingKind::phase: return ProductMap{ProductKind::phase};
-    case EncodingKind::iqp_z: return ProductMap{ProductKind::iqp_z};
-    case EncodingKind::iqp: return Iqp{};
-    case EncodingKind::pennylane_angle:
-      return ProductMap{about_axis.at(static_cast<std::size_t>(recipe.rotation)), 0.5};
-    case EncodingKind::qiskit_z:
-      return ProductMap{ProductKind::phase_layers, recipe.alpha, recipe.reps};
-    default: return circuit_form(recipe, qubits);
-  }
+  const auto circuit = [&](const PauliLayers& given) -> EncodePlan::Form {
+    const std::vector<PauliRotation> rotations = rotations_of(given, recipe.order, qubits);
+    if (const auto layers = as_layers(rotations, given.angles, given.reps)) return *layers;
+    return PauliCircuit{passes_of(rotations, given.angles, qubits), given.reps};
+  };
+  const auto as_it_is = [](const auto& family) -> EncodePlan::Form { return family; };
+  return std::visit(Overloaded{circuit, as_it_is}, recipe.family);
 }
 
 }  // namespace
@@ -58,8 +39,8 @@ EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
 EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
     : form_{form_of(recipe_of(encoding), qubits)},
       qubits_{qubits},
-      first_qubit_is_top_{recipe_of(encoding).first_qubit_is_top()},
-      takes_short_rows_{recipe_of(encoding).takes_short_rows()} {}
+      first_qubit_is_top_{recipe_of(encoding).order == BitOrder::big},
+      takes_short_rows_{recipe_of(encoding).width == Width::up_to_one_per_qubit} {}
 
 hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
                                std::int64_t rows) const {

@@ -14,32 +14,33 @@ namespace {
 std::int64_t iqp_width(std::int64_t qubits) { return qubits * (qubits + 1) / 2; }
 
 /// Stops just past `most`, for a width that no state could hold.
-int fewest_qubits(EncodingKind kind, std::int64_t width, int most) {
-  if (kind == EncodingKind::amplitude) {
+int fewest_qubits(Width rule, std::int64_t width, int most) {
+  if (rule == Width::amplitudes) {
     return std::max(1, static_cast<int>(std::bit_width(static_cast<std::uint64_t>(width - 1))));
   }
   int qubits = 1;
-  while (qubits <= most && (kind == EncodingKind::iqp ? iqp_width(qubits) : qubits) < width) {
+  while (qubits <= most &&
+         (rule == Width::one_per_qubit_and_pair ? iqp_width(qubits) : qubits) < width) {
     ++qubits;
   }
   return qubits;
 }
 
 /// What the encoding takes, if that is not `width` values.
-std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std::int64_t width) {
+std::optional<std::string> width_complaint(Width rule, int qubits, std::int64_t width) {
   const auto unless = [](bool fits, auto&& wanted) {
     return fits ? std::nullopt : std::optional<std::string>{wanted()};
   };
-  if (recipe.takes_index()) return unless(width == 1, [] { return "one index"; });
-  switch (recipe.kind) {
-    case EncodingKind::amplitude:
+  switch (rule) {
+    case Width::one_index: return unless(width == 1, [] { return "one index"; });
+    case Width::amplitudes:
       return unless(width <= std::int64_t{1} << qubits,
                     [&] { return concat("at most ", std::int64_t{1} << qubits, " values"); });
-    case EncodingKind::iqp:
+    case Width::one_per_qubit_and_pair:
       return unless(width == iqp_width(qubits), [&] {
         return concat(counted(iqp_width(qubits), "value"), " (one a qubit, then one a pair)");
       });
-    case EncodingKind::pennylane_angle:
+    case Width::up_to_one_per_qubit:
       return unless(width <= qubits, [&] { return "at most " + counted(qubits, "value"); });
     default: return unless(width == qubits, [&] { return counted(qubits, "value"); });
   }
@@ -50,9 +51,8 @@ std::optional<std::string> width_complaint(const Recipe& recipe, int qubits, std
 int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::optional<int> requested,
                    int most) {
   const Recipe& recipe = recipe_of(encoding);
-  const EncodingKind kind = recipe.kind;
   const std::int64_t width = samples.shape().cols;
-  if (is_complex(samples.dtype()) && kind != EncodingKind::amplitude) {
+  if (is_complex(samples.dtype()) && recipe.as<Amplitude>() == nullptr) {
     throw InvalidArgument{concat(encoding.name(), " takes real samples, not ",
                                  name_of(samples.dtype()), "; only amplitude takes complex ones")};
   }
@@ -66,14 +66,14 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::opti
         "option bit_order"};
   }
 
-  const int qubits = requested ? *requested : fewest_qubits(kind, width, most);
+  const int qubits = requested ? *requested : fewest_qubits(recipe.width, width, most);
   if (qubits > most) {
     throw InvalidArgument{concat(requested
                                      ? counted(qubits, "qubit")
                                      : concat(encoding.name(), " of rows with ", width, " values"),
                                  " is too large: a state's size overflows past ", most, " qubits")};
   }
-  if (const auto wanted = width_complaint(recipe, qubits, width)) {
+  if (const auto wanted = width_complaint(recipe.width, qubits, width)) {
     throw InvalidArgument{
         concat("wrong width: ", encoding.name(), " on ", counted(qubits, "qubit"), " takes ",
                *wanted, " a row, but row 0 has ", width,
@@ -81,7 +81,7 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::opti
                    ? "; give a list of indices as a column, or set bit_order for rows of bits"
                    : "")};
   }
-  check_tuples_fit(recipe, qubits);
+  if (const auto* layers = recipe.as<PauliLayers>()) check_tuples_fit(*layers, qubits);
   return qubits;
 }
 

@@ -1,53 +1,55 @@
-// What lies behind an Encoding.
+// What lies behind an Encoding: all that the rest of core knows of it.
 #pragma once
 
-#include <array>
-
+#include "core/hal/circuits.hpp"
 #include "core/runtime/internals.hpp"
 #include "qferry/encoding.hpp"
 
 namespace qferry::detail {
 
-enum class EncodingKind : std::uint8_t {
-  amplitude,
-  angle,
-  basis,
-  phase,
-  iqp_z,
-  iqp,
-  pennylane_angle,
-  pennylane_iqp,
-  qiskit_z,
-  qiskit_zz,
-  qiskit_pauli
+/// How many values a row has, on n qubits.
+enum class Width : std::uint8_t {
+  /// Up to 2^n.
+  amplitudes,
+  one_index,
+  one_per_qubit,
+  /// The missing ones count as zeros.
+  up_to_one_per_qubit,
+  one_per_qubit_and_pair,
 };
 
-/// In the order of the kinds.
-inline constexpr std::array<std::string_view, 11> encoding_names{
-    "amplitude",       "angle",         "basis",    "phase",     "iqp-z",       "iqp",
-    "pennylane-angle", "pennylane-iqp", "qiskit-z", "qiskit-zz", "qiskit-pauli"};
+using Entangling = std::variant<Entanglement, QubitTuples>;
 
-/// Checked options. Each kind reads only its own.
+/// Repeats of a Hadamard gate on every qubit, then rotations about each word on each of its tuples.
+struct PauliLayers {
+  /// In capitals.
+  std::vector<std::string> words;
+  Entangling entanglement;
+  int reps;
+  hal::Angles angles;
+  /// The option that gave the tuples, for messages.
+  std::string_view tuples_option = "entanglement";
+};
+
 struct Recipe {
-  EncodingKind kind;
-  std::complex<double> pad_with = 0;
-  std::optional<BitOrder> bit_order = std::nullopt;
-  Rotation rotation = Rotation::x;
-  int reps = 1;
-  double alpha = 1;
-  /// In capitals. Empty unless the encoding is a circuit of Pauli rotations.
-  std::vector<std::string> paulis = {};
-  std::variant<Entanglement, QubitTuples> entanglement = Entanglement::full;
+  /// Which kernels make the states, and what those are told.
+  std::variant<Amplitude, hal::ProductMap, Iqp, PauliLayers> family;
+  Width width = Width::one_per_qubit;
+  /// Whether the first qubit is the lowest bit of an amplitude's index, or the top one.
+  BitOrder order = BitOrder::little;
+  /// Set from the table.
+  std::string_view name = {};
 
-  [[nodiscard]] bool takes_index() const { return kind == EncodingKind::basis && !bit_order; }
-  [[nodiscard]] bool takes_short_rows() const { return kind == EncodingKind::pennylane_angle; }
-  [[nodiscard]] bool has_gradient() const { return kind != EncodingKind::basis; }
-  [[nodiscard]] bool is_product() const {
-    return kind != EncodingKind::amplitude && kind != EncodingKind::iqp && paulis.empty();
+  template <class Family>
+  [[nodiscard]] const Family* as() const {
+    return std::get_if<Family>(&family);
   }
-  [[nodiscard]] bool first_qubit_is_top() const {
-    return kind == EncodingKind::pennylane_angle || kind == EncodingKind::pennylane_iqp ||
-           bit_order == BitOrder::big;
+  [[nodiscard]] bool is_product_of(hal::ProductKind kind) const {
+    return as<hal::ProductMap>() != nullptr && as<hal::ProductMap>()->kind == kind;
+  }
+  [[nodiscard]] bool takes_index() const { return width == Width::one_index; }
+  [[nodiscard]] bool has_gradient() const {
+    return !takes_index() && !is_product_of(hal::ProductKind::bit);
   }
 };
 

@@ -48,10 +48,10 @@ void for_each_in_pattern(Entanglement pattern, int qubits, int size, Use use) {
 }
 
 template <class Use>
-void for_each_tuple(const Recipe& recipe, int qubits, std::size_t size, Use use) {
-  const auto* tuples = std::get_if<QubitTuples>(&recipe.entanglement);
+void for_each_tuple(const PauliLayers& layers, int qubits, std::size_t size, Use use) {
+  const auto* tuples = std::get_if<QubitTuples>(&layers.entanglement);
   if (tuples == nullptr) {
-    return for_each_in_pattern(std::get<Entanglement>(recipe.entanglement), qubits,
+    return for_each_in_pattern(std::get<Entanglement>(layers.entanglement), qubits,
                                static_cast<int>(size), use);
   }
   bool is_listed = false;
@@ -65,23 +65,22 @@ void for_each_tuple(const Recipe& recipe, int qubits, std::size_t size, Use use)
 
 }  // namespace
 
-void check_tuples_fit(const Recipe& recipe, int qubits) {
-  const auto* tuples = std::get_if<QubitTuples>(&recipe.entanglement);
+void check_tuples_fit(const PauliLayers& layers, int qubits) {
+  const auto* tuples = std::get_if<QubitTuples>(&layers.entanglement);
   if (tuples == nullptr) return;
   for (const std::vector<int>& tuple : *tuples) {
     const int highest = std::ranges::max(tuple);
     if (highest < qubits) continue;
-    throw InvalidArgument{concat(
-        recipe.kind == EncodingKind::pennylane_iqp ? "pairs" : "entanglement", " names qubit ",
-        highest, ", but a row of ", counted(qubits, "value"), " gives qubits 0 to ", qubits - 1)};
+    throw InvalidArgument{concat(layers.tuples_option, " names qubit ", highest, ", but a row of ",
+                                 counted(qubits, "value"), " gives qubits 0 to ", qubits - 1)};
   }
 }
 
-std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits) {
+std::vector<PauliRotation> rotations_of(const PauliLayers& layers, BitOrder order, int qubits) {
   std::vector<PauliRotation> rotations;
   rotations.reserve(qubits * (qubits + 1) / 2);  // for a layer of Z and ZZ, in one step
-  for (const std::string& word : recipe.paulis) {
-    for_each_tuple(recipe, qubits, word.size(), [&](std::span<const int> tuple) {
+  for (const std::string& word : layers.words) {
+    for_each_tuple(layers, qubits, word.size(), [&](std::span<const int> tuple) {
       if (rotations.size() == max_rotations) {
         throw InvalidArgument{concat("the word ", word, " on ", counted(qubits, "qubit"),
                                      " makes more than ", max_rotations,
@@ -90,8 +89,7 @@ std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits) {
       PauliRotation& rotation = rotations.emplace_back();
       auto letter = word.rbegin();
       for (const int qubit : tuple) {
-        const auto bit = hal::QubitMask{1}
-                         << (recipe.first_qubit_is_top() ? qubits - 1 - qubit : qubit);
+        const auto bit = hal::QubitMask{1} << (order == BitOrder::big ? qubits - 1 - qubit : qubit);
         rotation.sources |= bit;
         if (*letter == 'X' || *letter == 'Y') rotation.flips |= bit;
         if (*letter == 'Z' || *letter == 'Y') rotation.signs |= bit;

@@ -14,12 +14,13 @@ struct PauliRotation {
   hal::QubitMask signs = 0;
 };
 
-/// Throws InvalidArgument if the recipe's tuples name a qubit that is not there.
-void check_tuples_fit(const Recipe& recipe, int qubits);
+/// Throws InvalidArgument if the tuples name a qubit that is not there.
+void check_tuples_fit(const PauliLayers& layers, int qubits);
 
 /// One repeat's rotations in order, on the bits of the index.
 /// Throws InvalidArgument if they are too many to list.
-[[nodiscard]] std::vector<PauliRotation> rotations_of(const Recipe& recipe, int qubits);
+[[nodiscard]] std::vector<PauliRotation> rotations_of(const PauliLayers& layers, BitOrder order,
+                                                      int qubits);
 
 /// One repeat, with its Hadamard gates, as passes over the state.
 [[nodiscard]] std::vector<hal::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,

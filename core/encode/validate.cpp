@@ -23,10 +23,11 @@ std::optional<Fault> fault_in(std::span<const double> row, const Recipe& recipe,
   if (any([](double value) { return !std::isfinite(value); })) {
     return any([](double value) { return std::isnan(value); }) ? Fault::nan : Fault::infinity;
   }
-  if (recipe.kind == EncodingKind::amplitude && !is_padded &&
+  if (recipe.as<Amplitude>() != nullptr && !is_padded &&
       !any([](double value) { return value != 0; }))
     return Fault::zero_norm;
-  if (recipe.bit_order && any([](double value) { return value != 0 && value != 1; })) {
+  if (recipe.is_product_of(hal::ProductKind::bit) &&
+      any([](double value) { return value != 0 && value != 1; })) {
     return Fault::not_a_bit;
   }
   if (recipe.takes_index()) {
@@ -40,7 +41,9 @@ std::optional<Fault> fault_in(std::span<const double> row, const Recipe& recipe,
 
 void validate_rows(const ViewState& samples, const Encoding& encoding, int qubits) {
   const Recipe& recipe = recipe_of(encoding);
-  const bool is_padded = recipe.pad_with != 0.0 && samples.shape.cols < std::int64_t{1} << qubits;
+  const auto* amplitude = recipe.as<Amplitude>();
+  const bool is_padded = amplitude != nullptr && amplitude->pad_with != 0.0 &&
+                         samples.shape.cols < std::int64_t{1} << qubits;
   const DType scalar = scalar_type(samples.dtype);
   const std::int64_t length = samples.shape.cols * (is_complex(samples.dtype) ? 2 : 1);
   std::vector<double> values(static_cast<std::size_t>(length));

@@ -26,15 +26,16 @@ int qubits_for_fidelity(const Encoding& encoding, const ConstView& x,
   const Recipe& recipe = recipe_of(encoding);
   if (recipe.takes_index()) requested = requested.value_or(hal::max_qubits);
   constexpr int max_product_qubits = 1 << 24;
-  const int most =
-      recipe.is_product() && !recipe.takes_index() ? max_product_qubits : hal::max_qubits;
+  const int most = recipe.as<hal::ProductMap>() != nullptr && !recipe.takes_index()
+                       ? max_product_qubits
+                       : hal::max_qubits;
   const auto qubits_of = [&](const ConstView& samples) {
     return resolve_qubits(encoding, samples, requested, most);
   };
   if (y) static_cast<void>(qubits_of(*y));
   const int qubits = qubits_of(x);
   // Wires that no angle turns are alike in all states.
-  return recipe.takes_short_rows() ? static_cast<int>(x.shape().cols) : qubits;
+  return recipe.width == Width::up_to_one_per_qubit ? static_cast<int>(x.shape().cols) : qubits;
 }
 
 DType dtype_for_fidelity(const ConstView& x, const ConstView& y, std::optional<DType> requested) {

@@ -7,7 +7,6 @@
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
 #include "core/encode/qubits.hpp"
-#include "core/encode/recipe.hpp"
 #include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
 
@@ -87,7 +86,7 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   request.labels = options.labels;
   request.label_dtype = options.label_dtype;
   request.labels_are_text = options.labels_are_text;
-  request.vector_is_column = recipe_of(encoding).takes_index();
+  request.vector_is_column = encoding.takes_index();
   request.piece_bytes = std::min(default_piece_bytes, budget / 256);
   reader = open_reader(source, request);
   TableLayout& layout = reader->layout;

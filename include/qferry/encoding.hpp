@@ -72,6 +72,32 @@ struct QiskitPauli {
   double alpha = 2;
 };
 
+/// A string is text as a user would type it, and is read as the option's type: "3", "0-1,1-2".
+using OptionValue = std::variant<std::string, std::int64_t, double, std::complex<double>,
+                                 std::vector<std::string>, QubitTuples>;
+using OptionValues = std::map<std::string, OptionValue>;
+
+/// For people to read.
+[[nodiscard]] std::string to_string(const OptionValue& value);
+
+/// A `choice` is one of the option's choices, and those may also stand in place of `tuples`.
+enum class OptionType : std::uint8_t { integer, real, complex, choice, words, tuples };
+
+/// Later releases may append fields, here and below.
+struct EncodingOption {
+  std::string_view name;
+  OptionType type;
+  /// Unset if leaving the option out has a meaning of its own.
+  std::optional<OptionValue> default_value = std::nullopt;
+  std::vector<std::string_view> choices = {};
+};
+
+struct EncodingInfo {
+  std::string_view name;
+  std::string_view summary;
+  std::vector<EncodingOption> options = {};
+};
+
 namespace detail {
 struct Internals;
 struct Recipe;
@@ -101,13 +127,19 @@ class Encoding {
   /// Throws InvalidArgument, listing the valid ones, for any other name, option or value.
   [[nodiscard]] static Encoding named(std::string_view name,
                                       const std::map<std::string, std::string>& options = {});
+  /// The same from typed values, such as make("qiskit-zz", {{"reps", 3}, {"alpha", 1.5}}).
+  [[nodiscard]] static Encoding make(std::string_view name, const OptionValues& options);
   [[nodiscard]] static std::vector<std::string_view> names();
+  /// Every named encoding, with its options.
+  [[nodiscard]] static std::vector<EncodingInfo> table();
 
   [[nodiscard]] std::string_view name() const;
+  /// Whether a row is one basis index, which does not tell the number of qubits.
+  [[nodiscard]] bool takes_index() const;
 
  private:
   friend detail::Internals;
-  explicit Encoding(detail::Recipe recipe);
+  Encoding(std::string_view name, const OptionValues& options);
 
   std::shared_ptr<const detail::Recipe> state_;
 };

@@ -1,5 +1,6 @@
 """The package's functions."""
 
+import inspect
 import math
 import operator
 from collections.abc import Iterable
@@ -38,8 +39,7 @@ def encode(
     Args:
         x: A list, an array of any library, a data frame, or the path of a file or folder. One axis
             is one sample, and gives a state of one axis. Axes after the second are part of the row.
-        encoding: "amplitude", "angle", "basis", "phase", "iqp-z", "iqp", "pennylane-angle",
-            "pennylane-iqp", "qiskit-z", "qiskit-zz" or "qiskit-pauli".
+        encoding: One of the names below.
         qubits: By default the fewest that hold a row. A basis index needs it, or `out`.
         dtype: complex64 or complex128, which is the default for double-precision input alone.
         device: By default that of `stream`, `x` or `out`, and the best one for a file.
@@ -51,8 +51,7 @@ def encode(
         columns, exclude: The columns to read, or to leave out, by name or position.
         nulls: A row that lacks a value is an "error", gets a "zero", or is left out by "drop".
         header, decimal: Whether CSV starts with names, and its decimal mark, where that is unclear.
-        options: The encoding's own: pad_with, bit_order, rotation, reps, pairs, alpha, paulis and
-            entanglement.
+        options: The encoding's own.
 
     Raises:
         BadRow: A row holds NaN or infinity, has no length, or is an impossible index.
@@ -90,6 +89,9 @@ def encode(
     name = None if dtype is None else _numpy.dtype_name(dtype)
     states = _core.encode(samples, how, count, name, place, stream, target, bool(wait))
     return result_in(out, states)
+
+
+encode.__doc__ = f"{inspect.cleandoc(encode.__doc__ or '')}\n\n{_encodings.listing()}"
 
 
 def checked_qubits(qubits: SupportsIndex) -> int:

@@ -48,7 +48,7 @@ def fidelity_kernel(
         BadRow: As in `encode`. The message says whether the row is of `x` or `y`.
         DeviceError: The encoding needs a BLAS library, and none is found.
     """
-    if isinstance(y, str) and y in _core.encoding_names():
+    if isinstance(y, str) and y in _encodings.NAMES:
         raise TypeError(f"the second argument is y; write encoding={y!r}")
     how = _encodings.encoding_of(_DEFAULT_ENCODING if encoding is None else encoding, options)
     count = None if qubits is None else checked_qubits(qubits)

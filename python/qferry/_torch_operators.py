@@ -13,7 +13,7 @@ from qferry._producers import take_input, take_output
 
 @functools.lru_cache(maxsize=256)
 def _encoding(name: str, settings: str) -> _core.Encoding:
-    """An operator's arguments cannot be lists of text, so `settings` has a line for each."""
+    """An operator takes no list of mixed types, so `settings` has a line of text for each."""
     parts = (line.partition("=") for line in settings.splitlines())
     return _core.Encoding(name, [(option, text) for option, _, text in parts])
 

@@ -38,7 +38,8 @@ def encode(
     # Options become text, for which torch.compile must fix any float that it took for a variable.
     for name, value in options.items():
         options[name] = guard_scalar(value) if isinstance(value, float) else value
-    settings = "\n".join([name + "=" + text for name, text in _encodings.settings_of(options)])
+    values = _encodings.values_of(options)
+    settings = "\n".join([name + "=" + _encodings.text_of(value) for name, value in values])
     if dtype is not None and not isinstance(dtype, torch.dtype):
         dtype = getattr(torch, _numpy.dtype_name(dtype))
     return _torch_operators.Encode.apply(x, encoding, settings, qubits, dtype, wait)

@@ -1,4 +1,6 @@
 // Encoding and copying.
+#include <nanobind/stl/tuple.h>
+
 #include "core/base/host_memory.hpp"
 #include "core/base/text.hpp"
 #include "core/encode/qubits.hpp"
@@ -73,6 +75,17 @@ std::pair<int, std::string_view> plan_states(const NamedEncoding& named, std::st
               row.dtype(), dtype ? std::optional{dtype_named(*dtype)} : std::nullopt))};
 }
 
+/// Each encoding's summary and the names of its options.
+auto encoding_table() {
+  std::vector<std::tuple<std::string_view, std::string_view, std::vector<std::string_view>>> table;
+  for (const EncodingInfo& encoding : Encoding::table()) {
+    std::vector<std::string_view> options;
+    for (const EncodingOption& option : encoding.options) options.push_back(option.name);
+    table.emplace_back(encoding.name, encoding.summary, options);
+  }
+  return table;
+}
+
 Operand copy_with(const Request& request, const Operand& source, const Operand& target) {
   if (source.tensor.axes != target.tensor.axes) {
     throw InvalidArgument{concat("cannot copy the shape ", describe(source.tensor.axes), " into ",
@@ -142,12 +155,12 @@ void bind_arrays(nb::module_& module) {
           "wait", [](const Operand& self) { wait_or_signal(self.view()); },
           nb::call_guard<WithoutGil>{});
   nb::class_<NamedEncoding>{module, "Encoding"}
-      .def(nb::init<std::string, NamedEncoding::Settings>(), "name"_a, "settings"_a)
+      .def(nb::init<std::string, NamedEncoding::Options>(), "name"_a, "options"_a)
       .def("__reduce__", [](const NamedEncoding& self) {
         return nb::make_tuple(nb::type<NamedEncoding>(),
-                              nb::make_tuple(self.encoding.name(), self.settings));
+                              nb::make_tuple(self.encoding.name(), self.options));
       });
-  module.def("encoding_names", Encoding::names);
+  module.def("encoding_table", encoding_table);
   module.def("plan_states", plan_states, "encoding"_a, "samples"_a, "width"_a, "qubits"_a.none(),
              "dtype"_a.none());
   module.def("encode_vjp", write_gradients, "samples"_a, "cotangents"_a, "encoding"_a, "out"_a);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/stl/complex.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "python/src/interpreter.hpp"
@@ -14,14 +16,14 @@
 
 namespace qferry::python {
 
-/// With its settings, so that it can be pickled.
+/// With its options, so that it can be pickled.
 struct NamedEncoding {
-  using Settings = std::vector<std::pair<std::string, std::string>>;
-  NamedEncoding(const std::string& name, Settings given)
-      : settings{std::move(given)},
-        encoding{Encoding::named(name, {settings.begin(), settings.end()})} {}
+  using Options = std::vector<std::pair<std::string, OptionValue>>;
+  NamedEncoding(const std::string& name, Options given)
+      : options{std::move(given)},
+        encoding{Encoding::make(name, {options.begin(), options.end()})} {}
 
-  Settings settings;
+  Options options;
   Encoding encoding;
 };
 

@@ -194,6 +194,33 @@ TEST(EncodingOptions, TextMeansWhatTheStructsDo) {
   expect_same(Encoding::named("amplitude", {{"pad_with", "-2e-1"}}), Amplitude{-0.2});
 }
 
+TEST(EncodingOptions, TypedValuesAreTakenAsTheyAreOrWidened) {
+  const Stream stream{Device::cpu()};
+  const Rows<double> row{{1, 3}, {0.3, 1.1, 2.5}};
+  const auto expect_same = [&](const Encoding& first, const Encoding& second) {
+    EXPECT_TRUE(same_bits(read_states(encode(stream, row, first)).values,
+                          read_states(encode(stream, row, second)).values));
+  };
+  expect_same(Encoding::make("qiskit-zz", {{"alpha", 3}, {"entanglement", QubitTuples{{2, 0}}}}),
+              Encoding::named("qiskit-zz", {{"alpha", "3"}, {"entanglement", "2-0"}}));
+  expect_same(Encoding::make("amplitude", {{"pad_with", 2}}), Amplitude{2});
+  EXPECT_ERROR(Encoding::make("qiskit-z", {{"reps", 2.0}}), InvalidArgument,
+               "reps cannot be '2.0'; use a whole number");
+  EXPECT_ERROR(Encoding::make("basis", {{"bit_order", 1}}), InvalidArgument, "one of: little, big");
+  EXPECT_ERROR(Encoding::make("qiskit-z", {{"alpha", Complex128{1, -2}}}), InvalidArgument,
+               "alpha cannot be '1-2j'; use a real number");
+
+  // The defaults that the table shows are those in use.
+  for (const EncodingInfo& encoding : Encoding::table()) {
+    for (const EncodingOption& option : encoding.options) {
+      if (!option.default_value) continue;
+      const std::string shown = to_string(*option.default_value);
+      expect_same(Encoding::named(encoding.name, {{std::string{option.name}, shown}}),
+                  Encoding::named(encoding.name));
+    }
+  }
+}
+
 TEST(EncodingOptions, AMistakeIsNamedBesideWhatIsValid) {
   const std::vector<std::array<const char*, 4>> mistakes{
       {"qiskit-zz", "rep", "2", "unknown option 'rep'; qiskit-zz takes: reps, entanglement, alpha"},
