@@ -36,12 +36,12 @@ target_include_directories(qferry PUBLIC
 target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_internal> Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(qferry PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
 # nodelete: the CPU device's threads run this library's code until the process ends.
-target_link_options(qferry PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
+target_link_options(qferry PRIVATE LINKER:-z,nodelete)
+qferry_export_only_public(qferry)
 set_target_properties(qferry PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
-  INSTALL_RPATH_USE_LINK_PATH ON
-  VISIBILITY_INLINES_HIDDEN ON)
+  INSTALL_RPATH_USE_LINK_PATH ON)
 
 # Kokkos::kokkos is the user's, and need exist only if this target is used.
 add_library(qferry_kokkos INTERFACE)

@@ -1,4 +1,5 @@
-add_library(qferry_probe MODULE support/probe.cpp)
+# The CPU's floors run on a pool of threads like the library's own.
+add_library(qferry_probe MODULE support/probe.cpp ../core/base/cancel.cpp ../core/base/thread_pool.cpp)
 target_link_libraries(qferry_probe PRIVATE qferry qferry_internal)
 set_target_properties(qferry_probe PROPERTIES PREFIX "" OUTPUT_NAME probe)
 

@@ -1,6 +1,7 @@
 find_path(QFERRY_CLI11_INCLUDE_DIR CLI/CLI.hpp DOC "CLI11's headers, where it has no CMake package")
 find_package(CLI11 QUIET)
 find_package(PNG QUIET)
+find_package(nlohmann_json QUIET)
 set(missing "")
 if(NOT CLI11_FOUND AND NOT QFERRY_CLI11_INCLUDE_DIR)
   list(APPEND missing "CLI11 (libcli11-dev)")
@@ -20,13 +21,13 @@ if(missing)
 endif()
 
 # Apart from the two targets below, so that ccache can serve one with the other's objects.
-add_library(qferry_commands OBJECT arguments.cpp encode_command.cpp grid_command.cpp grid_info.cpp
-  grid_slice.cpp heat_map.cpp kernel_command.cpp kernel_pictures.cpp outputs.cpp preview.cpp
-  progress.cpp ranks.cpp row_share.cpp run.cpp shared_npy.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER command_sources EXCLUDE REGEX "/main.cpp$")
+add_library(qferry_commands OBJECT ${command_sources})
 set_target_properties(qferry_commands PROPERTIES POSITION_INDEPENDENT_CODE ON)
 # Optimising CLI11 takes longer than all the parsing that it will ever do.
 set_source_files_properties(arguments.cpp PROPERTIES COMPILE_OPTIONS -O0)
-target_link_libraries(qferry_commands PUBLIC qferry qferry_internal PNG::PNG ${CMAKE_DL_LIBS})
+target_link_libraries(qferry_commands PUBLIC qferry qferry_internal PNG::PNG PRIVATE nlohmann_json::nlohmann_json)
 if(CLI11_FOUND)
   target_link_libraries(qferry_commands PRIVATE CLI11::CLI11)
 else()

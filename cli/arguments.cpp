@@ -11,8 +11,8 @@
 #include "cli/grid_command.hpp"
 #include "cli/kernel_command.hpp"
 #include "cli/outputs.hpp"
-#include "core/base/text.hpp"
 #include "qferry/qferry.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 /// CLI11 would read 010 as octal, and -1 as a huge index.
 template <class Number>
 Number whole_number(const std::string& option, const std::string& text) {
-  if (const auto number = detail::parse_whole<Number>(text)) return *number;
+  if (const auto number = text::parse_whole<Number>(text)) return *number;
   throw CLI::ValidationError{
       option, text + (std::is_signed_v<Number> ? " is not a whole number"
                                                : " is not a whole number from 0 up")};
@@ -50,7 +50,7 @@ CLI::Option* add_choice(CLI::App& command, const std::string& name,
 /// Such as 512M or 2GiB.
 std::size_t byte_count(const std::string& option, const std::string& text) {
   const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
-  const double amount = detail::parse_whole<double>(text.substr(0, unit)).value_or(0);
+  const double amount = text::parse_whole<double>(text.substr(0, unit)).value_or(0);
   const std::size_t power =
       unit == text.size()
           ? 0
@@ -145,7 +145,7 @@ std::string list_of_encodings() {
     for (const EncodingOption& option : encoding.options) {
       text << std::setw(22) << "" << option.name;
       if (option.default_value) text << '=' << to_string(*option.default_value);
-      if (!option.choices.empty()) text << " (" << detail::comma_separated(option.choices) << ')';
+      if (!option.choices.empty()) text << " (" << text::comma_separated(option.choices) << ')';
       text << (option.type == OptionType::tuples ? " (tuples such as 0-1,1-2)\n" : "\n");
     }
   }
@@ -175,7 +175,7 @@ void add_sample_options(CLI::App* command, EncodeRequest& request) {
       ->add_option_function<std::string>(
           "--qubits",
           [&](const std::string& text) {
-            request.qubits = detail::parse_whole<int>(text);  // CLI11 would read 010 as octal
+            request.qubits = text::parse_whole<int>(text);  // CLI11 would read 010 as octal
             if (request.qubits.value_or(0) < 1)
               throw CLI::ValidationError{"--qubits", text + " is not a count from 1 up"};
           },
@@ -323,7 +323,7 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   app.set_version_flag("--version", "qferry " QFERRY_VERSION);
   app.require_subcommand(0, 1);
   app.failure_message([](const CLI::App* /*app*/, const CLI::Error& error) {
-    return detail::printable(error.what()) + "\nRun with --help for more information.\n";
+    return text::printable(error.what()) + "\nRun with --help for more information.\n";
   });
   Job job = Usage{exit_usage, {}};
   app.add_subcommand("devices", "List the devices of this machine")->callback([&] {

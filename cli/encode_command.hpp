@@ -23,6 +23,10 @@ struct EncodeRequest {
   bool only_estimates = false;
 };
 
+/// "(iqp, 4 qubits) on cuda:0 and 3 more ranks".
+[[nodiscard]] std::string method_of(const Encoding& encoding, int qubits, Device device,
+                                    const Communicator& comm);
+
 void run_encode(const EncodeRequest& request, Communicator& comm);
 
 }  // namespace qferry::cli

@@ -3,18 +3,16 @@
 #include <iostream>
 
 #include "cli/remarks.hpp"
-#include "core/base/text.hpp"
-#include "core/formats/npy/reader.hpp"
-#include "core/pipeline/points.hpp"
-#include "core/runtime/internals.hpp"
+#include "qferry/output.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
 
 void write_grids(const GridRequest& request, const GridStorage& grids) {
   grids.write(request.output, request.codec);
-  std::cerr << "Wrote " << request.output << ": " << detail::counted(grids.size(), "grid") << ", "
-            << detail::readable_bytes(grids.bytes()) << " unpacked\n";
+  std::cerr << "Wrote " << request.output << ": " << text::counted(grids.size(), "grid") << ", "
+            << text::readable_bytes(grids.bytes()) << " unpacked\n";
 }
 
 }  // namespace
@@ -43,27 +41,24 @@ GridStorage read_chosen_grid(const GridRequest& request) {
       type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
   const bool samples = !request.points.empty();
   if (is_real || (type == GridType::int32 && !samples)) return grid;
-  throw InvalidArgument{detail::concat(
+  throw InvalidArgument{text::concat(
       file, ": grid ", request.grid, " holds ", name_of(type), ", but only float, double",
       samples ? " and Vec3f grids can be sampled" : ", Vec3f and int32 grids can be drawn")};
 }
 
 void run_grid_sample(const GridRequest& request) {
   const GridStorage grid = read_chosen_grid(request);
-  const TableSource table{request.points};
-  const detail::Source& source = *detail::Internals::state(table);
-  const detail::WholeTable points = detail::read_points(source, {request.table});
-  print_remarks(source.name, points.layout.notes);
-  print_remarks(source.name, detail::remarks_on(points.rows.progress));
-  const detail::ViewState& places = points.rows.samples;
-  const Array values = grid.sample(grid.stream(), 0, detail::Internals::make<ConstView>(places));
-  points.rows.origins.blaming([&] { values.wait(); });
+  const TableSource source{request.points};
+  const Table points{source, request.table, TableUse::points};
+  print_table_remarks(source, points);
+  const Array values = grid.sample(grid.stream(), 0, points.values());
+  points.blaming([&] { values.wait(); });
   const auto [rows, cols] = values.shape();
-  detail::NpyWriter writer{request.output, rows, cols, values.dtype(), cols == 1};
+  NpyWriter writer{request.output, {rows, cols, values.dtype(), cols == 1}};
   writer.append(values);
   writer.commit();
   std::cerr << "Wrote " << request.output << ": " << name_of(grid.info(0).type) << " values at "
-            << detail::counted(rows, "point") << " on " << grid.device().name() << '\n';
+            << text::counted(rows, "point") << " on " << grid.device().name() << '\n';
 }
 
 }  // namespace qferry::cli

@@ -5,8 +5,8 @@
 
 #include "cli/grid_command.hpp"
 #include "cli/heat_map.hpp"
-#include "core/grid/batch.hpp"
-#include "core/runtime/internals.hpp"
+#include "qferry/error.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -40,15 +40,17 @@ void run_grid_slice(const GridRequest& request) {
   const auto extent = [&](std::size_t axis) {
     return std::int64_t{box.max.at(axis)} - box.min.at(axis) + 1;
   };
-  const std::string place = detail::concat(request.files.front(), ": grid ", request.grid);
+  const std::string place = text::concat(request.files.front(), ": grid ", request.grid);
   if (std::min({extent(0), extent(1), extent(2)}) < 1) {
-    nvdb::refuse(place, " has no bounding box to draw: it is empty, or was built without one");
+    throw InvalidArgument{
+        text::concat(place, " has no bounding box to draw: it is empty, or was built without one")};
   }
   const std::int32_t at =
       request.at.value_or(std::midpoint(box.min.at(normal), box.max.at(normal)));
   if (at < box.min.at(normal) || at > box.max.at(normal)) {
-    nvdb::refuse(place, " reaches from ", request.axis, " = ", box.min.at(normal), " to ",
-                 box.max.at(normal), ", so it has no slice at ", at);
+    throw InvalidArgument{text::concat(place, " reaches from ", request.axis, " = ",
+                                       box.min.at(normal), " to ", box.max.at(normal),
+                                       ", so it has no slice at ", at)};
   }
 
   const std::int64_t step = (std::max(extent(across), extent(up)) - 1) / max_side + 1;
@@ -62,15 +64,13 @@ void run_grid_slice(const GridRequest& request) {
       grid.lookup(grid.stream(), 0, host_view(voxels.front().data(), {std::ssize(voxels), 3}))
           .to_host();
 
-  const nvdb::Header& header = detail::Internals::state(grid)->at(0).facts->header;
-  detail::OutputFile file{request.output, 0};
+  OutputFile file{request.output, 0};
   const std::string key =
-      write_heat_map(file, numbers_in(values), shape, header.grid_class == nvdb::level_set_class);
+      write_heat_map(file, numbers_in(values), shape, grid.info(0).is_level_set);
   file.commit();
   std::cerr << "Wrote " << request.output << ": " << request.axis << " = " << at << ", with "
             << axis_names[across] << " to the right and " << axis_names[up] << " up"
-            << (step > 1 ? detail::concat(", at steps of ", step, " voxels; ") : "; ") << key
-            << '\n';
+            << (step > 1 ? text::concat(", at steps of ", step, " voxels; ") : "; ") << key << '\n';
 }
 
 }  // namespace qferry::cli

@@ -7,8 +7,8 @@
 #include <cmath>
 #include <vector>
 
-#include "core/base/text.hpp"
 #include "qferry/error.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -34,7 +34,7 @@ Colour colour_at(const Ramp& ramp, double fraction) {
   return colour;
 }
 
-void write_png(detail::OutputFile& file, const std::vector<Colour>& pixels, Shape shape) {
+void write_png(OutputFile& file, const std::vector<Colour>& pixels, Shape shape) {
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
   image.width = static_cast<png_uint_32>(shape.cols);
@@ -43,7 +43,7 @@ void write_png(detail::OutputFile& file, const std::vector<Colour>& pixels, Shap
   png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
   std::vector<std::byte> bytes(size);
   if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-    throw FileError{detail::concat("cannot draw the picture: ", image.message)};
+    throw FileError{text::concat("cannot draw the picture: ", image.message)};
   }
   file.write(std::span{bytes}.first(size));
   file.flush();
@@ -51,7 +51,7 @@ void write_png(detail::OutputFile& file, const std::vector<Colour>& pixels, Shap
 
 }  // namespace
 
-std::string write_heat_map(detail::OutputFile& file, std::span<const double> values, Shape shape,
+std::string write_heat_map(OutputFile& file, std::span<const double> values, Shape shape,
                            bool is_signed) {
   double low = HUGE_VAL;
   double high = -HUGE_VAL;
@@ -82,9 +82,9 @@ std::string write_heat_map(detail::OutputFile& file, std::span<const double> val
   }
   write_png(file, pixels, picture);
   if (low > high) return "no value is finite";
-  if (low == high) return detail::concat("all values are ", high);
-  return is_signed ? detail::concat("blue is ", low, ", white 0 and red ", high)
-                   : detail::concat("violet is ", low, " and yellow ", high);
+  if (low == high) return text::concat("all values are ", high);
+  return is_signed ? text::concat("blue is ", low, ", white 0 and red ", high)
+                   : text::concat("violet is ", low, " and yellow ", high);
 }
 
 }  // namespace qferry::cli

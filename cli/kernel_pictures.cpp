@@ -5,52 +5,46 @@
 #include <iostream>
 
 #include "cli/heat_map.hpp"
-#include "core/base/text.hpp"
-#include "core/runtime/internals.hpp"
-#include "core/runtime/layout.hpp"
-#include "core/runtime/transfer.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
-
-using detail::Internals;
-using detail::ViewState;
 
 constexpr std::int64_t max_pixels = 2048;
 constexpr std::int64_t previewed_side = 8;
 
 /// Calls `use(row, col, value)` for each entry, without a whole copy on the host.
 template <class Use>
-void for_each_entry(const ViewState& kernel, Use use) {
+void for_each_entry(const Array& kernel, Use use) {
   std::int64_t row = 0;
   std::int64_t col = 0;
   const auto read = [&]<class Real>(std::span<const std::byte> piece, Real /*zero*/) {
     for (const Real value :
          std::span{reinterpret_cast<const Real*>(piece.data()), piece.size() / sizeof(Real)}) {
       use(row, col, double{value});
-      if (++col < kernel.shape.cols) continue;
+      if (++col < kernel.shape().cols) continue;
       col = 0;
       ++row;
     }
   };
-  detail::download_in_pieces(kernel, [&](std::span<const std::byte> piece) {
-    kernel.dtype == DType::float32 ? read(piece, 0.0F) : read(piece, 0.0);
+  read_in_pieces(kernel, [&](std::span<const std::byte> piece) {
+    kernel.dtype() == DType::float32 ? read(piece, 0.0F) : read(piece, 0.0);
   });
 }
 
 }  // namespace
 
 std::string plot_kernel(Communicator& comm, const Array& rows, std::int64_t first_row, Shape whole,
-                        std::optional<detail::OutputFile>& file) {
+                        std::optional<OutputFile>& file) {
   const auto blocks = [](std::int64_t count, std::int64_t each) {
     return (count + each - 1) / each;
   };
   const Shape block{blocks(whole.rows, max_pixels), blocks(whole.cols, max_pixels)};
   const Shape picture{blocks(whole.rows, block.rows), blocks(whole.cols, block.cols)};
   std::vector<double> means;
-  detail::together(comm, [&] {
+  comm.together([&] {
     means.resize(picture.rows * picture.cols);
-    for_each_entry(Internals::state(rows), [&](std::int64_t row, std::int64_t col, double value) {
+    for_each_entry(rows, [&](std::int64_t row, std::int64_t col, double value) {
       means[(first_row + row) / block.rows * picture.cols + col / block.cols] += value;
     });
   });
@@ -64,24 +58,24 @@ std::string plot_kernel(Communicator& comm, const Array& rows, std::int64_t firs
     }
     key = write_heat_map(file.value(), means, picture, false);
     if (picture != whole)
-      key += detail::concat("; a pixel is the mean of ", block.rows, " x ", block.cols, " entries");
+      key += text::concat("; a pixel is the mean of ", block.rows, " x ", block.cols, " entries");
   });
   return key;
 }
 
 void print_corner(const Array& kernel) {
   const auto [rows, cols] = kernel.shape();
-  const ViewState corner = detail::slice_columns(
-      detail::slice_rows(Internals::state(kernel), 0, std::min(rows, previewed_side)), 0,
-      std::min(cols, previewed_side));
-  const Array copy{kernel.stream(), Internals::make<ConstView>(corner)};
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(4);
-  for_each_entry(Internals::state(copy), [&](std::int64_t /*row*/, std::int64_t col, double value) {
-    text << (col == 0 ? "\n  " : "  ") << value;
-    if (col + 1 == corner.shape.cols && kernel.shape().cols > corner.shape.cols) text << "  ...";
+  const Array corner{kernel.stream(), ConstView{kernel}
+                                          .rows(0, std::min(rows, previewed_side))
+                                          .columns(0, std::min(cols, previewed_side))};
+  std::ostringstream lines;
+  lines << std::fixed << std::setprecision(4);
+  for_each_entry(corner, [&](std::int64_t /*row*/, std::int64_t col, double value) {
+    lines << (col == 0 ? "\n  " : "  ") << value;
+    if (col + 1 == corner.shape().cols && kernel.shape().cols > corner.shape().cols)
+      lines << "  ...";
   });
-  std::cout << text.str() << (rows > corner.shape.rows ? "\n  ...\n" : "\n");
+  std::cout << lines.str() << (rows > corner.shape().rows ? "\n  ...\n" : "\n");
 }
 
 }  // namespace qferry::cli

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "cli/ranks.hpp"
-#include "core/formats/io/output_file.hpp"
 #include "qferry/array.hpp"
+#include "qferry/output.hpp"
 
 namespace qferry::cli {
 
@@ -11,7 +11,7 @@ namespace qferry::cli {
 /// A pixel of a large one is the mean of a block of entries. Only the first rank has a `file`, and
 /// is given the key to the colours.
 [[nodiscard]] std::string plot_kernel(Communicator& comm, const Array& rows, std::int64_t first_row,
-                                      Shape whole, std::optional<detail::OutputFile>& file);
+                                      Shape whole, std::optional<OutputFile>& file);
 
 void print_corner(const Array& kernel);
 

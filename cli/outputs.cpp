@@ -1,10 +1,8 @@
 #include "cli/outputs.hpp"
 
-#include <algorithm>
 #include <filesystem>
 
-#include "core/formats/listing.hpp"
-#include "qferry/error.hpp"
+#include "qferry/io.hpp"
 
 namespace qferry::cli {
 namespace {
@@ -24,24 +22,6 @@ fs::path real_output(const std::string& name) {
 bool is_same_file(const fs::path& input, const fs::path& output) {
   std::error_code unknown;
   return fs::is_regular_file(input, unknown) && fs::equivalent(input, output, unknown);
-}
-
-bool would_join_table(const fs::path& folder, const fs::path& output) {
-  std::error_code unknown;
-  const auto is_skipped = [](const fs::path& name) { return detail::is_left_out(name.string()); };
-  const fs::path inside = output.lexically_relative(fs::canonical(folder, unknown));
-  if (!inside.empty() && *inside.begin() != ".." && std::ranges::none_of(inside, is_skipped))
-    return true;
-  try {
-    // Links may lead out of the folder.
-    return std::ranges::any_of(detail::list_table(folder).files, [&](const fs::path& file) {
-      return is_same_file(file, output) ||
-             (!is_skipped(output.filename()) &&
-              fs::equivalent(file.parent_path(), output.parent_path(), unknown));
-    });
-  } catch (const Error&) {
-    return false;  // the job meets it again, before it writes anything
-  }
 }
 
 }  // namespace

@@ -8,14 +8,13 @@
 #include <iomanip>
 #include <vector>
 
-#include "core/base/text.hpp"
-#include "core/runtime/internals.hpp"
-#include "core/runtime/transfer.hpp"
+#include "qferry/output.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
 
-using detail::concat;
+using text::concat;
 
 constexpr std::size_t max_bars = 8;
 constexpr double bar_length = 40;
@@ -27,10 +26,10 @@ struct Bar {
 
 /// Likeliest first, and none that is impossible.
 template <class Real>
-std::vector<Bar> likeliest_outcomes(const detail::ViewState& state) {
+std::vector<Bar> likeliest_outcomes(const Array& state) {
   std::vector<Bar> bars;
   std::int64_t index = 0;
-  detail::download_in_pieces(state, [&](std::span<const std::byte> piece) {
+  read_in_pieces(state, [&](std::span<const std::byte> piece) {
     const std::span amplitudes{reinterpret_cast<const std::complex<Real>*>(piece.data()),
                                piece.size() / sizeof(std::complex<Real>)};
     for (const std::complex<double> amplitude : amplitudes) {
@@ -65,8 +64,7 @@ std::string draw(const std::vector<Bar>& bars, int qubits) {
 std::string draw_state(const Array& state) {
   const auto find =
       state.dtype() == DType::complex64 ? likeliest_outcomes<float> : likeliest_outcomes<double>;
-  return draw(find(detail::Internals::state(state)),
-              std::countr_zero(static_cast<std::uint64_t>(state.shape().cols)));
+  return draw(find(state), std::countr_zero(static_cast<std::uint64_t>(state.shape().cols)));
 }
 
 }  // namespace qferry::cli

@@ -12,14 +12,17 @@ class Progress {
   explicit Progress(const char* activity) : activity_{activity} {}
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
-  ~Progress();
+  ~Progress() { erase(); }
 
   void show(const LoadProgress& progress);
+  /// Frees the line for a message.
+  void erase();
 
  private:
   const char* activity_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   double shown_at_ = 0;
+  bool is_validating_ = false;
 };
 
 }  // namespace qferry::cli

@@ -1,78 +1,33 @@
 #include "cli/ranks.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
-#include "core/base/shared_library.hpp"
-#include "core/base/text.hpp"
 #include "qferry/error.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::cli {
-namespace {
-
-using detail::concat;
-
-constexpr const char* to_go_alone = "set QFERRY_ALONE=1 if each process has a job of its own";
-
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-/// As Open MPI, MPICH and its kin, and Slurm tell it.
-int launched_ranks() {
-  for (const char* name :
-       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const auto count = detail::parse_whole<int>(variable(name))) return *count;
-  }
-  return 1;
-}
-
-}  // namespace
-
-std::unique_ptr<Communicator> join_ranks() {
-  const int ranks = launched_ranks();
-  if (ranks < 2 || variable("QFERRY_ALONE") == "1") return nullptr;
-  const std::filesystem::path library = detail::beside_qferry("libqferry_mpi.so");
-  if (!exists(library)) {
-    throw Error{concat("this qferry was built without MPI, so it cannot run as one of ", ranks,
-                       " ranks; build it with CMake where MPI is installed, or ", to_go_alone)};
-  }
-  // Global, for the plugins that an MPI library loads.
-  void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
-  void* join = loaded != nullptr ? dlsym(loaded, "qferry_join_world") : nullptr;
-  if (join == nullptr) throw Error{concat("cannot load MPI: ", dlerror())};
-  std::unique_ptr<Communicator> comm{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
-  if (comm->size() != ranks) {
-    throw Error{concat(ranks, " processes were launched, but MPI counts ", comm->size(),
-                       "; use the launcher of the MPI that qferry was built with, or ",
-                       to_go_alone)};
-  }
-  return comm;
-}
-
 void require_same_command(Communicator& comm, int argc, char** argv) {
   std::string words;
   for (int i = 1; i < argc; ++i) words.append(argv[i]).push_back('\0');
-  const std::vector<std::string> all = comm.gather(concat(std::hash<std::string>{}(words)));
-  detail::together(comm, [&] {
+  const std::vector<std::string> all = comm.gather(text::concat(std::hash<std::string>{}(words)));
+  comm.together([&] {
     if (std::ranges::count(all, all.front()) != comm.size())
-      throw InvalidArgument{concat("the ranks were given different arguments; ", to_go_alone)};
+      throw InvalidArgument{
+          "the ranks were given different arguments; set QFERRY_ALONE=1 if each process has a job "
+          "of its own"};
   });
 }
 
 Device open_for_rank(Communicator& comm, const std::string& name) {
   std::optional<Device> named;
-  detail::together(comm, [&] { named = Device::open(name); });
+  comm.together([&] { named = Device::open(name); });
   const bool is_open_choice = name == "auto" || name == "cuda" || name == "hip";
-  return is_open_choice ? detail::local_device(comm) : named.value();
+  return is_open_choice ? comm.local_device() : named.value();
 }
 
 void on_first_rank(Communicator& comm, const std::function<void()>& work) {
-  detail::together(comm, [&] {
+  comm.together([&] {
     if (comm.rank() == 0) work();
   });
 }

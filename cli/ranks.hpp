@@ -1,17 +1,11 @@
 // The command as one of several ranks.
 #pragma once
 
-#include <memory>
 #include <string>
 
-#include "core/distributed/communicator.hpp"
+#include "qferry/communicator.hpp"
 
 namespace qferry::cli {
-
-using detail::Communicator;
-
-/// Null unless a launcher has started several processes. Throws if they cannot work together.
-[[nodiscard]] std::unique_ptr<Communicator> join_ranks();
 
 /// Throws unless every rank was given these arguments.
 void require_same_command(Communicator& comm, int argc, char** argv);

@@ -17,3 +17,11 @@ if(QFERRY_SANITIZE)
   target_compile_options(qferry_internal INTERFACE $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-Wno-pass-failed>)
   target_link_options(qferry_internal INTERFACE -fsanitize=${QFERRY_SANITIZE})
 endif()
+
+# Hides all that QFERRY_API does not mark.
+function(qferry_export_only_public target)
+  set(map ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map})
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS ${map} VISIBILITY_INLINES_HIDDEN ON
+    CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden HIP_VISIBILITY_PRESET hidden)
+endfunction()

@@ -1,8 +1,17 @@
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS *.cpp)
 target_sources(qferry PRIVATE ${core_sources})
 
+set_source_files_properties(runtime/order.cpp TARGET_DIRECTORY qferry PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(interop/c_calls.cpp TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_DEFINITIONS QFERRY_VERSION="${PROJECT_VERSION}")
+
+find_package(nlohmann_json 3.9 QUIET)
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  message(FATAL_ERROR "qferry needs nlohmann/json 3.9 or later. Install nlohmann-json3-dev (or run "
+                      "./dev setup), or add its prefix to CMAKE_PREFIX_PATH.")
+endif()
+target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 
 find_package(ZLIB REQUIRED)
 add_library(qferry_codecs INTERFACE)

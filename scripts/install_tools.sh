@@ -9,8 +9,24 @@ fail() {
 }
 has() { command -v "$1" >/dev/null; }
 
+# announced FUNCTION [ARGUMENT...] lists all that the function will install, and then runs it.
+# In the first pass each installer only describes itself, through `listed`.
+announced() {
+  local list
+  list=$(only_listing=yes "$@" | awk '!seen[$0]++')
+  [ -z "$list" ] || say "This needs to install:"$'\n'"$list"
+  if [ -n "${dry_run:-}" ]; then
+    [ -n "$list" ] || say "Nothing needs to be installed"
+    exit
+  fi
+  "$@"
+}
+is_listing() { [ -n "${only_listing:-}" ]; }
+listed() { is_listing && echo "  $*"; }
+
 install_packages() {
   [ $# -gt 0 ] || return 0
+  ! listed "on this machine, with apt-get as root: $*" || return 0
   local as_root=()
   [ "$(id -u)" -eq 0 ] || as_root=(sudo)
   if ! has apt-get || ! has "${as_root[0]:-apt-get}"; then
@@ -42,6 +58,7 @@ unpack_debian_alone() {
   read -ra packages <<<"$3"
   [ ! -f "$folder/unpacked" ] || return 0
   need_packages debian-archive-keyring
+  ! listed "into ${folder#"$PWD/"}, from Debian $suite: $3" || return 0
   say "Unpacking ${packages[0]} of Debian $suite into $folder"
   rm -rf "$folder"
   mkdir -p "$apt/lists/partial"
@@ -72,6 +89,7 @@ need_build_tools() {
   has cmake || missing+=(cmake)
   has ninja || missing+=(ninja-build)
   has_header CLI/CLI.hpp || missing+=(libcli11-dev)
+  has_header nlohmann/json.hpp || missing+=(nlohmann-json3-dev)
   has_header zlib.h || missing+=(zlib1g-dev)
   has_header png.h || missing+=(libpng-dev)
   has_header blosc.h || missing+=(libblosc-dev)
@@ -99,6 +117,7 @@ need_python_packages() {
   shift
   [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
   python3 -c 'import ensurepip, venv' 2>/dev/null || install_packages python3-venv ca-certificates
+  ! listed "into $folder, from PyPI: $*" || return 0
   say "Installing $* into $folder"
   python3 -m venv "$folder"
   local pip_install=("$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile)
@@ -119,6 +138,7 @@ want_arrow() {
   folder=$(python3 -c 'import pyarrow.parquet; print(*pyarrow.__path__)' 2>/dev/null) || true
   if [ ! -f "$folder/include/parquet/arrow/reader.h" ]; then
     need_python_packages arrow 'pyarrow>=21'
+    ! is_listing || return 0
     folder=$(realpath .dev/arrow/lib/python*/site-packages/pyarrow)
   fi
   settings+=(-DQFERRY_PYARROW_DIR="$folder")
@@ -129,6 +149,7 @@ need_conda_packages() {
   local folder=$1
   shift
   [ ! -f "$folder/installed" ] || return 0
+  ! listed "into ${folder#"$PWD/"}, from conda-forge: $*" || return 0
   has micromamba || fail "This needs micromamba, to install $*"
   say "Installing $* into $folder"
   rm -rf "$folder"
@@ -162,6 +183,7 @@ find_nvcc() {
 need_nvcc() {
   if ! CUDACXX=$(find_nvcc); then
     need_python_packages cuda nvidia-{cuda-nvcc,cuda-crt,cuda-cccl,cuda-runtime,cuda-profiler-api,nvtx,nvvm}=='13.0.*'
+    ! is_listing || return 0
     local toolkit
     toolkit=$(realpath .dev/cuda/lib/python*/site-packages/nvidia/cu13)
     # The names under which nvcc and CMake look for the runtime.

@@ -25,14 +25,8 @@ format() {
   .dev/lint/bin/ruff format --quiet .
 }
 
-lint() {
+need_for_lint() {
   need_linters
-  sources 'cpp\|hpp\|cu\|cuh' | xargs "$clang_format" --dry-run --Werror
-  .dev/lint/bin/ruff format --check .
-  .dev/lint/bin/ruff check .
-  .dev/lint/bin/mypy
-  shellcheck --external-sources dev .ci/run scripts/*.sh
-
   need_build_tools
   need_python_headers
   need_mpi
@@ -43,9 +37,26 @@ lint() {
   unpack_nanovdb
   unpack_dlpack
   need_python_packages arrow 'pyarrow>=21'
+}
+
+lint() {
+  announced need_for_lint
+  sources 'cpp\|hpp\|cu\|cuh' | xargs "$clang_format" --dry-run --Werror
+  .dev/lint/bin/ruff format --check .
+  .dev/lint/bin/ruff check .
+  python3 scripts/check_includes.py
+  shellcheck --external-sources dev .ci/run scripts/*.sh
   tidy_commands "$@" | xargs -P "$(job_count)" -L 1 "$clang_tidy" --quiet 2>&1 |
     sed '/warnings\? generated/d'
   say "The linters found nothing"
+}
+
+# The extension's stub is generated as the wheel is built.
+check_types() {
+  install_wheel
+  need_linters
+  cp build/python/python/_core.pyi python/qferry/
+  .dev/lint/bin/mypy
 }
 
 # A line for each of the given files, or for all. Parsing the standard library takes most of a quick
@@ -59,7 +70,7 @@ tidy_units() {
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
       tests/*fuzz* | tests/fake_cuda/* | */mistakes.cpp | */mpi/* | tests/package/*) ;;
-      core/* | */checker/* | backends/gpu/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
+      core/* | */checker/* | backends/gpu/* | backends/common/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
     esac
     units[$unit]+=" $file"
   done

@@ -25,11 +25,12 @@ TITLES = {
 VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled only"
 PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
 TIME_LIMIT = 600  # seconds, for one program's tests
-ON_CHECKER = re.compile(r"/check\d$|^Checker|OmittedWait")
+ON_CHECKER = re.compile(r"[/_]check\d$|^Checker|OmittedWait")
 LONG_ON_CPU = re.compile(
-    r"^On/(LargeStates|Layout|Copy|Stress|GridFile)\..*/cpu$|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
+    r"^On/(LargeStates|Layout|Copy|Stress|GridFile|Conformance)\..*[/_]cpu$|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
 )
-ON_GPU = re.compile(r"^On/.*/(cuda|hip)\d+$")
+ON_CPU = re.compile(r"^On/.*[/_]cpu$")
+ON_GPU = re.compile(r"^On/.*[/_](cuda|hip)\d+$")
 
 
 @dataclass
@@ -124,7 +125,7 @@ def run_preset(build: Path) -> dict[str, list[Result]]:
         return {title: run(build, rest), "Checker": run(build, checked)}
 
     if any(ON_GPU.search(test.name) for test in tests):
-        return {title: run(build, [test for test in rest if not test.name.endswith("/cpu")])}
+        return {title: run(build, [test for test in rest if not ON_CPU.search(test.name)])}
     left_out = [t for t in rest if "QFERRY_TEST_QUICK" in os.environ and LONG_ON_CPU.search(t.name)]
     results = run(build, [test for test in rest if test not in left_out])
     reason = "long, the same as in the CPU build, and QFERRY_TEST_QUICK is set"
@@ -132,7 +133,7 @@ def run_preset(build: Path) -> dict[str, list[Result]]:
     for result in results:
         result.verdict = WITHOUT_GPU if result.verdict == PASSED else result.verdict
     # Each test that runs on every device has a twin for the missing GPU.
-    twins = [Result(test.name, COMPILED) for test in rest if test.name.endswith("/cpu")]
+    twins = [Result(test.name, COMPILED) for test in rest if ON_CPU.search(test.name)]
     return {title: results + twins}
 
 

@@ -6,13 +6,25 @@ if(NOT TARGET GTest::gmock)
 endif()
 include(GoogleTest)
 
+# The library's own objects, but that it can leave a wait out and shows some of its insides.
+add_library(qferry_with_hooks SHARED contract/hooks.cpp
+  "$<FILTER:$<TARGET_OBJECTS:qferry>,EXCLUDE,/runtime/order[.]cpp>")
+add_dependencies(qferry_with_hooks qferry)
+target_compile_features(qferry_with_hooks PUBLIC cxx_std_20)
+target_include_directories(qferry_with_hooks PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(qferry_with_hooks PRIVATE qferry_codecs qferry_internal Threads::Threads
+  ${CMAKE_DL_LIBS} $<TARGET_NAME_IF_EXISTS:qferry_vendor>)
+target_link_options(qferry_with_hooks PRIVATE LINKER:-z,nodelete)
+qferry_export_only_public(qferry_with_hooks)
+
 add_library(qferry_test_support OBJECT encode/circuit_oracle.cpp encode/oracle.cpp
-  support/gate.cpp support/main.cpp support/support.cpp)
-target_link_libraries(qferry_test_support PUBLIC qferry qferry_internal GTest::gmock)
+  support/gate.cpp support/graph.cpp support/main.cpp support/support.cpp)
+target_link_libraries(qferry_test_support PUBLIC qferry_internal GTest::gmock
+  $<IF:$<BOOL:$<TARGET_PROPERTY:QFERRY_USES_HOOKS>>,qferry_with_hooks,qferry>)
 target_compile_definitions(qferry_test_support PRIVATE
   QFERRY_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 if(TARGET qferry_vendor)
-  qferry_add_gpu_sources(qferry_test_support support/gate_kernel.cu)
+  qferry_add_gpu_sources(qferry_test_support support/gate_kernel.cu support/graph.cpp)
   target_compile_definitions(qferry_test_support PRIVATE QFERRY_TEST_GPU)
   target_link_libraries(qferry_test_support PUBLIC qferry_vendor)
 endif()
@@ -37,8 +49,9 @@ function(add_suite target label)
 endfunction()
 
 add_suite(qferry_contract_tests contract
-  contract/export_test.cpp contract/fixture.cpp contract/lifetime_test.cpp contract/ordering_test.cpp
-  contract/pointer_test.cpp contract/stress_test.cpp contract/transfer_test.cpp)
+  contract/export_test.cpp contract/fixture.cpp contract/kernels_test.cpp contract/lifetime_test.cpp
+  contract/ordering_test.cpp contract/pointer_test.cpp contract/stress_test.cpp contract/transfer_test.cpp)
+set_target_properties(qferry_contract_tests PROPERTIES QFERRY_USES_HOOKS ON)
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
 if(QFERRY_SANITIZE STREQUAL "thread")
@@ -51,7 +64,7 @@ if(QFERRY_SANITIZE STREQUAL "thread")
   endif()
 endif()
 
-file(GLOB feature_tests CONFIGURE_DEPENDS conformance/*.cpp distributed/*_test.cpp encode/*_test.cpp
+file(GLOB feature_tests CONFIGURE_DEPENDS distributed/*_test.cpp encode/*_test.cpp
   formats/*_test.cpp linalg/*_test.cpp pipeline/*_test.cpp runtime/*_test.cpp)
 list(FILTER feature_tests EXCLUDE REGEX "/hip_test.cpp$")
 add_suite(qferry_tests features ${feature_tests} formats/fuzz/exercise.cpp formats/fuzz/replay_test.cpp)
@@ -100,6 +113,7 @@ add_test(NAME CInterface.IsPlainC COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c89 -p
 set_tests_properties(CInterface.IsPlainC PROPERTIES LABELS features)
 
 add_subdirectory(grid)
+add_subdirectory(conformance)
 
 if(TARGET caching_allocator)
   add_test(NAME Example.caching_allocator COMMAND caching_allocator check:0)

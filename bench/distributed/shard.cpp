@@ -7,9 +7,8 @@
 #include <sstream>
 #include <vector>
 
-#include "core/runtime/internals.hpp"
-#include "core/runtime/transfer.hpp"
 #include "qferry/mpi.hpp"
+#include "qferry/output.hpp"
 #include "qferry/qferry.hpp"
 
 namespace {
@@ -55,12 +54,11 @@ double over_ranks(double value, MPI_Op how) {
 
 double squared_length(const Array& shard) {
   double sum = 0;
-  detail::download_in_pieces(
-      detail::Internals::state(shard), [&](std::span<const std::byte> piece) {
-        for (const float part :
-             std::span{reinterpret_cast<const float*>(piece.data()), piece.size() / 4})
-          sum += double{part} * part;
-      });
+  read_in_pieces(shard, [&](std::span<const std::byte> piece) {
+    for (const float part :
+         std::span{reinterpret_cast<const float*>(piece.data()), piece.size() / 4})
+      sum += double{part} * part;
+  });
   return over_ranks(sum, MPI_SUM);
 }
 

@@ -10,16 +10,14 @@
 #include <numeric>
 #include <random>
 
-#include "backends/gpu/kernel_support.cuh"
-#include "core/base/text.hpp"
-#include "core/runtime/internals.hpp"
 #include "qferry/nanovdb.hpp"
 #include "qferry/qferry.hpp"
+#include "qferry/text.hpp"
+#include "tests/support/vendor.hpp"
 
 namespace qferry::bench {
 namespace {
 
-namespace gpu = hal::gpu;
 using Handle = nanovdb::GridHandle<nanovdb::HostBuffer>;
 using DeviceHandle = nanovdb::GridHandle<nanovdb::cuda::DeviceBuffer>;
 using Point = std::array<float, 3>;
@@ -38,18 +36,19 @@ double median(std::vector<double> times) {
 template <class Work>
 double queued_ms(const Stream& stream, Work work, int repeats = 41) {
   std::vector<cudaEvent_t> events(repeats + 1);
-  for (cudaEvent_t& event : events) gpu::check(cudaEventCreate(&event), "making an event");
+  for (cudaEvent_t& event : events)
+    test::require_success(cudaEventCreate(&event), "making an event");
   for (int pass = 0; pass < (repeats > 3 ? 2 : 1); ++pass) {
     for (cudaEvent_t event : events) {
       work();
-      gpu::check(cudaEventRecord(event, handle_of(stream)), "recording an event");
+      test::require_success(cudaEventRecord(event, handle_of(stream)), "recording an event");
     }
     stream.sync();
   }
   std::vector<double> times;
   for (int i = 0; i < repeats; ++i) {
     float ms = 0;
-    gpu::check(cudaEventElapsedTime(&ms, events[i], events[i + 1]), "reading a time");
+    test::require_success(cudaEventElapsedTime(&ms, events[i], events[i + 1]), "reading a time");
     times.push_back(ms);
   }
   for (cudaEvent_t event : events) cudaEventDestroy(event);
@@ -134,7 +133,7 @@ void time_copies(const Stream& stream, std::size_t count, double radius) {
                 : ms <= 1.3 * floor ? "1.3"
                                     : "1.3 MISSED",
                 alone_ms(stream, work) / floor_alone,
-                peer > 0 ? detail::concat(std::round(peer * 100) / 100).c_str() : "");
+                peer > 0 ? text::concat(std::round(peer * 100) / 100).c_str() : "");
   };
   const double peer = queued_ms(
       stream, [&] { return merge_on_device(on_device, stream); }, 3);
@@ -152,7 +151,7 @@ void time_copies(const Stream& stream, std::size_t count, double radius) {
 template <bool Caches>
 __global__ void sample_with_nanovdb(const nanovdb::FloatGrid* grid, const nanovdb::Vec3f* points,
                                     float* values, std::int64_t count) {
-  const std::int64_t row = gpu::block_index() * blockDim.x + threadIdx.x;
+  const std::int64_t row = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (row >= count) return;
   const auto accessor = grid->getAccessor();
   const nanovdb::math::SampleFromVoxels<decltype(accessor), 1, Caches> sampler{accessor};
@@ -193,12 +192,12 @@ void time_samples(const Stream& stream, const GridStorage& grid, const char* ord
     const auto to = theirs.access<float>(stream);
     for (const auto kernel : {sample_with_nanovdb<false>, sample_with_nanovdb<true>}) {
       for (const int threads : {64, 128, 256}) {
-        peer = std::min(
-            peer, queued_ms(stream, [&] {
-              gpu::launch(kernel, detail::backend_of(stream), gpu::divide_up(count, threads),
-                          threads, nanovdb_grid<float>(grids, 0),
-                          reinterpret_cast<const nanovdb::Vec3f*>(from.data()), to.data(), count);
-            }));
+        peer = std::min(peer, queued_ms(stream, [&] {
+                          test::launch_own(kernel, stream, (count + threads - 1) / threads, threads,
+                                           nanovdb_grid<float>(grids, 0),
+                                           reinterpret_cast<const nanovdb::Vec3f*>(from.data()),
+                                           to.data(), count);
+                        }));
       }
     }
   }

@@ -3,10 +3,10 @@
 #include <chrono>
 #include <vector>
 
-#include "backends/gpu/kernel_support.cuh"
 #include "bench/support/probe.hpp"
-#include "core/runtime/internals.hpp"
 #include "qferry/qferry.hpp"
+#include "tests/support/vendor.hpp"
+#include "vendor_wave.cuh"
 
 namespace {
 
@@ -41,15 +41,15 @@ const char* host_cost(const char* encoding_name, std::int64_t rows, const float*
   return bench::error_of([&] {
     const Device device = Device::best();
     const Stream stream{device};
-    auto* native = static_cast<hal::gpu::NativeStream>(stream.native_handle());
+    auto* native = static_cast<QFERRY_GPU(Stream_t)>(stream.native_handle());
     const Encoding encoding = Encoding::named(encoding_name);
     std::vector<double> launches(101);
     std::vector<double> calls(launches.size());
     for (std::size_t round = 0; round < calls.size(); ++round) {
       launches[round] = microseconds_per_call(stream, [&] {
-        hal::gpu::check(QFERRY_GPU(LaunchKernel)(reinterpret_cast<const void*>(do_nothing), 1, 1,
-                                                 nullptr, 0, native),
-                        "launching an empty kernel");
+        test::require_success(QFERRY_GPU(LaunchKernel)(reinterpret_cast<const void*>(do_nothing), 1,
+                                                       1, nullptr, 0, native),
+                              "launching an empty kernel");
       });
       calls[round] = microseconds_per_call(stream, [&] {
         static_cast<void>(encode_into(stream, device_view(device, samples, {rows, width}),
@@ -68,16 +68,14 @@ const char* memory_taken(const char* encoding, std::int64_t rows, const float* s
                          std::size_t* idle_bytes) {
   return bench::error_of([&] {
     const Device device = Device::best();
-    const auto free_bytes = [&] {
-      return static_cast<std::int64_t>(detail::backend_of(device).free_bytes());
-    };
+    const auto free_bytes = [&] { return static_cast<std::int64_t>(device.free_bytes()); };
     device.memory_resource()->trim();
     const std::int64_t before = free_bytes();
     const Array states = encode(Stream{device}, device_view(device, samples, {rows, width}),
                                 Encoding::named(encoding), {.qubits = qubits});
     states.wait();
     *bytes = before - free_bytes();
-    *idle_bytes = detail::backend_of(device).idle_pool_bytes();
+    *idle_bytes = device.counters().idle_pool_bytes;
   });
 }
 

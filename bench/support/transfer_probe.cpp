@@ -1,9 +1,9 @@
 // Transfers as C functions that have ended when they return.
 #include <chrono>
 
-#include "backends/gpu/runtime/stream.hpp"
 #include "bench/support/probe.hpp"
 #include "qferry/qferry.hpp"
+#include "tests/support/vendor.hpp"
 
 namespace {
 
@@ -27,9 +27,9 @@ extern "C" {
 
 const char* plain_copy(void* target, const void* source, std::int64_t bytes) {
   return bench::error_of([&] {
-    using hal::gpu::check;
-    check(QFERRY_GPU(Memcpy)(target, source, bytes, QFERRY_GPU(MemcpyDefault)), "copying");
-    check(QFERRY_GPU(StreamSynchronize)(nullptr), "copying");
+    test::require_success(QFERRY_GPU(Memcpy)(target, source, bytes, QFERRY_GPU(MemcpyDefault)),
+                          "copying");
+    test::require_success(QFERRY_GPU(StreamSynchronize)(nullptr), "copying");
   });
 }
 

@@ -41,6 +41,13 @@ const Facts& facts_of(DType dtype) {
 std::string_view name_of(DType dtype) { return facts_of(dtype).name; }
 std::size_t size_of(DType dtype) { return facts_of(dtype).size; }
 
+DType dtype_named(std::string_view name) {
+  for (std::size_t index = 0; index < detail::dtype_count; ++index) {
+    if (name_of(static_cast<DType>(index)) == name) return static_cast<DType>(index);
+  }
+  throw InvalidArgument{detail::concat("qferry has no element type ", name)};
+}
+
 void detail::require_dtype(DType actual, DType requested) {
   if (actual != requested) {
     throw InvalidArgument{

@@ -4,9 +4,9 @@
 #include <bit>
 #include <iomanip>
 
-namespace qferry::detail {
+namespace qferry {
 
-std::size_t character_bytes(std::string_view text) {
+std::size_t detail::character_bytes(std::string_view text) {
   const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
   const auto count = static_cast<std::size_t>(std::countl_one(byte(0)));
   if (count == 0) return 1;
@@ -21,12 +21,12 @@ std::size_t character_bytes(std::string_view text) {
                                                                                          : 0;
 }
 
-std::string printable(std::string_view text) {
+std::string text::printable(std::string_view text) {
   constexpr std::string_view digits = "0123456789abcdef";
   std::string shown;
   while (!text.empty()) {
     const auto byte = static_cast<unsigned char>(text.front());
-    const std::size_t count = character_bytes(text);
+    const std::size_t count = detail::character_bytes(text);
     // U+0080 to U+009F are control codes too.
     const bool is_control =
         byte < 0x20 || byte == 0x7f ||
@@ -42,7 +42,7 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-std::string readable_bytes(std::size_t bytes) {
+std::string text::readable_bytes(std::size_t bytes) {
   if (bytes < 1024) return counted(bytes, "byte");
   constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   double amount = static_cast<double>(bytes) / 1024;
@@ -51,4 +51,4 @@ std::string readable_bytes(std::size_t bytes) {
   return concat(std::fixed, std::setprecision(1), amount, ' ', units.at(unit));
 }
 
-}  // namespace qferry::detail
+}  // namespace qferry

@@ -1,4 +1,4 @@
-#include "core/distributed/communicator.hpp"
+#include "qferry/communicator.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -7,8 +7,10 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::detail {
+namespace qferry {
 namespace {
+
+using detail::concat;
 
 class Alone final : public Communicator {
  public:
@@ -80,37 +82,37 @@ std::string answer_to(const std::function<std::string()>& work) {
 
 }  // namespace
 
-Communicator& alone() {
+Communicator& Communicator::alone() {
   static auto* const comm = new Alone;
   return *comm;
 }
 
-std::vector<std::string> agree(Communicator& comm, const std::function<std::string()>& work) {
-  if (comm.size() == 1) return {work()};
-  std::vector<std::string> answers = comm.gather(answer_to(work));
+std::vector<std::string> Communicator::agree(const std::function<std::string()>& work) {
+  if (size() == 1) return {work()};
+  std::vector<std::string> answers = gather(answer_to(work));
   for (std::size_t rank = 0; rank < answers.size(); ++rank) {
     const std::string& answer = answers[rank];
     if (static_cast<Answer>(answer.front()) == Answer::done) continue;
-    const bool is_of_all = std::ranges::count(answers, answer) == comm.size();
-    comm.has_failed_together = true;
+    const bool is_of_all = std::ranges::count(answers, answer) == size();
+    has_failed_together_ = true;
     throw_answer(answer, is_of_all ? "" : concat(" (rank ", rank, ')'));
   }
   for (std::string& answer : answers) answer.erase(0, 1);
   return answers;
 }
 
-void together(Communicator& comm, const std::function<void()>& work) {
-  agree(comm, [&] {
+void Communicator::together(const std::function<void()>& work) {
+  agree([&] {
     work();
     return std::string{};
   });
 }
 
-Device local_device(Communicator& comm) {
-  const auto turn = static_cast<std::size_t>(comm.rank_on_node());
+Device Communicator::local_device() {
+  const auto turn = static_cast<std::size_t>(rank_on_node());
   std::vector<Device> devices;
-  together(comm, [&] { devices = Device::all(); });
+  together([&] { devices = Device::all(); });
   return devices.size() == 1 ? devices.front() : devices[turn % (devices.size() - 1)];
 }
 
-}  // namespace qferry::detail
+}  // namespace qferry

@@ -1,5 +1,3 @@
-#include "core/distributed/shard.hpp"
-
 #include <bit>
 
 #include "core/base/text.hpp"
@@ -17,7 +15,8 @@
 #include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::detail {
+namespace qferry {
+namespace detail {
 namespace {
 
 int top_qubits_of(const Communicator& comm) {
@@ -199,14 +198,13 @@ void require_whole_rows(Communicator& comm, std::int64_t width, std::int64_t len
   }
 }
 
-}  // namespace
-
-std::optional<Array> encode_shard(Communicator& comm, const Stream& stream,
-                                  const ConstView& samples, const std::optional<View>& target,
-                                  const Encoding& encoding, EncodeOptions options) {
+/// Gives a new array unless there is a `target`.
+std::optional<Array> run_shard(Communicator& comm, const Stream& stream, const ConstView& samples,
+                               const std::optional<View>& target, const Encoding& encoding,
+                               EncodeOptions options) {
   const Trace trace{"qferry::encode_shard"};
   std::optional<ShardWork> work;
-  require_same_call(agree(comm, [&] {
+  require_same_call(comm.agree([&] {
     refuse_capture(stream, "encoding a shard");
     if (target) {
       const int own_qubits =
@@ -221,4 +219,17 @@ std::optional<Array> encode_shard(Communicator& comm, const Stream& stream,
   return work->array;
 }
 
-}  // namespace qferry::detail
+}  // namespace
+}  // namespace detail
+
+Array encode_shard(Communicator& comm, const Stream& stream, const ConstView& samples,
+                   const Encoding& encoding, const EncodeOptions& options) {
+  return detail::run_shard(comm, stream, samples, std::nullopt, encoding, options).value();
+}
+
+void encode_shard_into(Communicator& comm, const Stream& stream, const ConstView& samples,
+                       const View& shard, const Encoding& encoding) {
+  detail::run_shard(comm, stream, samples, shard, encoding, {});
+}
+
+}  // namespace qferry

@@ -4,16 +4,27 @@
 
 #include "core/base/text.hpp"
 #include "core/encode/part.hpp"
-#include "core/pipeline/row_stream.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
 #include "core/runtime/transfer.hpp"
 #include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
+#include "qferry/loader.hpp"
 
 namespace qferry {
 
 using detail::Internals;
+
+std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows, Shard shard) {
+  if (rows < 0 || shard.rank < 0 || shard.rank >= shard.count)
+    throw InvalidArgument{detail::concat("there is no shard ", shard.rank, " among ", shard.count,
+                                         " of ", rows, " rows")};
+  __extension__ using Wide = unsigned __int128;
+  const auto start = [&](std::int64_t rank) {
+    return static_cast<std::int64_t>(static_cast<Wide>(rows) * rank / shard.count);
+  };
+  return {start(shard.rank), start(shard.rank + 1)};
+}
 
 std::vector<Array> encode_spread(std::span<const Stream> streams, const ConstView& samples,
                                  const Encoding& encoding, const EncodeOptions& options) {
@@ -32,7 +43,7 @@ std::vector<Array> encode_spread(std::span<const Stream> streams, const ConstVie
   parts.reserve(streams.size());
   for (const Stream& stream : streams) {
     const auto [first, end] =
-        detail::rows_of_shard(all.shape.rows, {std::ssize(parts), std::ssize(streams)});
+        rows_of_shard(all.shape.rows, {std::ssize(parts), std::ssize(streams)});
     auto rows = Internals::make<ConstView>(detail::slice_rows(all, first, end - first));
     if (is_foreign && stream != *reader) rows = Array{*reader, rows};
     if (all.device && all.device != stream.device()) rows = Array{stream, rows};

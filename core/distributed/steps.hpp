@@ -2,7 +2,7 @@
 
 #include <exception>
 
-#include "core/distributed/communicator.hpp"
+#include "qferry/communicator.hpp"
 
 namespace qferry::detail {
 
@@ -21,7 +21,7 @@ class OwnSteps {
 
   /// Throws on every rank what any has met.
   void settle(Communicator& comm) const {
-    together(comm, [this] {
+    comm.together([this] {
       if (failure_) std::rethrow_exception(failure_);
     });
   }

@@ -39,6 +39,12 @@ Array encode_part(const Stream& stream, const ConstView& samples, const Encoding
 
 }  // namespace detail
 
+EncodeOptions resolved_options(const ConstView& samples, const Encoding& encoding,
+                               const EncodeOptions& options) {
+  return {detail::resolve_qubits(encoding, samples, options.qubits),
+          detail::resolve_dtype(samples.dtype(), options.dtype)};
+}
+
 Array encode(const Stream& stream, const ConstView& samples, const Encoding& encoding,
              const EncodeOptions& options) {
   return detail::encode_part(stream, samples, encoding, options, 0);

@@ -85,6 +85,12 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::opti
   return qubits;
 }
 
+int max_fidelity_qubits(const Encoding& encoding) {
+  const Recipe& recipe = recipe_of(encoding);
+  return recipe.as<hal::ProductMap>() != nullptr && !recipe.takes_index() ? 1 << 24
+                                                                          : hal::max_qubits;
+}
+
 DType resolve_dtype(DType samples, std::optional<DType> requested) {
   const bool is_double = scalar_type(samples) == DType::float64;
   const DType dtype = requested.value_or(is_double ? DType::complex128 : DType::complex64);

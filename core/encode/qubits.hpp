@@ -14,6 +14,9 @@ namespace qferry::detail {
 [[nodiscard]] int resolve_qubits(const Encoding& encoding, const ConstView& samples,
                                  std::optional<int> requested, int most = hal::max_qubits);
 
+/// For work that makes no state of a product.
+[[nodiscard]] int max_fidelity_qubits(const Encoding& encoding);
+
 /// The states' type: `requested`, or else that which keeps the samples' precision.
 /// Throws InvalidArgument if it is not complex.
 [[nodiscard]] DType resolve_dtype(DType samples, std::optional<DType> requested);

@@ -1,11 +1,14 @@
 #include "core/formats/source.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/text.hpp"
+#include "core/formats/array_source.hpp"
 #include "core/formats/arrow/file.hpp"
 #include "core/formats/arrow/stream.hpp"
 #include "core/formats/csv/reader.hpp"
+#include "core/formats/listing.hpp"
 #include "core/formats/npy/reader.hpp"
 #include "qferry/error.hpp"
 
@@ -73,7 +76,39 @@ TableSource::TableSource(const std::filesystem::path& path) {
       !is_standard && !is_other(status)});
 }
 
-TableSource::TableSource(ArrowArrayStream* stream)
-    : state_{std::make_shared<detail::Source>(detail::source_of_arrow_stream(stream))} {}
+TableSource::TableSource(ArrowArrayStream* stream, bool is_finite) {
+  detail::Source source = detail::source_of_arrow_stream(stream);
+  source.is_finite = is_finite;
+  state_ = std::make_shared<detail::Source>(std::move(source));
+}
+
+TableSource::TableSource(TableArrays arrays)
+    : state_{std::make_shared<detail::Source>(detail::source_of_arrays(std::move(arrays)))} {}
+
+const std::string& TableSource::name() const { return state_->name; }
+bool TableSource::can_reopen() const { return state_->can_reopen; }
+
+bool would_join_table(const std::filesystem::path& folder, const std::filesystem::path& path) {
+  std::error_code unknown;
+  const auto is_skipped = [](const std::filesystem::path& name) {
+    return detail::is_left_out(name.string());
+  };
+  const std::filesystem::path inside =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(path, unknown), unknown)
+          .lexically_relative(std::filesystem::canonical(folder, unknown));
+  if (!inside.empty() && *inside.begin() != ".." && std::ranges::none_of(inside, is_skipped))
+    return true;
+  try {
+    // Links may lead out of the folder.
+    return std::ranges::any_of(
+        detail::list_table(folder).files, [&](const std::filesystem::path& file) {
+          return std::filesystem::equivalent(file, path, unknown) ||
+                 (!is_skipped(path.filename()) &&
+                  std::filesystem::equivalent(file.parent_path(), path.parent_path(), unknown));
+        });
+  } catch (const Error&) {
+    return false;  // the job meets it again, before it writes anything
+  }
+}
 
 }  // namespace qferry

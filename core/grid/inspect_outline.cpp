@@ -155,7 +155,12 @@ GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
                 {},
                 voxel_size_of(header.double_map),
                 std::to_array(header.double_map.matrix),
-                std::to_array(header.double_map.origin)};
+                std::to_array(header.double_map.origin),
+                version_text(header.version),
+                has_tail(header)   ? GridChecksum::full
+                : has_head(header) ? GridChecksum::head
+                                   : GridChecksum::off,
+                header.grid_class == level_set_class};
   if (facts.info.name.size() == header.name.size()) refuse("the name has no end");
   if (header.blind_count > max_blind_entries) {
     refuse("the blind data count (", header.blind_count, ") is over ", max_blind_entries);

@@ -1,72 +1,77 @@
-#include "core/interop/dlpack_exchange.hpp"
-#include "core/interop/dlpack_numbers.hpp"
+#include "core/interop/dlpack_types.hpp"
 #include "core/interop/export.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/trace.hpp"
+#include "qferry/binding.hpp"
 
 namespace qferry {
-namespace detail {
 namespace {
 
-/// What a tensor points to. `Mirror` is our declaration of `Managed`.
-template <class Managed, class Mirror>
+/// What an exported tensor points to.
+template <class Managed>
 struct Exported {
-  Exported(const Tensor& tensor, const std::optional<Stream>& consumer)
-      : axes{tensor.axes}, strides{tensor.strides()}, exported{tensor.view, consumer} {
+  Exported(const binding::Tensor& tensor, const std::optional<Stream>& consumer)
+      : axes{tensor.axes()},
+        strides{tensor.strides()},
+        exported{detail::Internals::state(tensor), consumer} {
     // Never null, even for no axes.
     axes.reserve(1);
     strides.reserve(1);
-    mirror.tensor = {tensor.view.data,
-                     dlpack::id_of(tensor.view.device.value_or(Device::cpu())),
-                     static_cast<std::int32_t>(axes.size()),
-                     element_type_of(tensor.view.dtype),
-                     axes.data(),
-                     strides.data(),
-                     0};
-    mirror.context = this;
-    mirror.deleter = [](Managed* self) {
-      delete static_cast<Exported*>(abi::view_of(self).context);
-    };
+    const dlpack::DeviceId device = dlpack::id_of(tensor.device());
+    managed.dl_tensor = {detail::Internals::state(tensor).data,
+                         {static_cast<DLDeviceType>(device.type), device.index},
+                         static_cast<std::int32_t>(axes.size()),
+                         detail::data_type_of(tensor.dtype()),
+                         axes.data(),
+                         strides.data(),
+                         0};
+    managed.manager_ctx = this;
+    managed.deleter = [](Managed* self) { delete static_cast<Exported*>(self->manager_ctx); };
   }
 
-  Mirror mirror{};
+  Managed managed{};  // NOLINT(bugprone-invalid-enum-default-initialization)
   std::vector<std::int64_t> axes;
   std::vector<std::int64_t> strides;
-  Export exported;
+  detail::Export exported;
 };
 
-Tensor as_tensor(const Array& array) {
-  return {Internals::state(array), {array.shape().rows, array.shape().cols}};
+binding::Tensor as_tensor(const Array& array) {
+  return {array, std::array{array.shape().rows, array.shape().cols}};
 }
 
 }  // namespace
 
-DLManagedTensorVersioned* export_tensor(const Tensor& tensor, const std::optional<Stream>& consumer,
-                                        bool is_copy) {
-  const Trace trace{"qferry::export"};
-  abi::Versioned& mirror =
-      (new Exported<DLManagedTensorVersioned, abi::Versioned>{tensor, consumer})->mirror;
-  mirror.version = abi::version;
-  mirror.flags = is_copy ? abi::copied_flag : 0;
-  return reinterpret_cast<DLManagedTensorVersioned*>(&mirror);
+void binding::Tensor::prepare_export(bool is_ordered) const {
+  static_cast<void>(buffer());
+  if (!state_.device || !is_ordered) await_write();
 }
 
-DLManagedTensor* export_legacy_tensor(const Tensor& tensor, const std::optional<Stream>& consumer) {
-  const Trace trace{"qferry::export"};
-  abi::Legacy& mirror = (new Exported<DLManagedTensor, abi::Legacy>{tensor, consumer})->mirror;
-  return reinterpret_cast<DLManagedTensor*>(&mirror);
+// A consumer that orders itself cannot know of a copy that was made for it.
+DLManagedTensorVersioned* binding::Tensor::export_tensor(const std::optional<Stream>& consumer,
+                                                         bool is_copy) const {
+  const detail::Trace trace{"qferry::export"};
+  prepare_export(consumer || !is_copy);
+  auto& managed = (new Exported<DLManagedTensorVersioned>{*this, consumer})->managed;
+  managed.version = detail::dlpack_version;
+  managed.flags = is_copy ? detail::dlpack_flag_is_copied : 0;
+  return &managed;
 }
 
-}  // namespace detail
+DLManagedTensor* binding::Tensor::export_legacy_tensor(const std::optional<Stream>& consumer,
+                                                       bool is_copy) const {
+  const detail::Trace trace{"qferry::export"};
+  prepare_export(consumer || !is_copy);
+  return &(new Exported<DLManagedTensor>{*this, consumer})->managed;
+}
 
 DLManagedTensorVersioned* dlpack::export_tensor(const Array& array,
                                                 const std::optional<Stream>& consumer) {
-  return detail::export_tensor(detail::as_tensor(array), consumer, false);
+  return as_tensor(array).export_tensor(consumer, false);
 }
 
 DLManagedTensor* dlpack::export_legacy_tensor(const Array& array,
                                               const std::optional<Stream>& consumer) {
-  return detail::export_legacy_tensor(detail::as_tensor(array), consumer);
+  return as_tensor(array).export_legacy_tensor(consumer, false);
 }
 
 }  // namespace qferry

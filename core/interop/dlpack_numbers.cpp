@@ -1,7 +1,8 @@
-#include "core/interop/dlpack_numbers.hpp"
-
+// DLPack's numbers for element types, devices and streams.
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
+#include "core/interop/dlpack_streams.hpp"
+#include "core/interop/dlpack_types.hpp"
 #include "core/runtime/internals.hpp"
 #include "qferry/error.hpp"
 
@@ -9,30 +10,24 @@ namespace qferry {
 namespace {
 
 using detail::concat;
-using detail::abi::TypeCode;
+using detail::legacy_number;
+using detail::per_thread_number;
 using hal::StreamNumbers;
-
-constexpr std::intptr_t unordered = -1;
-constexpr std::intptr_t per_thread_number = 2;
-
-std::intptr_t legacy_number(StreamNumbers numbers) {
-  return numbers == StreamNumbers::default_is_zero ? 0 : 1;
-}
 
 const hal::DeviceFacts& facts_of(Device device) { return detail::backend_of(device).facts(); }
 
-TypeCode code_of(DType dtype) {
-  if (detail::is_complex(dtype)) return TypeCode::complex;
-  if (dtype == DType::boolean) return TypeCode::boolean;
-  if (dtype == DType::bfloat16) return TypeCode::brain_floating;
-  if (!detail::is_integer(dtype)) return TypeCode::floating;
-  return dtype < DType::uint8 ? TypeCode::integer : TypeCode::natural;
+DLDataTypeCode code_of(DType dtype) {
+  if (detail::is_complex(dtype)) return kDLComplex;
+  if (dtype == DType::boolean) return kDLBool;
+  if (dtype == DType::bfloat16) return kDLBfloat;
+  if (!detail::is_integer(dtype)) return kDLFloat;
+  return dtype < DType::uint8 ? kDLInt : kDLUInt;
 }
 
 std::optional<Device> find_device(std::span<const Device> devices, dlpack::DeviceId id) {
   for (const Device device : devices) {
     const dlpack::DeviceId own = dlpack::id_of(device);
-    const bool is_managed = id.type == detail::abi::managed_type && !device.is_cpu();
+    const bool is_managed = id.type == kDLCUDAManaged && !device.is_cpu();
     if (own.index == id.index && (own.type == id.type || is_managed)) return device;
   }
   return std::nullopt;
@@ -40,11 +35,11 @@ std::optional<Device> find_device(std::span<const Device> devices, dlpack::Devic
 
 }  // namespace
 
-detail::abi::ElementType detail::element_type_of(DType dtype) {
+DLDataType detail::data_type_of(DType dtype) {
   return {code_of(dtype), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
 }
 
-DType detail::dtype_of_element(abi::ElementType type) {
+DType detail::dtype_of_data(DLDataType type) {
   for (std::size_t index = 0; index < dtype_count && type.lanes == 1; ++index) {
     const auto dtype = static_cast<DType>(index);
     if (code_of(dtype) == type.code && 8 * size_of(dtype) == type.bits) return dtype;
@@ -54,36 +49,19 @@ DType detail::dtype_of_element(abi::ElementType type) {
                                " is not supported; convert it to float32")};
 }
 
-std::optional<StreamKind> detail::kind_of_number(const hal::DeviceFacts& device,
-                                                 dlpack::StreamNumber number) {
-  const StreamNumbers numbers = device.dlpack.streams;
-  if (numbers == StreamNumbers::none) {
-    if (!number) return std::nullopt;
-    throw InvalidArgument{concat(device.name, " takes no stream number, not ", *number)};
-  }
-  if (number == unordered) return std::nullopt;
-  if (!number || number == legacy_number(numbers)) return StreamKind::legacy_default;
-  if (number > per_thread_number) return StreamKind::borrowed;
-  if (number == per_thread_number && numbers == StreamNumbers::defaults_are_one_and_two) {
-    return StreamKind::per_thread_default;
-  }
-  throw InvalidArgument{concat("DLPack forbids the stream number ", *number, " on ", device.name,
-                               ", whose default stream is ", legacy_number(numbers))};
-}
-
 dlpack::DeviceId dlpack::id_of(Device device) {
   return {facts_of(device).dlpack.type, facts_of(device).dlpack.index};
 }
 
 Device dlpack::device_of(DeviceId id) {
-  if (detail::abi::is_host_type(id.type)) return Device::cpu();
+  if (detail::is_host_type(id.type)) return Device::cpu();
   if (const auto gpu = find_device(detail::started_gpus(), id)) return *gpu;
   if (const auto checker = find_device(detail::started_checkers(), id)) return *checker;
   const std::vector<Device> devices = Device::all();
   if (const auto gpu = find_device(devices, id)) return *gpu;
   throw DeviceError{concat("qferry cannot use device ", id.index, " of DLPack's type ", id.type,
                            ": ",
-                           devices.size() == 1 ? detail::why_no_gpu() : "it has no such GPU")};
+                           devices.size() == 1 ? Device::why_no_gpu() : "it has no such GPU")};
 }
 
 std::optional<Stream> dlpack::stream_of(Device device, StreamNumber number,

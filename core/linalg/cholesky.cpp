@@ -130,7 +130,9 @@ Completion factor(Operation& op, Factoring job, const Operand& info) {
     op.fence().await_allocation(work.first.buffer->home(), work.first.buffer);
     op.write_back([&] { return copy_matrices(stream, job.target, work); });
   }
-  op.read_in_place(memory_of(input));
+  // A copy into the user's own memory keeps no error, so that is taken from the source.
+  op.inherit(memory_of(job.source));
+  op.order(memory_of(input));
   op.write_in_place(memory_of(work));
 
   if (has_work && job.ridge != 0) op.launch(hal::AddRidge{{batch_of(work)}, job.ridge});

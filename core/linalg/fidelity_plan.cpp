@@ -25,12 +25,8 @@ int qubits_for_fidelity(const Encoding& encoding, const ConstView& x,
   }
   const Recipe& recipe = recipe_of(encoding);
   if (recipe.takes_index()) requested = requested.value_or(hal::max_qubits);
-  constexpr int max_product_qubits = 1 << 24;
-  const int most = recipe.as<hal::ProductMap>() != nullptr && !recipe.takes_index()
-                       ? max_product_qubits
-                       : hal::max_qubits;
   const auto qubits_of = [&](const ConstView& samples) {
-    return resolve_qubits(encoding, samples, requested, most);
+    return resolve_qubits(encoding, samples, requested, max_fidelity_qubits(encoding));
   };
   if (y) static_cast<void>(qubits_of(*y));
   const int qubits = qubits_of(x);

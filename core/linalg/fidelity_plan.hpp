@@ -10,11 +10,6 @@
 
 namespace qferry::detail {
 
-/// For the front ends, which know how many axes their input had.
-inline constexpr const char* one_sample_complaint =
-    "one axis is one sample, whose kernel matrix is [[1]] whatever its values; reshape it to "
-    "(-1, 1) for samples of one feature, or to (1, -1) for one sample";
-
 struct FidelityOperands {
   ViewState x;
   /// Unset for x with itself.

@@ -147,15 +147,12 @@ std::int64_t Job::batches_for(std::int64_t rows) const {
   return (largest_shard - 1) / estimate.batch_size + 1;
 }
 
-std::vector<std::string> remarks_on(const LoadProgress& progress) {
-  std::vector<std::string> remarks;
-  const auto add = [&](const char* verb, std::int64_t rows, const char* why) {
-    if (rows > 0) remarks.push_back(concat(verb, ' ', counted(rows, "row"), ' ', why));
-  };
-  add("dropped", progress.dropped_rows, "with missing values");
-  add("filled", progress.filled_rows, "with zeros for missing values");
-  add("skipped", progress.empty_rows, "of empty cells");
-  return remarks;
+Job open_job(Device device, const Source& source, const Encoding& encoding,
+             const LoadOptions& options, Destination to) {
+  const ReadRequest basics{options.table};
+  const auto open = [&] { return Job{device, source, encoding, options, to, basics}; };
+  const bool is_pipe = !source.name.empty() && !source.can_reopen;
+  return is_pipe ? watched(basics, open) : open();
 }
 
 }  // namespace qferry::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+
 #include "core/pipeline/row_stream.hpp"
 
 namespace qferry::detail {
@@ -9,9 +11,9 @@ enum class Destination : std::uint8_t { device, host };
 
 /// An open table, and the plan for encoding it within the memory budget. No work has started.
 struct Job {
-  /// Throws as Loader's constructor does. `basics` gives the spelling and the flag for stopping.
+  /// Throws as Loader's constructor does. `basics` gives the flag for stopping.
   Job(Device on, const Source& source, const Encoding& how, const LoadOptions& options,
-      Destination to = Destination::device, ReadRequest basics = {});
+      Destination to, ReadRequest basics);
 
   /// Of each shard, if the table has `rows`.
   [[nodiscard]] std::int64_t batches_for(std::int64_t rows) const;
@@ -37,7 +39,24 @@ struct Job {
 
 inline constexpr std::size_t default_memory_budget = std::size_t{1} << 30;
 
-/// What the user should be told of rows that were left out or changed.
-[[nodiscard]] std::vector<std::string> remarks_on(const LoadProgress& progress);
+/// Gives what `work` does, which runs on another thread if the request has a watcher to call
+/// meanwhile. That stops the request's reading if it throws.
+template <class Work>
+auto watched(const ReadRequest& request, const Work& work) {
+  if (!request.table.watcher) return work();
+  auto result = std::async(std::launch::async, work);
+  try {
+    while (result.wait_for(std::chrono::milliseconds{100}) != std::future_status::ready)
+      request.table.watcher({});
+  } catch (const std::exception&) {
+    *request.stopping = true;
+    throw;
+  }
+  return result.get();
+}
+
+/// Under the options' watcher, since a pipe may keep it waiting.
+[[nodiscard]] Job open_job(Device device, const Source& source, const Encoding& encoding,
+                           const LoadOptions& options, Destination to = Destination::device);
 
 }  // namespace qferry::detail

@@ -60,7 +60,12 @@ void Pipeline::launch(HostBatch input) {
   }
 }
 
-std::optional<EncodedBatch> Pipeline::next(const Watcher& watcher) {
+void Pipeline::set_epoch(std::uint64_t epoch) {
+  if (feed_) throw InvalidArgument{"the epoch is set before the first batch"};
+  job_.choice.epoch = epoch;
+}
+
+std::optional<EncodedBatch> Pipeline::next() {
   const Trace trace{"qferry::next_batch"};
   if (has_failed_) return std::nullopt;
   if (!feed_) {
@@ -68,7 +73,7 @@ std::optional<EncodedBatch> Pipeline::next(const Watcher& watcher) {
     feed_.emplace(job_);
   }
   while (std::ssize(in_flight_) <= job_.prefetch) {
-    auto input = in_flight_.empty() ? await_batch(*feed_, progress_, watcher)
+    auto input = in_flight_.empty() ? await_batch(*feed_, progress_, job_.request.table.watcher)
                                     : feed_->next(std::chrono::milliseconds{0});
     if (!input) break;
     launch(std::move(*input));
@@ -100,18 +105,33 @@ std::optional<EncodedBatch> Pipeline::next(const Watcher& watcher) {
 
 Loader::Loader(Device device, const TableSource& source, const Encoding& encoding,
                const LoadOptions& options)
-    : state_{new detail::Pipeline{{device, *detail::Internals::state(source), encoding, options}}} {
-}
+    : state_{new detail::Pipeline{
+          detail::open_job(device, *detail::Internals::state(source), encoding, options)}} {}
 
 void Loader::Delete::operator()(detail::Pipeline* pipeline) const { delete pipeline; }
 
 const LoadEstimate& Loader::estimate() const { return state_->job().estimate; }
 LoadProgress Loader::progress() const { return state_->progress(); }
+const std::vector<std::string>& Loader::notes() const { return state_->job().reader->layout.notes; }
+bool Loader::has_text_labels() const { return state_->job().reader->layout.has_text_labels; }
+void Loader::set_epoch(std::uint64_t epoch) { state_->set_epoch(epoch); }
 
 std::optional<Batch> Loader::next() {
   std::optional<detail::EncodedBatch> batch = state_->next();
   if (!batch) return std::nullopt;
   return Batch{*batch->states, batch->labels, std::move(batch->input.label_texts)};
+}
+
+std::vector<std::string> remarks_on(const LoadProgress& progress) {
+  std::vector<std::string> remarks;
+  const auto add = [&](const char* verb, std::int64_t rows, const char* why) {
+    if (rows > 0)
+      remarks.push_back(detail::concat(verb, ' ', detail::counted(rows, "row"), ' ', why));
+  };
+  add("dropped", progress.dropped_rows, "with missing values");
+  add("filled", progress.filled_rows, "with zeros for missing values");
+  add("skipped", progress.empty_rows, "of empty cells");
+  return remarks;
 }
 
 }  // namespace qferry

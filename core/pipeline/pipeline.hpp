@@ -4,9 +4,6 @@
 
 namespace qferry::detail {
 
-/// Called now and then during long work, which it may end by throwing.
-using Watcher = std::function<void(const LoadProgress&)>;
-
 struct EncodedBatch {
   HostBatch input;
   /// One or the other, by the job's destination.
@@ -24,10 +21,9 @@ class Pipeline {
 
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] const LoadProgress& progress() const { return progress_; }
-  /// Before the first next(), for a job that shuffles.
-  void set_epoch(std::uint64_t epoch) { job_.choice.epoch = epoch; }
-  /// As Loader::next().
-  [[nodiscard]] std::optional<EncodedBatch> next(const Watcher& watcher = {});
+  // As Loader's.
+  void set_epoch(std::uint64_t epoch);
+  [[nodiscard]] std::optional<EncodedBatch> next();
 
  private:
   void launch(HostBatch input);

@@ -58,26 +58,24 @@ std::array<std::size_t, 3> axes_of(const std::vector<std::string>& names) {
 
 }  // namespace
 
-WholeTable read_points(const Source& source, const ReadRequest& request) {
-  WholeTable table = read_whole(source, request);
+void order_axes(WholeTable& table, const std::string& name, const TableOptions& options) {
   ViewState& points = table.rows.samples;
   if (const std::int64_t columns = points.shape.cols; columns != 3) {
     const char* advice =
-        request.spelling == Spelling::flags ? "; choose three with --columns" : "; pass only three";
+        options.spelling == Spelling::flags ? "; choose three with --columns" : "; pass only three";
     throw InvalidArgument{
-        named(source.name, concat("points are rows of x, y and z, but it has ",
-                                  counted(columns, "column"), columns > 3 ? advice : ""))};
+        named(name, concat("points are rows of x, y and z, but it has ", counted(columns, "column"),
+                           columns > 3 ? advice : ""))};
   }
-  if (table.layout.names.size() != 3 || !request.table.columns.empty()) return table;
+  if (table.layout.names.size() != 3 || !options.columns.empty()) return;
   const auto axes = axes_of(table.layout.names);
-  if (std::ranges::is_sorted(axes)) return table;
+  if (std::ranges::is_sorted(axes)) return;
   const ViewState ordered = allocate_rows(points.shape, points.dtype, std::nullopt);
   for (std::int64_t column = 0; column < 3; ++column) {
     convert(slice_columns(ordered, static_cast<std::int64_t>(axes.at(column)), 1),
             slice_columns(points, column, 1));
   }
   points = ordered;
-  return table;
 }
 
 }  // namespace qferry::detail

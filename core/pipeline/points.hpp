@@ -4,8 +4,8 @@
 
 namespace qferry::detail {
 
-/// A table whose three columns are x, y and z: by their names where those tell, unless the request
-/// chooses them. Throws as read_whole() does.
-[[nodiscard]] WholeTable read_points(const Source& source, const ReadRequest& request);
+/// Puts a table's three columns in the order x, y, z: by their names where those tell, unless the
+/// options choose them. Throws InvalidArgument.
+void order_axes(WholeTable& table, const std::string& name, const TableOptions& options);
 
 }  // namespace qferry::detail

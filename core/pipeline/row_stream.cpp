@@ -42,14 +42,6 @@ std::optional<std::int64_t> RowChoice::own_rows(const TableLayout& layout) const
   return rows / shard.count + (place_in_turn < left ? 1 : 0);
 }
 
-std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows, Shard shard) {
-  __extension__ using Wide = unsigned __int128;
-  const auto start = [&](std::int64_t rank) {
-    return static_cast<std::int64_t>(static_cast<Wide>(rows) * rank / shard.count);
-  };
-  return {start(shard.rank), start(shard.rank + 1)};
-}
-
 bool RowStream::is_at_end() {
   try {
     while (ready_.empty() && !has_ended_) has_ended_ = !refill();

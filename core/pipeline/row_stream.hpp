@@ -40,9 +40,6 @@ struct RowChoice {
   [[nodiscard]] bool may_drop(const TableLayout& layout) const;
 };
 
-/// A shard's run of `rows`, from the first up to the second.
-[[nodiscard]] std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows, Shard shard);
-
 /// Neighbouring rows of a chunk.
 struct Run {
   std::shared_ptr<const PlacedChunk> from;

@@ -4,30 +4,12 @@
 #include <limits>
 
 #include "core/base/text.hpp"
-#include "core/encode/validate.hpp"
-#include "core/formats/npy/reader.hpp"
 #include "core/pipeline/row_picker.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
-#include "core/runtime/trace.hpp"
 
-namespace qferry {
-namespace detail {
+namespace qferry::detail {
 namespace {
-
-/// Shows `use` each batch that has rows, and then throws what ended them early.
-LoadProgress for_each_batch(Job& job, const Watcher& watcher,
-                            const std::function<void(HostBatch&)>& use) {
-  BatchFeed feed{job};
-  LoadProgress progress;
-  while (std::optional<HostBatch> batch = await_batch(feed, progress, watcher)) {
-    progress = batch->progress;
-    if (batch->samples.shape.rows > 0) use(*batch);
-    if (batch->error) std::rethrow_exception(batch->error);
-  }
-  require_rows(job.name, progress);
-  return progress;
-}
 
 /// Batches on their way into the rows of one array.
 class Filling {
@@ -64,13 +46,12 @@ class Filling {
 
 /// Each run of rows goes to its place as soon as it is decoded. Unset if anything is wrong with the
 /// table, because only a pass in order finds the first cause.
-std::optional<EncodedTable> encode_unordered(const Stream& stream, Job& job,
-                                             const Watcher& watcher) {
+std::optional<EncodedTable> encode_unordered(const Stream& stream, Job& job) {
   const DecodeLimits ordered = std::exchange(job.limits, *job.unordered_limits);
   try {
     Filling filling{stream, job};
     filling.allocate(*job.estimate.rows);
-    const LoadProgress progress = for_each_batch(job, watcher, [&](const HostBatch& batch) {
+    const LoadProgress progress = for_each_batch(job, [&](const HostBatch& batch) {
       std::int64_t row = 0;
       for (const Origins::Origin& run : batch.origins.runs()) {
         const ViewState rows =
@@ -88,6 +69,18 @@ std::optional<EncodedTable> encode_unordered(const Stream& stream, Job& job,
 }
 
 }  // namespace
+
+LoadProgress for_each_batch(Job& job, const std::function<void(HostBatch&)>& use) {
+  BatchFeed feed{job};
+  LoadProgress progress;
+  while (std::optional<HostBatch> batch = await_batch(feed, progress, job.request.table.watcher)) {
+    progress = batch->progress;
+    if (batch->samples.shape.rows > 0) use(*batch);
+    if (batch->error) std::rethrow_exception(batch->error);
+  }
+  require_rows(job.name, progress);
+  return progress;
+}
 
 void require_rows(const std::string& name, const LoadProgress& progress) {
   if (progress.rows > 0) return;
@@ -129,16 +122,16 @@ WholeTable read_whole(const Source& source, const ReadRequest& request, Shard sh
   return {std::move(all), layout};
 }
 
-EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher) {
+EncodedTable encode_whole(const Stream& stream, Job& job) {
   // Filled rows would cut the runs short.
   if (job.unordered_limits && job.choice.nulls == Nulls::error) {
-    if (auto encoded = encode_unordered(stream, job, watcher)) return *std::move(encoded);
+    if (auto encoded = encode_unordered(stream, job)) return *std::move(encoded);
   }
   Filling filling{stream, job};
   if (job.estimate.rows && job.choice.nulls != Nulls::drop) filling.allocate(*job.estimate.rows);
   // Until the rows are counted, the samples wait on the device.
   std::deque<std::pair<Array, Origins>> waiting;
-  const LoadProgress progress = for_each_batch(job, watcher, [&](HostBatch& batch) {
+  const LoadProgress progress = for_each_batch(job, [&](HostBatch& batch) {
     const auto samples = Internals::make<ConstView>(batch.samples);
     if (filling.states()) {
       filling.add(samples, std::move(batch.origins));
@@ -150,46 +143,11 @@ EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher
   });
   if (!filling.states()) filling.allocate(progress.rows);
   for (; !waiting.empty(); waiting.pop_front()) {
-    if (watcher) watcher(progress);
+    if (const Watcher& watcher = job.request.table.watcher) watcher(progress);
     filling.add(waiting.front().first, std::move(waiting.front().second));
   }
   filling.settle();
   return {*filling.states(), progress};
 }
 
-LoadProgress validate_whole(Job& job, const Watcher& watcher,
-                            const std::function<void(const HostBatch&)>& on_batch) {
-  return for_each_batch(job, watcher, [&](const HostBatch& batch) {
-    batch.origins.blaming([&] { validate_rows(batch.samples, job.encoding, job.estimate.qubits); });
-    if (on_batch) on_batch(batch);
-  });
-}
-
-LoadProgress write_whole(Job job, const std::filesystem::path& path,
-                         std::optional<std::int64_t> rows, const Watcher& watcher) {
-  Pipeline pipeline{std::move(job)};
-  std::optional<NpyWriter> writer;
-  while (const std::optional<EncodedBatch> batch = pipeline.next(watcher)) {
-    const ViewState& states = *batch->host_states;
-    if (batch->input.is_last) rows = pipeline.progress().rows;
-    // Only now, so that bad input sends not even a header down a pipe.
-    if (!writer) writer.emplace(path, rows, states.shape.cols, states.dtype);
-    writer->append(
-        {static_cast<const std::byte*>(states.data), dense_bytes(states.shape, states.dtype)});
-    if (watcher) watcher(pipeline.progress());
-  }
-  require_rows(pipeline.job().name, pipeline.progress());
-  writer->commit();
-  return pipeline.progress();
-}
-
-}  // namespace detail
-
-HostArray read_table(const TableSource& source, const TableOptions& options) {
-  const detail::Trace trace{"qferry::read_table"};
-  const detail::ViewState rows =
-      detail::read_whole(*detail::Internals::state(source), {options}).rows.samples;
-  return detail::Internals::make<HostArray>(rows.owner, rows.dtype, rows.shape);
-}
-
-}  // namespace qferry
+}  // namespace qferry::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/pipeline/pipeline.hpp"
+#include "qferry/table.hpp"
 
 namespace qferry::detail {
 
@@ -20,19 +21,14 @@ void require_rows(const std::string& name, const LoadProgress& progress);
 /// The same request for another pass, which the end of an earlier one does not stop.
 [[nodiscard]] ReadRequest renewed(ReadRequest request);
 
-struct EncodedTable {
-  Array states;
-  LoadProgress progress;
-};
-/// Into one finished array. The host never holds all the samples.
-[[nodiscard]] EncodedTable encode_whole(const Stream& stream, Job& job, const Watcher& watcher);
+/// Shows `use` each batch that has rows, and then throws what ended them early.
+LoadProgress for_each_batch(Job& job, const std::function<void(HostBatch&)>& use);
 
-/// Looks for bad rows without making any state, and shows each batch to `on_batch` once it passes.
-LoadProgress validate_whole(Job& job, const Watcher& watcher,
-                            const std::function<void(const HostBatch&)>& on_batch = {});
+/// Into one finished array.
+[[nodiscard]] EncodedTable encode_whole(const Stream& stream, Job& job);
 
-/// Into a .npy file, which appears whole or not at all. `rows` is their number, if it is known.
-LoadProgress write_whole(Job job, const std::filesystem::path& path,
-                         std::optional<std::int64_t> rows, const Watcher& watcher);
+[[nodiscard]] inline LoadOptions load_options(const TableEncodeOptions& options) {
+  return {.table = options.table, .encode = options.encode, .memory_budget = options.memory_budget};
+}
 
 }  // namespace qferry::detail

@@ -127,6 +127,7 @@ Device Device::open(std::string_view name) {
 const std::string& Device::name() const { return state_->backend.facts().name; }
 const std::string& Device::description() const { return state_->backend.facts().description; }
 std::size_t Device::memory_bytes() const { return state_->backend.facts().memory_bytes; }
+std::size_t Device::free_bytes() const { return state_->backend.free_bytes(); }
 bool Device::is_cpu() const { return *this == cpu(); }
 
 std::shared_ptr<MemoryResource> Device::memory_resource() const {
@@ -142,6 +143,10 @@ void Device::set_memory_resource(std::shared_ptr<MemoryResource> resource) const
   }
   const std::lock_guard lock{state_->resource_mutex};
   state_->resource.swap(resource);
+}
+
+void Device::reset_memory_resource() const {
+  set_memory_resource(std::make_shared<detail::PoolResource>(*this));
 }
 
 void Device::trim() const {
@@ -176,7 +181,7 @@ std::span<const Device> detail::started_gpus() {
 
 std::span<const Device> detail::started_checkers() { return devices_of(opened_checkers); }
 
-const std::string& detail::why_no_gpu() { return gpus().survey.why_none; }
+const std::string& Device::why_no_gpu() { return gpus().survey.why_none; }
 
 Device detail::handle_of(const hal::Device& device) {
   for (const auto family : {started_gpus(), started_checkers()}) {

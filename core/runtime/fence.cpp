@@ -1,8 +1,7 @@
-// Every event that core records, and every wait of one stream for another, is in this file.
+// Every event that core records is in this file.
 #include "core/runtime/fence.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "core/runtime/internals.hpp"
 #include "core/runtime/trace.hpp"
@@ -30,11 +29,6 @@ void Event::sync() const {
 }
 
 namespace detail {
-namespace {
-std::atomic<Wait> omitted{Wait::count};
-}
-
-void omit_wait(std::optional<Wait> wait) { omitted = wait.value_or(Wait::count); }
 
 std::uint64_t thread_number() {
   thread_local const std::uint64_t number = new_queue_id();
@@ -53,10 +47,6 @@ Event Fence::mark(const Stream& stream) {
 std::optional<Event> Fence::mark_all(Device device) {
   auto all = backend_of(device).record_all();
   return all ? std::optional{Internals::make<Event>(device, std::move(all))} : std::nullopt;
-}
-
-void Fence::order(const Stream& stream, const Event& after, Wait why) {
-  if (why != omitted) backend_of(stream).wait(Internals::state(after));
 }
 
 Fence::Fence(const Stream& stream) : stream_{stream}, captured_{backend_of(stream).is_capturing()} {

@@ -1,19 +1,13 @@
-// The other libraries that use a GPU in this process, as far as a front end knows them.
 #pragma once
 
-#include "qferry/device.hpp"
+#include "qferry/binding.hpp"
 
 namespace qferry::detail {
 
-/// Any thread may call these, with no lock held.
-struct Frameworks {
-  /// Has them give the memory that they keep idle back to the driver.
-  void (*release_caches)(Device) = nullptr;
-  /// Whether one of them may be capturing a graph, on whichever stream.
-  bool (*may_be_capturing)(Device) = nullptr;
-};
-
-/// A front end sets them once, before any other call.
-[[nodiscard]] Frameworks& frameworks();
+/// What a binding has set. Call its functions with no lock held.
+inline binding::Frameworks& frameworks() {
+  static binding::Frameworks known;
+  return known;
+}
 
 }  // namespace qferry::detail

@@ -81,6 +81,5 @@ void refuse_capture(const Stream& stream, const char* action);
 /// For a GPU or a checker.
 [[nodiscard]] Device handle_of(const hal::Device& device);
 [[nodiscard]] bool share_backend(Device first, Device second);
-[[nodiscard]] const std::string& why_no_gpu();
 
 }  // namespace qferry::detail

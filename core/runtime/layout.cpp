@@ -21,10 +21,6 @@ std::uintptr_t address(const void* pointer) { return reinterpret_cast<std::uintp
 
 }  // namespace
 
-std::string describe(Shape shape, DType dtype) {
-  return concat(shape.rows, " x ", shape.cols, ' ', name_of(dtype));
-}
-
 std::size_t dense_bytes(Shape shape, DType dtype) {
   if (shape.rows < 0 || shape.cols < 0) {
     throw InvalidArgument{concat("the shape ", describe(shape, dtype), " is negative")};
@@ -109,3 +105,5 @@ hal::Region region_of(const ViewState& view) {
 }
 
 }  // namespace qferry::detail
+
+std::size_t qferry::size_of(Shape shape, DType dtype) { return detail::dense_bytes(shape, dtype); }

@@ -3,15 +3,11 @@
 
 #include <cstddef>
 #include <functional>
-#include <string>
 
 #include "core/base/region.hpp"
-#include "qferry/view.hpp"
+#include "core/base/text.hpp"
 
 namespace qferry::detail {
-
-/// "3 x 4 float32".
-[[nodiscard]] std::string describe(Shape shape, DType dtype);
 
 [[nodiscard]] std::size_t dense_bytes(Shape shape, DType dtype);
 [[nodiscard]] inline bool is_empty(Shape shape) { return shape.rows == 0 || shape.cols == 0; }

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 namespace qferry::detail {
@@ -31,8 +30,5 @@ inline constexpr std::array<std::string_view, static_cast<std::size_t>(Wait::cou
     "fill_after_empty", "kernel_after_arrival", "consumer_after_home", "home_after_consumer",
     "reuse_after_all"};
 static_assert(!wait_names.back().empty(), "every wait has a name");
-
-/// Leaves one kind of wait out from now on, so that the tests can prove that they notice.
-void omit_wait(std::optional<Wait> wait);
 
 }  // namespace qferry::detail

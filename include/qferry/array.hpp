@@ -16,7 +16,8 @@ class DeviceBuffer;
 
 namespace detail {
 struct AccessScope;
-std::shared_ptr<AccessScope> open_access(const ViewState& array, const Stream& stream, bool writes);
+QFERRY_API std::shared_ptr<AccessScope> open_access(const ViewState& array, const Stream& stream,
+                                                    bool writes);
 }  // namespace detail
 
 /// An array's pointer, good for work queued on one stream while this object lives.
@@ -46,7 +47,7 @@ class Access {
 
 /// A row-major matrix on a device. Copies of the handle share the memory. Any stream may use it,
 /// and the last handle may be dropped while work is queued: qferry orders both.
-class Array {
+class QFERRY_API Array {
  public:
   /// Uninitialised memory on `stream`'s device.
   /// Throws OutOfMemory, or InvalidArgument for a negative or overflowing shape.

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 /// What the ordering checker's devices, "check:0" to "check:3", have seen since the process
@@ -13,6 +15,6 @@ struct CheckerCounts {
   std::uint64_t host_syncs = 0;
 };
 
-[[nodiscard]] CheckerCounts checker_counts();
+[[nodiscard]] QFERRY_API CheckerCounts checker_counts();
 
 }  // namespace qferry

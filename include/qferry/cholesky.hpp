@@ -21,23 +21,26 @@ enum class Triangle : std::uint8_t { lower, upper };
 /// Gives LAPACK's `info` as a column of int32, with a row for each matrix: 0, or the order of the
 /// first leading minor that is not positive definite or not finite. That pivot becomes NaN.
 /// `ridge` is added to each diagonal first.
-[[nodiscard]] Array cholesky(const Stream& stream, const Matrices& matrices,
-                             Triangle triangle = Triangle::lower, double ridge = 0);
+[[nodiscard]] QFERRY_API Array cholesky(const Stream& stream, const Matrices& matrices,
+                                        Triangle triangle = Triangle::lower, double ridge = 0);
 
 /// The same into `factors`, which may be `matrices` themselves, with zeros in the other triangle.
 /// `info` is a column of int32 without gaps.
-[[nodiscard]] Completion cholesky_into(const Stream& stream, const ConstMatrices& matrices,
-                                       const Matrices& factors, const View& info,
-                                       Triangle triangle = Triangle::lower, double ridge = 0);
+[[nodiscard]] QFERRY_API Completion cholesky_into(const Stream& stream,
+                                                  const ConstMatrices& matrices,
+                                                  const Matrices& factors, const View& info,
+                                                  Triangle triangle = Triangle::lower,
+                                                  double ridge = 0);
 
 /// Queues the replacing of each B, of n rows, by the X of A X = B. A single factor serves them all.
 /// An Array of factors knows its triangle, and other memory's is by default the lower.
 /// For a failed factor, wait() throws NotPositiveDefinite, here and below.
-[[nodiscard]] Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
-                                        const Matrices& right_sides,
-                                        std::optional<Triangle> triangle = std::nullopt);
+[[nodiscard]] QFERRY_API Completion cholesky_solve(const Stream& stream,
+                                                   const ConstMatrices& factors,
+                                                   const Matrices& right_sides,
+                                                   std::optional<Triangle> triangle = std::nullopt);
 
 /// Queues log(det A) into a column of the factors' type, with a row for each.
-[[nodiscard]] Array cholesky_logdet(const Stream& stream, const ConstMatrices& factors);
+[[nodiscard]] QFERRY_API Array cholesky_logdet(const Stream& stream, const ConstMatrices& factors);
 
 }  // namespace qferry

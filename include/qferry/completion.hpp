@@ -3,6 +3,8 @@
 #include <memory>
 #include <utility>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 namespace detail {
@@ -11,7 +13,7 @@ struct CompletionState;
 }  // namespace detail
 
 /// The end of one call's work, and its status on the data. Dropping it does not block.
-class Completion {
+class QFERRY_API Completion {
  public:
   Completion(const Completion&) = default;
   Completion& operator=(const Completion&) = default;

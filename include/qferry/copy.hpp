@@ -12,7 +12,7 @@ namespace qferry {
 /// an Array of states, its status passes on.
 /// Throws InvalidArgument, before anything is queued, for views that differ or overlap, for a bad
 /// pointer, and for foreign memory of a device other than the stream's; OutOfMemory; DeviceError.
-[[nodiscard]] Completion copy_into(const Stream& stream, const ConstView& source,
-                                   const View& target);
+[[nodiscard]] QFERRY_API Completion copy_into(const Stream& stream, const ConstView& source,
+                                              const View& target);
 
 }  // namespace qferry

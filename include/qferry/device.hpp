@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "qferry/api.hpp"
 #include "qferry/counters.hpp"
 
 namespace qferry {
@@ -18,7 +19,7 @@ struct Internals;
 }  // namespace detail
 
 /// A cheap handle to the CPU or one GPU, valid until the process ends.
-class Device {
+class QFERRY_API Device {
  public:
   [[nodiscard]] static Device cpu();
   /// The first GPU, or the CPU where there is none.
@@ -28,12 +29,16 @@ class Device {
   [[nodiscard]] static Device open(std::string_view name);
   /// Every GPU, then the CPU.
   [[nodiscard]] static std::vector<Device> all();
+  /// Why all() holds no GPU, if it does not.
+  [[nodiscard]] static const std::string& why_no_gpu();
 
   /// The name that open() takes: "cpu", "cuda:0".
   [[nodiscard]] const std::string& name() const;
   /// The model, for people to read.
   [[nodiscard]] const std::string& description() const;
   [[nodiscard]] std::size_t memory_bytes() const;
+  /// What the driver has free now. Throws DeviceError.
+  [[nodiscard]] std::size_t free_bytes() const;
   [[nodiscard]] bool is_cpu() const;
 
   /// Where new arrays on this device get their memory.
@@ -41,6 +46,8 @@ class Device {
   /// Existing arrays keep the resource that they came from.
   /// Throws InvalidArgument if `resource` is null or bound to another device.
   void set_memory_resource(std::shared_ptr<MemoryResource> resource) const;
+  /// Goes back to qferry's own pool.
+  void reset_memory_resource() const;
 
   /// Returns the idle memory of the resource, the pinned pool and the staging to the system.
   /// Waits for all work on a GPU. Throws DeviceError.

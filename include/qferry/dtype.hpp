@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 /// An element type, named as in NumPy. Later releases may append to the list.
@@ -28,9 +30,11 @@ enum class DType : std::uint8_t {
   bfloat16,
 };
 
-[[nodiscard]] std::string_view name_of(DType dtype);
+[[nodiscard]] QFERRY_API std::string_view name_of(DType dtype);
+/// Throws InvalidArgument for a name that is no type's.
+[[nodiscard]] QFERRY_API DType dtype_named(std::string_view name);
 /// Bytes in one element.
-[[nodiscard]] std::size_t size_of(DType dtype);
+[[nodiscard]] QFERRY_API std::size_t size_of(DType dtype);
 
 namespace detail {
 
@@ -65,7 +69,7 @@ constexpr DType deduce_dtype() {
   }
 }
 
-void require_dtype(DType actual, DType requested);
+QFERRY_API void require_dtype(DType actual, DType requested);
 
 }  // namespace detail
 

@@ -17,16 +17,22 @@ struct EncodeOptions {
   std::optional<DType> dtype = std::nullopt;
 };
 
+/// The options with both set, as encode() would choose them. It looks only at the samples' width
+/// and type. Throws InvalidArgument.
+[[nodiscard]] QFERRY_API EncodeOptions resolved_options(const ConstView& samples,
+                                                        const Encoding& encoding,
+                                                        const EncodeOptions& options = {});
+
 /// Queues the encoding of each row of `samples` into a new [rows, 2^qubits] array.
 /// A bad row's state is NaN, and the array's wait() throws BadRow.
 /// Throws InvalidArgument for a wrong width, type, pointer or device; OutOfMemory; DeviceError.
-[[nodiscard]] Array encode(const Stream& stream, const ConstView& samples, const Encoding& encoding,
-                           const EncodeOptions& options = {});
+[[nodiscard]] QFERRY_API Array encode(const Stream& stream, const ConstView& samples,
+                                      const Encoding& encoding, const EncodeOptions& options = {});
 
 /// The same, into `states`, whose width and type set the qubits and the precision.
 /// With both views on the stream's device it allocates no device memory and does not wait.
 /// Also throws InvalidArgument if `states` overlaps itself or `samples`.
-[[nodiscard]] Completion encode_into(const Stream& stream, const ConstView& samples,
-                                     const View& states, const Encoding& encoding);
+[[nodiscard]] QFERRY_API Completion encode_into(const Stream& stream, const ConstView& samples,
+                                                const View& states, const Encoding& encoding);
 
 }  // namespace qferry

@@ -11,6 +11,8 @@
 #include <variant>
 #include <vector>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 // Qubit k is bit k of an amplitude's index, except in PennyLane's maps: there qubit 0 is the top
@@ -78,7 +80,7 @@ using OptionValue = std::variant<std::string, std::int64_t, double, std::complex
 using OptionValues = std::map<std::string, OptionValue>;
 
 /// For people to read.
-[[nodiscard]] std::string to_string(const OptionValue& value);
+[[nodiscard]] QFERRY_API std::string to_string(const OptionValue& value);
 
 /// A `choice` is one of the option's choices, and those may also stand in place of `tuples`.
 enum class OptionType : std::uint8_t { integer, real, complex, choice, words, tuples };
@@ -104,7 +106,7 @@ struct Recipe;
 }  // namespace detail
 
 /// Any of the encodings above, as a run-time value.
-class Encoding {
+class QFERRY_API Encoding {
  public:
   /// Each throws InvalidArgument for an option that no number of qubits would suit.
   Encoding(const Amplitude& options);

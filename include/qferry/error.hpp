@@ -6,23 +6,25 @@
 #include <string>
 #include <system_error>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 /// The base of every exception that qferry defines. Its message is UTF-8 without control codes,
 /// whatever the file or the name that it quotes.
-class Error : public std::runtime_error {
+class QFERRY_API Error : public std::runtime_error {
  public:
   explicit Error(const std::string& message);
 };
 
 /// A wrong name, shape, type, pointer or file content.
-class InvalidArgument : public Error {
+class QFERRY_API InvalidArgument : public Error {
  public:
   using Error::Error;
 };
 
 /// A sample that has no state: NaN, infinity, zero length or an impossible index.
-class BadRow : public InvalidArgument {
+class QFERRY_API BadRow : public InvalidArgument {
  public:
   BadRow(std::int64_t row, const std::string& cause);
   /// `place` stands for "row 7" in the message.
@@ -39,7 +41,7 @@ class BadRow : public InvalidArgument {
 };
 
 /// A solve or a log-determinant was given the factor of a matrix that has none.
-class NotPositiveDefinite : public InvalidArgument {
+class QFERRY_API NotPositiveDefinite : public InvalidArgument {
  public:
   explicit NotPositiveDefinite(std::int64_t matrix);
 
@@ -51,7 +53,7 @@ class NotPositiveDefinite : public InvalidArgument {
 };
 
 /// An allocation that does not fit. The library stays usable.
-class OutOfMemory : public Error {
+class QFERRY_API OutOfMemory : public Error {
  public:
   OutOfMemory(const std::string& place, std::size_t requested_bytes, std::size_t free_bytes);
 
@@ -64,19 +66,19 @@ class OutOfMemory : public Error {
 };
 
 /// A device that is absent, or a failure that its driver reported.
-class DeviceError : public Error {
+class QFERRY_API DeviceError : public Error {
  public:
   using Error::Error;
 };
 
 /// The ordering checker found two uses of the same memory that nothing orders.
-class OrderingError : public DeviceError {
+class QFERRY_API OrderingError : public DeviceError {
  public:
   using DeviceError::DeviceError;
 };
 
 /// A file that the operating system would not read or write.
-class FileError : public Error {
+class QFERRY_API FileError : public Error {
  public:
   explicit FileError(const std::string& message, std::error_code code = {})
       : Error{message}, code_{code} {}

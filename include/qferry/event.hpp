@@ -12,7 +12,7 @@ class Event;
 }
 
 /// A point in one stream's work, made by Stream::record(). It is never recorded again.
-class Event {
+class QFERRY_API Event {
  public:
   // No move operations, here or in the other handles: a handle is never empty.
   Event(const Event&) = default;

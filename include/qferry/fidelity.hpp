@@ -29,21 +29,24 @@ struct FidelityOptions {
 /// NaN, and the array's wait() throws BadRow.
 /// Throws InvalidArgument for a wrong width, type, pointer, device or budget; OutOfMemory;
 /// DeviceError, also if the encoding needs a BLAS library and none is found.
-[[nodiscard]] Array fidelity_kernel(const Stream& stream, const ConstView& x, const ConstView& y,
-                                    const Encoding& encoding, const FidelityOptions& options = {});
+[[nodiscard]] QFERRY_API Array fidelity_kernel(const Stream& stream, const ConstView& x,
+                                               const ConstView& y, const Encoding& encoding,
+                                               const FidelityOptions& options = {});
 /// Of `x` with itself, in half the work. It is exactly symmetric, with ones on its diagonal.
-[[nodiscard]] Array fidelity_kernel(const Stream& stream, const ConstView& x,
-                                    const Encoding& encoding, const FidelityOptions& options = {});
+[[nodiscard]] QFERRY_API Array fidelity_kernel(const Stream& stream, const ConstView& x,
+                                               const Encoding& encoding,
+                                               const FidelityOptions& options = {});
 
 /// The same, into `kernel`, whose type sets the precision.
 /// Also throws InvalidArgument if `kernel` overlaps itself or the samples.
-[[nodiscard]] Completion fidelity_kernel_into(const Stream& stream, const ConstView& x,
-                                              const ConstView& y, const View& kernel,
-                                              const Encoding& encoding,
-                                              const FidelityOptions& options = {});
-[[nodiscard]] Completion fidelity_kernel_into(const Stream& stream, const ConstView& x,
-                                              const View& kernel, const Encoding& encoding,
-                                              const FidelityOptions& options = {});
+[[nodiscard]] QFERRY_API Completion fidelity_kernel_into(const Stream& stream, const ConstView& x,
+                                                         const ConstView& y, const View& kernel,
+                                                         const Encoding& encoding,
+                                                         const FidelityOptions& options = {});
+[[nodiscard]] QFERRY_API Completion fidelity_kernel_into(const Stream& stream, const ConstView& x,
+                                                         const View& kernel,
+                                                         const Encoding& encoding,
+                                                         const FidelityOptions& options = {});
 
 /// Later releases may append fields.
 struct FidelityEstimate {
@@ -56,9 +59,9 @@ struct FidelityEstimate {
 
 /// What those calls would choose. It looks only at the samples' shapes and types.
 /// Throws InvalidArgument.
-[[nodiscard]] FidelityEstimate estimate_fidelities(Device device, const ConstView& x,
-                                                   const std::optional<ConstView>& y,
-                                                   const Encoding& encoding,
-                                                   const FidelityOptions& options = {});
+[[nodiscard]] QFERRY_API FidelityEstimate estimate_fidelities(Device device, const ConstView& x,
+                                                              const std::optional<ConstView>& y,
+                                                              const Encoding& encoding,
+                                                              const FidelityOptions& options = {});
 
 }  // namespace qferry

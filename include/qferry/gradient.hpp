@@ -14,13 +14,14 @@ namespace qferry {
 /// complex if they are, and of double precision if they are. A bad row's gradient is NaN, and the
 /// array's wait() throws BadRow.
 /// Throws what encode() does, and InvalidArgument for basis or during a graph capture.
-[[nodiscard]] Array encode_vjp(const Stream& stream, const ConstView& samples,
-                               const ConstView& cotangents, const Encoding& encoding);
+[[nodiscard]] QFERRY_API Array encode_vjp(const Stream& stream, const ConstView& samples,
+                                          const ConstView& cotangents, const Encoding& encoding);
 
 /// The same, into `gradients`, of either precision.
 /// Also throws InvalidArgument if `gradients` overlaps itself or an input.
-[[nodiscard]] Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
-                                         const ConstView& cotangents, const View& gradients,
-                                         const Encoding& encoding);
+[[nodiscard]] QFERRY_API Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
+                                                    const ConstView& cotangents,
+                                                    const View& gradients,
+                                                    const Encoding& encoding);
 
 }  // namespace qferry

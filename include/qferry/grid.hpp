@@ -36,7 +36,7 @@ struct GridReadOptions {
 
 /// A storage's pointers, good for reading by work queued on one stream while this object lives.
 /// On the CPU device and the checker they are good for the calling thread.
-class GridAccess {
+class QFERRY_API GridAccess {
  public:
   GridAccess(const GridAccess&) = delete;
   GridAccess& operator=(const GridAccess&) = delete;
@@ -63,7 +63,7 @@ class GridAccess {
 /// A call that makes a storage allocates once, on its `stream`, from `resource` or else from the
 /// device's. It may throw OutOfMemory, and InvalidArgument for a resource of another device.
 /// A call that takes an index throws InvalidArgument if there is no such grid.
-class GridStorage {
+class QFERRY_API GridStorage {
  public:
   using Resource = std::shared_ptr<MemoryResource>;
 

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <string>
 
+#include "qferry/api.hpp"
+
 namespace qferry {
 
 /// What a grid's voxels hold, with NanoVDB's numbers. A grid may have a number that is not listed.
@@ -39,7 +41,7 @@ enum class GridType : std::uint32_t {
 };
 
 /// NanoVDB's name for it: "float", "Vec3f", "OnIndex".
-[[nodiscard]] std::string name_of(GridType type);
+[[nodiscard]] QFERRY_API std::string name_of(GridType type);
 
 /// Voxels from `min` to `max`, both included. It is empty if `max` is the lower on any axis.
 struct VoxelBox {
@@ -47,6 +49,9 @@ struct VoxelBox {
   std::array<std::int32_t, 3> max;
   friend bool operator==(const VoxelBox&, const VoxelBox&) = default;
 };
+
+/// What a grid's checksum covers.
+enum class GridChecksum : std::uint8_t { off, head, full };
 
 /// Later releases may append fields.
 struct GridInfo {
@@ -61,6 +66,10 @@ struct GridInfo {
   /// A voxel lies in the world at `matrix`, which is row-major, times its index, plus `origin`.
   std::array<double, 9> matrix = {};
   std::array<double, 3> origin = {};
+  /// NanoVDB's, such as "32.7.0".
+  std::string version = {};
+  GridChecksum checksum = GridChecksum::off;
+  bool is_level_set = false;
 };
 
 /// Where a grid lies among others, in bytes.

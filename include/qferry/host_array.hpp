@@ -12,7 +12,7 @@ namespace qferry {
 
 /// A row-major matrix in host memory. It is complete when you get it and never changes, so copies
 /// share the memory and any stream or thread may read it.
-class HostArray {
+class QFERRY_API HostArray {
  public:
   HostArray(const HostArray&) = default;
   HostArray& operator=(const HostArray&) = default;

@@ -69,22 +69,10 @@ struct LoadEstimate {
   std::optional<std::int64_t> batches = std::nullopt;
 };
 
-struct LoadProgress {
-  /// Handed out so far.
-  std::int64_t rows = 0;
-  /// From 0 to 1. Unset for a pipe or a stream.
-  std::optional<double> share = std::nullopt;
-  /// By the policy for nulls.
-  std::int64_t dropped_rows = 0;
-  std::int64_t filled_rows = 0;
-  /// Lines of CSV that held only separators, and were skipped.
-  std::int64_t empty_rows = 0;
-};
-
 /// One pass over a table of any size, as batches of states. Threads decode ahead into pinned
 /// memory, and streams of its own upload and encode. Dropping it stops them. One thread uses it at
 /// a time.
-class Loader {
+class QFERRY_API Loader {
  public:
   /// Reads only as much as the estimate needs. Throws FileError, or InvalidArgument for bad
   /// content, for bad options, and for a `memory_budget` that the batches would exceed.
@@ -93,6 +81,11 @@ class Loader {
 
   [[nodiscard]] const LoadEstimate& estimate() const;
   [[nodiscard]] LoadProgress progress() const;
+  /// What was left out unasked, for the user to see.
+  [[nodiscard]] const std::vector<std::string>& notes() const;
+  [[nodiscard]] bool has_text_labels() const;
+  /// In place of the option. Throws InvalidArgument after the first next().
+  void set_epoch(std::uint64_t epoch);
 
   /// Blocks for the next batch, of which only the last is short, or in a shard the last two.
   /// Unset at the end.
@@ -106,5 +99,9 @@ class Loader {
   };
   std::unique_ptr<detail::Pipeline, Delete> state_;
 };
+
+/// The run of `rows` that is a shard's if they are not shuffled: from the first up to the second.
+[[nodiscard]] QFERRY_API std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows,
+                                                                             Shard shard);
 
 }  // namespace qferry

@@ -19,7 +19,7 @@ struct MatricesState {
 
 /// Describes one matrix, or a batch of one shape. The call that takes it checks it.
 template <class Void>
-class BasicMatrices {
+class QFERRY_API BasicMatrices {
  public:
   /// One matrix: a view, or one of qferry's arrays.
   template <class One, class = std::enable_if_t<std::is_convertible_v<const One&, BasicView<Void>>>>

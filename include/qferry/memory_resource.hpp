@@ -10,7 +10,7 @@ namespace qferry {
 /// A stream-ordered allocator bound to one device. Implement it and call
 /// Device::set_memory_resource() to share your program's pool. Any thread may call it.
 /// A call into qferry, even into its own resource, may drop arrays and so call deallocate().
-class MemoryResource {
+class QFERRY_API MemoryResource {
  public:
   MemoryResource() = default;
   MemoryResource(const MemoryResource&) = delete;

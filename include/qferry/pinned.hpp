@@ -13,8 +13,8 @@
 namespace qferry {
 
 namespace detail {
-[[nodiscard]] ViewState allocate_pinned(Device device, Shape bytes);
-void await_uses(const ViewState& pinned);
+[[nodiscard]] QFERRY_API ViewState allocate_pinned(Device device, Shape bytes);
+QFERRY_API void await_uses(const ViewState& pinned);
 }  // namespace detail
 
 /// Calls on its views run in the order made, on whichever streams. It may be dropped, or moved to
@@ -64,7 +64,7 @@ class PinnedBuffer {
 
 /// For std::pmr containers. It lives until the process ends, any thread may use it, and it throws
 /// OutOfMemory.
-[[nodiscard]] std::pmr::memory_resource* pinned_resource(Device device);
+[[nodiscard]] QFERRY_API std::pmr::memory_resource* pinned_resource(Device device);
 
 /// For standard containers.
 template <class T>

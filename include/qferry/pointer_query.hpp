@@ -22,7 +22,7 @@ struct PointerInfo {
 };
 
 /// Asks a device's driver what a pointer points to.
-class PointerQuery {
+class QFERRY_API PointerQuery {
  public:
   explicit PointerQuery(Device device) : device_{device} {}
 

@@ -13,6 +13,7 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
 
 /* What each call returns. Later releases may add failures. */
 enum {
@@ -62,6 +63,7 @@ int qferry_cholesky_solve(const char* device, void* stream, int type, char uplo,
 int qferry_cholesky_logdet(const char* device, void* stream, int type, int64_t n, const void* a,
                            int64_t lda, int64_t stride_a, int64_t count, void* logdet);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

@@ -18,7 +18,7 @@ enum class StreamKind : std::uint8_t { owned, borrowed, legacy_default, per_thre
 
 /// A queue of work on one device. Copies name the same queue, and dropping the last one neither
 /// blocks nor cancels work. Every function that makes or uses a stream may throw DeviceError.
-class Stream {
+class QFERRY_API Stream {
  public:
   /// A new stream that does not synchronise with the legacy default stream.
   explicit Stream(Device device);

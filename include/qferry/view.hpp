@@ -19,6 +19,9 @@ struct Shape {
   friend bool operator==(const Shape&, const Shape&) = default;
 };
 
+/// Of a matrix without gaps. Throws InvalidArgument if that is negative or overflows.
+[[nodiscard]] QFERRY_API std::size_t size_of(Shape shape, DType dtype);
+
 /// Elements, not bytes, from one row and from one column to the next. They may be negative.
 struct Strides {
   std::int64_t row = 0;
@@ -40,6 +43,8 @@ struct ViewState {
   std::shared_ptr<Buffer> buffer;  // set for an Array's memory, whose uses are fenced
   std::shared_ptr<UseLog> uses;    // set for a PinnedBuffer's, likewise
 };
+
+[[nodiscard]] QFERRY_API ViewState block_of(ViewState view, Shape first, Shape shape);
 
 }  // namespace detail
 
@@ -69,6 +74,22 @@ class BasicView {
 
   [[nodiscard]] DType dtype() const { return state_.dtype; }
   [[nodiscard]] Shape shape() const { return state_.shape; }
+
+  /// Parts of it, which are ordered and kept alive as it is. Throw InvalidArgument past its edges.
+  [[nodiscard]] BasicView rows(std::int64_t first, std::int64_t count) const {
+    return BasicView{detail::block_of(state_, {first, 0}, {count, shape().cols})};
+  }
+  [[nodiscard]] BasicView columns(std::int64_t first, std::int64_t count) const {
+    return BasicView{detail::block_of(state_, {0, first}, {shape().rows, count})};
+  }
+  /// As a column.
+  [[nodiscard]] BasicView diagonal() const {
+    const auto [height, width] = shape();
+    BasicView line{
+        detail::block_of(state_, {}, {height < width ? height : width, width > 0 ? 1 : 0})};
+    if (line.shape().rows > 1) line.state_.strides.row += state_.strides.col;
+    return line;
+  }
 
  private:
   friend detail::Internals;
@@ -105,9 +126,9 @@ constexpr DType stored_dtype() {
 }
 
 /// One row of bytes for each element.
-[[nodiscard]] Shape bytes_shape(std::size_t size, std::size_t element_bytes);
-[[nodiscard]] View reshape(const ViewState& bytes, Shape shape, DType dtype,
-                           std::size_t element_bytes);
+[[nodiscard]] QFERRY_API Shape bytes_shape(std::size_t size, std::size_t element_bytes);
+[[nodiscard]] QFERRY_API View reshape(const ViewState& bytes, Shape shape, DType dtype,
+                                      std::size_t element_bytes);
 
 template <class T>
 [[nodiscard]] View view_as(const ViewState& bytes, Shape shape) {

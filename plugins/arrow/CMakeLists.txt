@@ -19,6 +19,7 @@ target_link_libraries(qferry_arrow PRIVATE qferry qferry_internal ${arrow_librar
 if(QFERRY_PYARROW_DIR)
   target_include_directories(qferry_arrow SYSTEM PRIVATE ${QFERRY_PYARROW_DIR}/include)
 endif()
+qferry_export_only_public(qferry_arrow)
 set_target_properties(qferry_arrow PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   INSTALL_RPATH_USE_LINK_PATH ON

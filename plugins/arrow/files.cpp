@@ -11,15 +11,11 @@
 
 #include <cstddef>
 
-#include "core/formats/arrow/file.hpp"
+#include "qferry/arrow.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::detail {
+namespace qferry {
 namespace {
-
-static_assert(sizeof(abi::Schema) == sizeof(ArrowSchema) &&
-              sizeof(abi::Values) == sizeof(ArrowArray) &&
-              sizeof(abi::BatchStream) == sizeof(ArrowArrayStream));
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 
@@ -44,16 +40,14 @@ auto translating(const Work& work) {
   }
 }
 
-bool export_batch(const Batch& batch, abi::Values& values) {
-  if (batch) check(arrow::ExportRecordBatch(*batch, reinterpret_cast<ArrowArray*>(&values)));
+bool export_batch(const Batch& batch, ArrowArray& values) {
+  if (batch) check(arrow::ExportRecordBatch(*batch, &values));
   return batch != nullptr;
 }
 
 class File : public ArrowFile {
  public:
-  void export_schema(abi::Schema& target) final {
-    check(arrow::ExportSchema(*schema, reinterpret_cast<ArrowSchema*>(&target)));
-  }
+  void export_schema(ArrowSchema& target) final { check(arrow::ExportSchema(*schema, &target)); }
 
   std::shared_ptr<arrow::Schema> schema;
 };
@@ -82,7 +76,7 @@ class ParquetFile final : public File {
         add_leaves(reader->manifest().schema_fields.at(column), leaves);
       const std::shared_ptr<arrow::RecordBatchReader> batches =
           checked(reader->GetRecordBatchReader({static_cast<int>(part)}, leaves));
-      return [reader, batches](abi::Values& values) {
+      return [reader, batches](ArrowArray& values) {
         return export_batch(translating([&] { return checked(batches->Next()); }), values);
       };
     });
@@ -139,7 +133,7 @@ class IpcFile final : public File {
     const auto reader =
         checked(arrow::ipc::RecordBatchFileReader::Open(input_, reading_only(columns)));
     return [batch = validated(checked(reader->ReadRecordBatch(static_cast<int>(part))))](
-               abi::Values& values) mutable {
+               ArrowArray& values) mutable {
       return export_batch(std::exchange(batch, nullptr), values);
     };
   }
@@ -157,7 +151,7 @@ class IpcStream final : public File {
 
   NextBatch open_part(std::size_t /*part*/, const std::vector<int>& columns,
                       std::int64_t /*batch_rows*/, bool /*uses_threads*/) override {
-    return [reader = open(columns)](abi::Values& values) {
+    return [reader = open(columns)](ArrowArray& values) {
       return export_batch(validated(checked(reader->Next())), values);
     };
   }
@@ -173,11 +167,10 @@ class IpcStream final : public File {
 };
 
 }  // namespace
-}  // namespace qferry::detail
+}  // namespace qferry
 
-qferry::detail::ArrowFile* qferry_open_arrow_file(const char* path,
-                                                  qferry::detail::ArrowFormat format) {
-  using namespace qferry::detail;
+qferry::ArrowFile* qferry_open_arrow_file(const char* path, qferry::ArrowFormat format) {
+  using namespace qferry;
   if (format == ArrowFormat::ipc_file) return new IpcFile{path};
   if (format == ArrowFormat::ipc_stream) return new IpcStream{path};
   return translating([&] { return new ParquetFile{path}; });

@@ -1,15 +1,18 @@
 #include "plugins/mpi/communicator.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <climits>
+#include <csignal>
 #include <cstdlib>
 #include <numeric>
 
-#include "core/base/text.hpp"
-#include "core/runtime/internals.hpp"
+#include "qferry/dlpack.hpp"
 #include "qferry/error.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::mpi {
 namespace {
@@ -17,16 +20,24 @@ namespace {
 /// Only a communicator whose error handler returns gets here with a failure.
 void check(int status) {
   if (status == MPI_SUCCESS) return;
-  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  std::array<char, MPI_MAX_ERROR_STRING> cause{};
   int length = 0;
-  MPI_Error_string(status, text.data(), &length);
-  throw Error{detail::concat("MPI failed: ", text.data())};
+  MPI_Error_string(status, cause.data(), &length);
+  throw Error{text::concat("MPI failed: ", cause.data())};
 }
 
 /// Open MPI and MPICH each have some of these, by their version and how they were built.
 bool reports(const char* query) {
   auto* answer = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, query));
   return answer != nullptr && answer() != 0;
+}
+
+std::array<char, PATH_MAX> doomed_draft{};
+
+extern "C" void remove_draft_and_end(int signal) {
+  unlink(doomed_draft.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
 }
 
 struct Running {
@@ -42,6 +53,14 @@ struct Running {
 class World final : Running, public MpiCommunicator {
  public:
   World() : MpiCommunicator{MPI_COMM_WORLD} {}
+
+  /// A launcher ends the ranks with a signal: on Ctrl-C, at a time limit, or when one has crashed.
+  void note_draft(const std::string& draft) override {
+    draft.copy(doomed_draft.data(), doomed_draft.size() - 1);
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) {
+      if (std::signal(signal, remove_draft_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+    }
+  }
 };
 
 }  // namespace
@@ -72,13 +91,13 @@ int MpiCommunicator::rank_on_node() {
 
 bool MpiCommunicator::reaches(Device gpu) const {
   const char* setting = std::getenv("QFERRY_MPI_GPU_AWARE");
-  if (const std::string_view text = setting != nullptr ? setting : ""; !text.empty()) {
-    if (text == "0" || text == "1") return text == "1";
-    throw InvalidArgument{detail::concat("QFERRY_MPI_GPU_AWARE is '", text, "'; give 0 or 1")};
+  if (const std::string_view word = setting != nullptr ? setting : ""; !word.empty()) {
+    if (word == "0" || word == "1") return word == "1";
+    throw InvalidArgument{text::concat("QFERRY_MPI_GPU_AWARE is '", word, "'; give 0 or 1")};
   }
   constexpr int cuda_memory = 2;  // in DLPack's numbers
   constexpr int rocm_memory = 10;
-  const int memory = detail::backend_of(gpu).facts().dlpack.type;
+  const int memory = dlpack::id_of(gpu).type;
   if (memory == cuda_memory) return reports("MPIX_Query_cuda_support");
   return memory == rocm_memory &&
          (reports("MPIX_Query_rocm_support") || reports("MPIX_Query_hip_support"));
@@ -115,4 +134,4 @@ void MpiCommunicator::exchange(const void* from, void* to, std::size_t block_byt
 
 }  // namespace qferry::mpi
 
-qferry::detail::Communicator* qferry_join_world() { return new qferry::mpi::World; }
+qferry::Communicator* qferry_join_world() { return new qferry::mpi::World; }

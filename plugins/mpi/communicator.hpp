@@ -2,12 +2,12 @@
 
 #include <mpi.h>
 
-#include "core/distributed/communicator.hpp"
+#include "qferry/communicator.hpp"
 
 namespace qferry::mpi {
 
 /// Makes only collective calls, which the program's own messages cannot be mistaken for.
-class MpiCommunicator : public detail::Communicator {
+class MpiCommunicator : public Communicator {
  public:
   /// Throws InvalidArgument unless MPI is running and the communicator is of one group.
   explicit MpiCommunicator(MPI_Comm communicator);

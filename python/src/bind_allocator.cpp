@@ -1,7 +1,6 @@
 // A device's memory from an allocator that is written in Python.
-#include "core/runtime/internals.hpp"
-#include "core/runtime/pool_resource.hpp"
 #include "python/src/bindings.hpp"
+#include "qferry/memory_resource.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::python {
@@ -22,7 +21,7 @@ class PythonResource final : public MemoryResource {
       address = nb::cast<std::uintptr_t>(allocator_.attr("allocate")(bytes, Stream{stream}));
     });
     if (address == 0) {
-      throw OutOfMemory{device_.name(), bytes, detail::backend_of(device_).free_bytes()};
+      throw OutOfMemory{device_.name(), bytes, device_.free_bytes()};
     }
     return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   }
@@ -45,7 +44,7 @@ class PythonResource final : public MemoryResource {
 
 void set_allocator(Device device, nb::handle allocator) {
   if (allocator.is_none()) {
-    device.set_memory_resource(std::make_shared<detail::PoolResource>(device));
+    device.reset_memory_resource();
   } else {
     device.set_memory_resource(std::make_shared<PythonResource>(device, allocator));
   }

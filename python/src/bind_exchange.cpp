@@ -1,18 +1,13 @@
 // Other libraries' arrays in, and ours out.
-#include "core/base/text.hpp"
-#include "core/interop/dlpack_exchange.hpp"
-#include "core/interop/dlpack_numbers.hpp"
-#include "core/runtime/internals.hpp"
-#include "core/runtime/layout.hpp"
 #include "python/src/bindings.hpp"
-#include "python/src/operand.hpp"
-#include "python/src/streams.hpp"
+#include "python/src/exchange_api.hpp"
 #include "qferry/error.hpp"
+#include "qferry/pointer_query.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::python {
 namespace {
 
-namespace abi = detail::abi;
 using namespace nb::literals;
 
 template <class Managed>
@@ -24,12 +19,11 @@ constexpr const char* used_name = is_legacy<Managed> ? "used_dltensor" : "used_d
 
 /// Deleters take the GIL themselves, but not all of them can at exit.
 template <class Managed>
-Operand take(Managed* managed) {
+Tensor take(Managed* managed) {
   const std::shared_ptr<Managed> owner{
-      managed, [](Managed* held) { release_under_gil([held] { abi::dispose(held); }); }};
+      managed, [](Managed* held) { release_under_gil([held] { dlpack::dispose(held); }); }};
   try {
-    Operand operand{detail::read_tensor(managed)};
-    operand.tensor.view.owner = owner;
+    Tensor operand{managed, owner};
     operand.is_exposed = true;
     return operand;
   } catch (const InvalidArgument& error) {
@@ -38,61 +32,61 @@ Operand take(Managed* managed) {
 }
 
 template <class Managed>
-std::optional<Operand> consume(nb::handle capsule) {
+std::optional<Tensor> consume(nb::handle capsule) {
   if (PyCapsule_IsValid(capsule.ptr(), fresh_name<Managed>) == 0) return std::nullopt;
   void* managed = PyCapsule_GetPointer(capsule.ptr(), fresh_name<Managed>);
   PyCapsule_SetName(capsule.ptr(), used_name<Managed>);
   return take(static_cast<Managed*>(managed));
 }
 
-Operand import_capsule(nb::handle capsule) {
+Tensor import_capsule(nb::handle capsule) {
   if (auto operand = consume<DLManagedTensorVersioned>(capsule)) return *operand;
   if (auto operand = consume<DLManagedTensor>(capsule)) return *operand;
   throw nb::buffer_error("__dlpack__ gave no DLPack capsule, or one that was consumed already");
 }
 
 /// The quick way, with no Python code. Unset if `offer` holds no table that we can read.
-std::optional<Operand> import_through_table(nb::handle object, nb::handle offer) {
+std::optional<Tensor> import_through_table(nb::handle object, nb::handle offer) {
   constexpr const char* name = "dlpack_exchange_api";
   if (PyCapsule_IsValid(offer.ptr(), name) == 0) return std::nullopt;
-  const auto* table =
-      static_cast<const abi::ExchangeTable*>(PyCapsule_GetPointer(offer.ptr(), name));
-  while (table != nullptr && table->version.major != abi::version.major) table = table->older;
-  if (table == nullptr) return std::nullopt;
+  const auto* header =
+      static_cast<const DLPackExchangeAPIHeader*>(PyCapsule_GetPointer(offer.ptr(), name));
+  while (header != nullptr && header->major != 1) header = header->prev_api;
+  if (header == nullptr) return std::nullopt;
+  const auto* table = reinterpret_cast<const DLPackExchangeAPI*>(header);
 
   DLManagedTensorVersioned* managed = nullptr;
-  if (table->take(object.ptr(), &managed) != 0) nb::raise_python_error();
-  Operand operand = take(managed);
+  if (table->managed_tensor_from_py_object_no_sync(object.ptr(), &managed) != 0)
+    nb::raise_python_error();
+  Tensor operand = take(managed);
   if (!operand.is_on_gpu()) return operand;
-  const dlpack::DeviceId id = abi::view_of(managed).tensor.device;
+  const dlpack::DeviceId id = dlpack::id_of(operand.device());
   void* handle = nullptr;
-  if (table->current_stream(id.type, id.index, &handle) != 0) nb::raise_python_error();
+  if (table->current_work_stream(id.type, id.index, &handle) != 0) nb::raise_python_error();
   operand.producer =
-      borrow_stream(operand.device(), reinterpret_cast<std::intptr_t>(handle), nb::none());
+      binding::borrow_stream(operand.device(), reinterpret_cast<std::intptr_t>(handle));
   operand.may_run_on_producer = true;
   operand.is_exposed = false;
   return operand;
 }
 
 /// From one of the array interfaces. `strides` count elements, and are empty if it is row-major.
-Operand import_memory(nb::handle owner, std::uintptr_t address, std::string_view dtype,
-                      const std::vector<std::int64_t>& axes,
-                      const std::vector<std::int64_t>& strides, std::optional<Device> device,
-                      bool is_read_only, bool is_exposed) {
+Tensor import_memory(nb::handle owner, std::uintptr_t address, std::string_view dtype,
+                     const std::vector<std::int64_t>& axes,
+                     const std::vector<std::int64_t>& strides, std::optional<Device> device,
+                     bool is_read_only, bool is_exposed) {
   if (!strides.empty() && strides.size() != axes.size()) {
     throw nb::buffer_error("the array's shape and strides differ in length");
   }
   auto* data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
-  detail::ViewState view = detail::row_major_view(data, dtype_named(dtype), {});
-  view.device = device;
-  view.owner = share(owner);
-  Operand operand{detail::with_axes(std::move(view), axes, strides)};
-  operand.tensor.is_read_only = is_read_only;
+  const ConstView memory{data, dtype_named(dtype), {}, {}, device};
+  Tensor operand{memory.owned_by(share(owner)), axes, strides};
+  operand.is_read_only = is_read_only;
   operand.is_exposed = is_exposed;
   return operand;
 }
 
-void set_producer(Operand& operand, const Stream& producer, bool is_current, bool may_run_there) {
+void set_producer(Tensor& operand, const Stream& producer, bool is_current, bool may_run_there) {
   operand.producer = producer;
   operand.is_exposed = !is_current;
   operand.may_run_on_producer = may_run_there;
@@ -102,7 +96,7 @@ void set_producer(Operand& operand, const Stream& producer, bool is_current, boo
 Device holder_of(std::uintptr_t address) {
   const Device best = Device::best();
   if (best.is_cpu()) {
-    throw DeviceError{"the array is on a GPU, which qferry cannot use: " + detail::why_no_gpu()};
+    throw DeviceError{"the array is on a GPU, which qferry cannot use: " + Device::why_no_gpu()};
   }
   const auto* data = reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
   return PointerQuery{best}.classify(data, 1).device.value_or(best);
@@ -112,34 +106,27 @@ template <class Managed>
 nb::object as_capsule(Managed* managed) {
   PyObject* capsule = PyCapsule_New(managed, fresh_name<Managed>, [](PyObject* self) {
     if (PyCapsule_IsValid(self, fresh_name<Managed>) == 0) return;
-    abi::dispose(static_cast<Managed*>(PyCapsule_GetPointer(self, fresh_name<Managed>)));
+    dlpack::dispose(static_cast<Managed*>(PyCapsule_GetPointer(self, fresh_name<Managed>)));
   });
   if (capsule == nullptr) {
-    abi::dispose(managed);
+    dlpack::dispose(managed);
     nb::raise_python_error();
   }
   return nb::steal(capsule);
 }
 
 std::optional<Stream> stream_of(Device device, dlpack::StreamNumber number, nb::handle owner) {
-  if (!detail::kind_of_number(detail::backend_of(device).facts(), number)) return std::nullopt;
-  return borrow_stream(device, number.value_or(0), owner);
+  return binding::stream_of(device, number, stream_owner(owner));
 }
 
-nb::object export_capsule(const Operand& array, const std::optional<Stream>& consumer,
+nb::object export_capsule(const Tensor& array, const std::optional<Stream>& consumer,
                           bool is_versioned, bool is_copy) {
-  const auto without_gil = [&](const auto& work) {
+  const auto without_gil = [&](auto export_as) {
     const WithoutGil scope;
-    // A consumer that orders itself cannot know of the copy.
-    if (!array.view().device || (is_copy && !consumer)) await_write(array);
-    return work();
+    return (array.*export_as)(consumer, is_copy);
   };
-  if (is_versioned) {
-    return as_capsule(
-        without_gil([&] { return detail::export_tensor(array.tensor, consumer, is_copy); }));
-  }
-  return as_capsule(
-      without_gil([&] { return detail::export_legacy_tensor(array.tensor, consumer); }));
+  return is_versioned ? as_capsule(without_gil(&Tensor::export_tensor))
+                      : as_capsule(without_gil(&Tensor::export_legacy_tensor));
 }
 
 }  // namespace

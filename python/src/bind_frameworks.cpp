@@ -1,5 +1,4 @@
 // Lets the library ask qferry._frameworks about the other users of a GPU.
-#include "core/runtime/frameworks.hpp"
 #include "python/src/bindings.hpp"
 
 namespace qferry::python {
@@ -25,9 +24,9 @@ std::optional<bool> ask_frameworks(const char* function, Device device) {
 }  // namespace
 
 void bind_frameworks() {
-  detail::frameworks() = {
-      [](Device device) { ask_frameworks("release_caches", device); },
-      [](Device device) { return ask_frameworks("may_be_capturing", device).value_or(true); }};
+  binding::set_frameworks(
+      {[](Device device) { ask_frameworks("release_caches", device); },
+       [](Device device) { return ask_frameworks("may_be_capturing", device).value_or(true); }});
 }
 
 }  // namespace qferry::python

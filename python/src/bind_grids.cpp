@@ -2,7 +2,6 @@
 #include <nanobind/stl/filesystem.h>
 
 #include "python/src/bindings.hpp"
-#include "python/src/call.hpp"
 #include "qferry/grid.hpp"
 
 namespace qferry::python {
@@ -19,24 +18,24 @@ nb::tuple describe_grid(const GridStorage& grids, std::size_t index) {
 }
 
 /// Adds the axis of a vector's components.
-Operand shaped(const Array& values, std::vector<std::int64_t> places) {
+Tensor shaped(const Array& values, std::vector<std::int64_t> places) {
   if (values.shape().cols > 1) places.push_back(values.shape().cols);
-  return operand_of(values, places);
+  return {values, places};
 }
 
 template <Array (GridStorage::*Read)(const Stream&, std::size_t, const ConstView&) const>
-Operand read_at(const GridStorage& grids, std::size_t index, const Operand& places,
-                std::optional<Stream> stream, bool wait) {
-  Call call{{grids.device(), std::move(stream), wait}, &places, nullptr, grids.stream()};
-  const Array values = (grids.*Read)(call.stream(), index, call.input());
-  const bool is_one_place = places.tensor.axes.size() < 2;
+Tensor read_at(const GridStorage& grids, std::size_t index, const Tensor& places,
+               std::optional<Stream> stream, bool wait) {
+  Call call{{grids.device(), std::move(stream), wait}, {&places}, grids.stream()};
+  const Array values = (grids.*Read)(call.stream(), index, call.view(places));
+  const bool is_one_place = places.axes().size() < 2;
   return call.finish(shaped(values, std::vector(is_one_place ? 0 : 1, values.shape().rows)));
 }
 
-Operand to_dense(const GridStorage& grids, std::size_t index,
-                 const std::optional<std::pair<Corner, Corner>>& corners,
-                 std::optional<Stream> stream, bool wait) {
-  Call call{{grids.device(), std::move(stream), wait}, nullptr, nullptr, grids.stream()};
+Tensor to_dense(const GridStorage& grids, std::size_t index,
+                const std::optional<std::pair<Corner, Corner>>& corners,
+                std::optional<Stream> stream, bool wait) {
+  Call call{{grids.device(), std::move(stream), wait}, {}, grids.stream()};
   const auto box =
       corners ? std::optional{VoxelBox{corners->first, corners->second}} : std::nullopt;
   const Array values = grids.to_dense(call.stream(), index, box);

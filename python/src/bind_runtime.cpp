@@ -1,18 +1,16 @@
 // Devices, streams and events.
-#include "core/base/text.hpp"
 #include "python/src/bindings.hpp"
-#include "python/src/signals.hpp"
-#include "python/src/streams.hpp"
 #include "qferry/dlpack.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::python {
 namespace {
 
-using detail::concat;
+using text::concat;
 using namespace nb::literals;
 using NoGil = nb::call_guard<WithoutGil>;
 
-nb::dict counters_of(Device device) {
+nb::typed<nb::dict, nb::str, nb::int_> counters_of(Device device) {
   const Counters counters = device.counters();
   nb::dict named;
   named["bytes_uploaded"] = counters.bytes_uploaded;
@@ -96,17 +94,26 @@ void wait_for(const Stream& waiter, nb::handle awaited) {
   waiter.wait(event);
 }
 
+template <class Awaited>
+void sync_or_signal(const Awaited& awaited) {
+  binding::sync(awaited, check_signals);
+}
+
+Stream borrow_stream(Device device, std::intptr_t number, nb::handle owner) {
+  return binding::borrow_stream(device, number, stream_owner(owner));
+}
+
 void bind_stream(nb::module_& module) {
   nb::class_<Event>{module, "Event", "A point in a stream's work, made by Stream.record()."}
       .def("is_done", &Event::is_done, NoGil{}, "Whether the point has been reached.")
-      .def("sync", nb::overload_cast<const Event&>(sync_or_signal), NoGil{}, "Block until it has.");
+      .def("sync", sync_or_signal<Event>, NoGil{}, "Block until it has.");
 
   nb::class_<Stream>{module, "Stream",
                      "A queue of work on one device. Dropping it neither blocks nor cancels work."}
       .def(
           "__init__",
           [](Stream* self, nb::handle device) {
-            new (self) Stream{new_stream(open_device(device))};
+            new (self) Stream{binding::new_stream(open_device(device))};
           },
           "device"_a.none() = "auto",
           "Make a stream that does not synchronise with the default stream.")
@@ -115,7 +122,7 @@ void bind_stream(nb::module_& module) {
       .def("record", &Stream::record, NoGil{}, "Mark the end of the work queued so far.")
       .def("wait", wait_for, "event"_a.none(),
            "Make later work wait for an Event, or for all that another Stream has queued.")
-      .def("sync", nb::overload_cast<const Stream&>(sync_or_signal), NoGil{},
+      .def("sync", sync_or_signal<Stream>, NoGil{},
            "Block until the work queued so far has ended. Never raises for a bad row.")
       .def("__cuda_stream__",
            [](const Stream& self) {
@@ -133,9 +140,9 @@ void bind_stream(nb::module_& module) {
       .def("__repr__", [](const Stream& self) {
         return concat("<qferry.Stream ", self.native_handle(), " on ", self.device().name(), '>');
       });
-  nb::module_::import_("os").attr("register_at_fork")("before"_a =
-                                                          nb::cpp_function(settle_before_fork));
-  module.def("own_stream", own_stream, "device"_a);
+  nb::module_::import_("os").attr("register_at_fork")(
+      "before"_a = nb::cpp_function(binding::settle_before_fork, NoGil{}));
+  module.def("own_stream", binding::own_stream, "device"_a);
   module.def("borrow_stream", borrow_stream, "device"_a, "number"_a, "owner"_a.none());
   module.def("number_of", dlpack::number_of, "stream"_a);
 }

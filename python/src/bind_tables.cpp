@@ -3,23 +3,20 @@
 #include <nanobind/stl/tuple.h>
 #include <unistd.h>
 
-#include <future>
+#include <atomic>
+#include <mutex>
 #include <thread>
 
-#include "core/base/text.hpp"
-#include "core/pipeline/points.hpp"
-#include "core/pipeline/whole.hpp"
-#include "core/runtime/internals.hpp"
 #include "python/src/bindings.hpp"
-#include "python/src/signals.hpp"
-#include "python/src/sources.hpp"
+#include "qferry/error.hpp"
+#include "qferry/table.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::python {
 namespace {
 
-using detail::Internals;
-using detail::Source;
 using Texts = std::vector<std::string>;
+using TextList = nb::typed<nb::list, nb::str>;
 using namespace nb::literals;
 
 /// From the tuple qferry._tables.Settings.
@@ -48,147 +45,117 @@ LoadOptions options_of(nb::handle settings) {
   take(options.shard.rank, "rank");
   take(options.shard.count, "shards");
   take(options.memory_budget, "memory_budget");
+  options.table.spelling = Spelling::keywords;
+  options.table.watcher = [](const LoadProgress& /*progress*/) { check_signals(); };
   return options;
 }
 
-void heed_signals(const LoadProgress& /*progress*/) { check_signals(); }
-
-/// For `work` that has no watcher: it runs on another thread, and a signal raises `stopping`.
-template <class Work>
-auto heeding_signals(std::atomic<bool>& stopping, const Work& work) {
-  auto result = std::async(std::launch::async, work);
-  try {
-    while (result.wait_for(std::chrono::milliseconds{100}) != std::future_status::ready)
-      heed_signals({});
-  } catch (const nb::python_error&) {
-    stopping = true;
-    throw;
-  }
-  return result.get();
-}
-
-detail::Job open_job(Device device, const Source& source, const NamedEncoding& encoding,
-                     const LoadOptions& options) {
-  const detail::ReadRequest basics{.spelling = detail::Spelling::keywords};
-  const auto open = [&] {
-    return detail::Job{device, source, encoding.encoding, options, detail::Destination::device,
-                       basics};
-  };
-  const bool is_pipe = !source.name.empty() && !source.can_reopen;
-  return is_pipe ? heeding_signals(*basics.stopping, open) : open();
-}
-
-nb::list list_of(const Texts& texts) {
-  nb::list list;
+TextList list_of(const Texts& texts) {
+  TextList list;
   for (const std::string& text : texts) list.append(lenient_text(text));
   return list;
 }
 
 /// For a terminal, unlike names and labels.
-nb::list remarks_of(Texts texts) {
-  for (std::string& text : texts) text = detail::printable(text);
+TextList remarks_of(Texts texts) {
+  for (std::string& each : texts) each = text::printable(each);
   return list_of(texts);
 }
 
-Operand operand_of_rows(const Array& rows, bool is_vector) {
-  const std::array axes{rows.shape().rows, rows.shape().cols};
-  return operand_of(rows, std::span{axes}.last(is_vector ? 1 : 2));
+/// Gives what `work` does, which runs without the GIL.
+template <class Work>
+auto without_gil(const Work& work) {
+  const WithoutGil scope;
+  return work();
 }
 
-nb::tuple encode_table(const Source& source, const NamedEncoding& encoding, nb::handle settings,
-                       const Stream& stream) {
+std::tuple<Tensor, TextList, TextList> encode_source(const TableSource& source,
+                                                     const NamedEncoding& named,
+                                                     nb::handle settings, const Stream& stream) {
   const LoadOptions options = options_of(settings);
-  std::optional<detail::EncodedTable> encoded;
-  detail::TableLayout layout;
-  {
-    const WithoutGil without_gil;
-    detail::Job job = open_job(stream.device(), source, encoding, options);
-    encoded = detail::encode_whole(stream, job, heed_signals);
-    layout = job.reader->layout;
-  }
-  return nb::make_tuple(operand_of_rows(encoded->states, layout.is_vector),
-                        remarks_of(layout.notes), list_of(detail::remarks_on(encoded->progress)));
+  const EncodedTable encoded = without_gil([&] {
+    return encode_table(stream, source, named.encoding,
+                        {options.table, options.encode, options.memory_budget});
+  });
+  return {tensor_of(encoded.states, encoded.is_vector), remarks_of(encoded.notes),
+          list_of(remarks_on(encoded.progress))};
 }
 
-nb::tuple read_table(const Source& source, nb::handle settings, bool holds_points) {
-  const detail::ReadRequest request{.table = options_of(settings).table,
-                                    .spelling = detail::Spelling::keywords};
-  const detail::WholeTable table = [&] {
-    const WithoutGil without_gil;
-    const auto read = [&] {
-      return holds_points ? detail::read_points(source, request)
-                          : detail::read_whole(source, request);
-    };
-    return source.name.empty() ? read() : heeding_signals(*request.stopping, read);
-  }();
-  const std::array axes{table.rows.samples.shape.rows, table.rows.samples.shape.cols};
-  const Operand samples{
-      detail::with_axes(table.rows.samples, std::span{axes}.last(table.layout.is_vector ? 1 : 2))};
-  return nb::make_tuple(list_of(table.layout.names), samples, remarks_of(table.layout.notes),
-                        list_of(detail::remarks_on(table.rows.progress)));
+std::tuple<TextList, Tensor, TextList, TextList> read_source(const TableSource& source,
+                                                             nb::handle settings,
+                                                             bool holds_points) {
+  const TableOptions options = options_of(settings).table;
+  const Table table = without_gil([&] {
+    return Table{source, options, holds_points ? TableUse::points : TableUse::samples};
+  });
+  return {list_of(table.names()), tensor_of(table.values(), table.is_vector()),
+          remarks_of(table.notes()), list_of(remarks_on(table.progress()))};
 }
 
-/// A pipeline that any thread may use or close. Its threads may need the GIL in order to end.
+/// A loader that any thread may use or close. Its threads may need the GIL in order to end.
 class Pass {
  public:
-  Pass(const Source& source, const NamedEncoding& encoding, nb::handle settings, Device device) {
-    const LoadOptions options = options_of(settings);
+  Pass(const TableSource& source, const NamedEncoding& named, nb::handle settings, Device device) {
+    LoadOptions options = options_of(settings);
+    options.table.watcher = [this](const LoadProgress& /*progress*/) {
+      if (is_closing_) throw nb::stop_iteration();
+      check_signals();
+    };
     const WithoutGil without_gil;
-    pipeline_ = std::make_unique<detail::Pipeline>(open_job(device, source, encoding, options));
-    estimate = pipeline_->job().estimate;
-    notes = pipeline_->job().reader->layout.notes;
-    has_text_labels_ = pipeline_->job().reader->layout.has_text_labels;
+    loader_ = std::make_unique<Loader>(device, source, named.encoding, options);
+    estimate = loader_->estimate();
+    notes = loader_->notes();
+    has_text_labels_ = loader_->has_text_labels();
   }
   Pass(const Pass&) = delete;
   Pass& operator=(const Pass&) = delete;
   ~Pass() {
-    // Python's collector may run on a thread that the pipeline would wait for.
-    if (pipeline_ && getpid() == process_ && user_ != std::this_thread::get_id()) {
-      std::thread{[pipeline = std::move(pipeline_)] {}}.detach();
+    // Python's collector may run on a thread that the loader would wait for.
+    if (loader_ && getpid() == process_ && user_ != std::this_thread::get_id()) {
+      std::thread{[loader = std::move(loader_)] {}}.detach();
     }
     close();
   }
 
   void set_epoch(std::uint64_t epoch) {
-    if (pipeline_) pipeline_->set_epoch(epoch);
+    if (loader_) loader_->set_epoch(epoch);
   }
 
   void close() {
     if (getpid() != process_) {
-      [[maybe_unused]] const auto* without_threads = pipeline_.release();
+      [[maybe_unused]] const auto* without_threads = loader_.release();
       return;
     }
     is_closing_ = true;
     const WithoutGil without_gil;
     const std::lock_guard lock{mutex_};
-    pipeline_.reset();
+    loader_.reset();
   }
 
   /// The states and labels. At the end, the remarks in their place.
-  nb::object next() {
+  nb::typed<nb::object,
+            std::variant<std::pair<Tensor, std::optional<std::variant<Tensor, Texts>>>, Texts>>
+  next() {
     if (getpid() != process_)
       throw InvalidArgument{
           "a pass over a table does not go on in a forked child; start a new one"};
-    std::optional<detail::EncodedBatch> batch;
+    std::optional<Batch> batch;
     Texts remarks;
     {
       const WithoutGil without_gil;
       const std::lock_guard lock{mutex_};
       user_ = std::this_thread::get_id();
-      if (pipeline_) {
-        batch = pipeline_->next([this](const LoadProgress& progress) {
-          if (is_closing_) throw nb::stop_iteration();
-          heed_signals(progress);
-        });
-        if (!batch) remarks = detail::remarks_on(std::exchange(pipeline_, nullptr)->progress());
+      if (loader_) {
+        batch = loader_->next();
+        if (!batch) remarks = remarks_on(std::exchange(loader_, nullptr)->progress());
       }
     }
     if (!batch) return list_of(remarks);
-    const Operand states = operand_of_rows(*batch->states, false);
+    const Tensor states = tensor_of(batch->states);
     if (batch->labels)
       return nb::make_tuple(states,
-                            operand_of(*batch->labels, std::array{batch->labels->shape().rows}));
-    return has_text_labels_ ? nb::make_tuple(states, list_of(batch->input.label_texts))
+                            Tensor{*batch->labels, std::array{batch->labels->shape().rows}});
+    return has_text_labels_ ? nb::make_tuple(states, list_of(batch->label_texts))
                             : nb::make_tuple(states, nb::none());
   }
 
@@ -201,32 +168,46 @@ class Pass {
   std::thread::id user_ = std::this_thread::get_id();
   std::atomic<bool> is_closing_ = false;
   std::mutex mutex_;
-  std::unique_ptr<detail::Pipeline> pipeline_;
+  std::unique_ptr<Loader> loader_;
 };
 
-Source source_of_capsule(nb::handle capsule, bool is_finite) {
+TableSource source_of_capsule(nb::handle capsule, bool is_finite) {
   void* stream = PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream");
   if (stream == nullptr) nb::raise_python_error();
-  Source source = *Internals::state(TableSource{static_cast<ArrowArrayStream*>(stream)});
-  source.is_finite = is_finite;
-  return source;
+  return TableSource{static_cast<ArrowArrayStream*>(stream), is_finite};
+}
+
+TableSource source_of_arrays(std::string path, const Tensor& samples, const Tensor* labels,
+                             std::optional<Texts> label_texts) {
+  const WithoutGil without_gil;
+  TableArrays arrays{samples.host_view(), samples.axes().size() < 2, std::nullopt,
+                     std::move(label_texts), std::move(path)};
+  if (labels == nullptr) return TableSource{std::move(arrays)};
+  arrays.labels = labels->host_view();
+  if (labels->axes().size() == 1) {
+    arrays.labels = Tensor{*arrays.labels, std::array{labels->axes()[0], std::int64_t{1}},
+                           std::array{labels->strides()[0], std::int64_t{1}}}
+                        .host_view();
+  } else if (labels->shape().cols != 1) {
+    throw InvalidArgument{"labels are one value a row, not of the shape " +
+                          binding::to_string(labels->axes())};
+  }
+  return TableSource{std::move(arrays)};
 }
 
 }  // namespace
 
 void bind_tables(nb::module_& module) {
   read_arrow_with_pyarrow();
-  nb::class_<Source>{module, "Source"}
+  nb::class_<TableSource>{module, "Source"}
       .def_static(
-          "of_path",
-          [](const std::filesystem::path& path) { return *Internals::state(TableSource{path}); },
-          "path"_a)
+          "of_path", [](const std::filesystem::path& path) { return TableSource{path}; }, "path"_a)
       .def_static("of_stream", source_of_capsule, "capsule"_a, "is_finite"_a)
       .def_static("of_arrays", source_of_arrays, "name"_a, "samples"_a, "labels"_a.none(),
                   "label_texts"_a.none())
-      .def_prop_ro("name", [](const Source& self) { return detail::printable(self.name); });
+      .def_prop_ro("name", [](const TableSource& self) { return text::printable(self.name()); });
   nb::class_<Pass>{module, "Pass", nb::is_weak_referenceable{}}
-      .def(nb::init<const Source&, const NamedEncoding&, nb::handle, Device>(), "source"_a,
+      .def(nb::init<const TableSource&, const NamedEncoding&, nb::handle, Device>(), "source"_a,
            "encoding"_a, "settings"_a, "device"_a)
       .def_prop_ro("notes", [](const Pass& self) { return remarks_of(self.notes); })
       .def_prop_ro("estimate",
@@ -239,8 +220,8 @@ void bind_tables(nb::module_& module) {
       .def("set_epoch", &Pass::set_epoch, "epoch"_a)
       .def("next", &Pass::next)
       .def("close", &Pass::close);
-  module.def("encode_table", encode_table, "source"_a, "encoding"_a, "settings"_a, "stream"_a);
-  module.def("read_table", read_table, "source"_a, "settings"_a, "holds_points"_a = false);
+  module.def("encode_table", encode_source, "source"_a, "encoding"_a, "settings"_a, "stream"_a);
+  module.def("read_table", read_source, "source"_a, "settings"_a, "holds_points"_a = false);
 }
 
 }  // namespace qferry::python

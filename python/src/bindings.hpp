@@ -10,9 +10,9 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "python/src/interpreter.hpp"
-
+#include "python/src/call.hpp"
 #include "qferry/encoding.hpp"
+#include "qferry/text.hpp"
 
 namespace qferry::python {
 
@@ -30,6 +30,8 @@ struct NamedEncoding {
 void bind_runtime(nb::module_& module);
 void bind_allocator(nb::module_& module);
 void bind_frameworks();
+/// From now on, Parquet and IPC files are read by qferry._arrow.
+void read_arrow_with_pyarrow();
 void bind_arrays(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);

@@ -1,8 +1,7 @@
 #include <nanobind/stl/filesystem.h>
 
-#include "core/formats/arrow/file.hpp"
 #include "python/src/bindings.hpp"
-#include "python/src/sources.hpp"
+#include "qferry/arrow.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::python {
@@ -31,9 +30,9 @@ void call_pyarrow(const std::function<void()>& work) {
   });
 }
 
-class PyarrowFile final : public detail::ArrowFile {
+class PyarrowFile final : public ArrowFile {
  public:
-  PyarrowFile(const std::filesystem::path& path, detail::ArrowFormat format) {
+  PyarrowFile(const std::filesystem::path& path, ArrowFormat format) {
     call_pyarrow([&] {
       const nb::object file =
           nb::module_::import_("qferry._arrow").attr("open_file")(path, static_cast<int>(format));
@@ -45,7 +44,7 @@ class PyarrowFile final : public detail::ArrowFile {
     });
   }
 
-  void export_schema(detail::abi::Schema& schema) override {
+  void export_schema(ArrowSchema& schema) override {
     call_pyarrow(
         [&] { object_of(file_).attr("schema").attr("_export_to_c")(address_of(&schema)); });
   }
@@ -56,13 +55,15 @@ class PyarrowFile final : public detail::ArrowFile {
     call_pyarrow([&] {
       batches = share(object_of(file_).attr("read")(part, columns, batch_rows, uses_threads));
     });
-    return [batches](detail::abi::Values& values) {
+    return [batches](ArrowArray& values) {
+      bool has_more = false;
       call_pyarrow([&] {
         const nb::object batch = nb::steal(PyIter_Next(object_of(batches).ptr()));
-        if (batch.is_valid()) batch.attr("_export_to_c")(address_of(&values));
+        has_more = batch.is_valid();
+        if (has_more) batch.attr("_export_to_c")(address_of(&values));
         if (PyErr_Occurred() != nullptr) nb::raise_python_error();
       });
-      return values.release != nullptr;
+      return has_more;
     };
   }
 
@@ -73,7 +74,7 @@ class PyarrowFile final : public detail::ArrowFile {
 }  // namespace
 
 void read_arrow_with_pyarrow() {
-  detail::set_arrow_opener([](const std::filesystem::path& path, detail::ArrowFormat format) {
+  set_arrow_opener([](const std::filesystem::path& path, ArrowFormat format) {
     return std::make_unique<PyarrowFile>(path, format);
   });
 }

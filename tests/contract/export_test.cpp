@@ -1,6 +1,7 @@
 #include <future>
 
 #include "core/interop/dlpack_abi.hpp"
+#include "qferry/dlpack.hpp"
 #include "tests/contract/fixture.hpp"
 
 namespace qferry::test {
@@ -12,11 +13,11 @@ class Consumer {
   Consumer(const Array& words, const Stream& stream)
       : stream_{stream},
         shape_{words.shape()},
-        tensor_{dlpack::export_tensor(words, stream), detail::abi::dispose} {}
+        tensor_{dlpack::export_tensor(words, stream), [](auto* held) { dlpack::dispose(held); }} {}
 
   /// Through a bare pointer, so that only the export orders it.
   [[nodiscard]] View view() const {
-    void* data = detail::abi::view_of(tensor_.get()).tensor.data;
+    void* data = tensor_->dl_tensor.data;
     return device_view(stream_.device(), static_cast<Word*>(data), shape_);
   }
   [[nodiscard]] Array read() const { return {stream_, view()}; }

@@ -1,10 +1,9 @@
 #include "tests/contract/fixture.hpp"
 
 #include <cstring>
-#include <list>
 
 #include "core/runtime/internals.hpp"
-#include "core/runtime/staging.hpp"
+#include "tests/contract/hooks.hpp"
 
 namespace qferry::test {
 
@@ -12,19 +11,8 @@ INSTANTIATE_TEST_SUITE_P(On, Contract, testing::ValuesIn(tested_devices()), name
 
 Contract::Contract() {
   static_cast<void>(DeviceBuffer<char>{stream, is_gpu(device) ? std::size_t{256} << 20 : 0});
-  if (!device.is_cpu()) {
-    // All at once, so that each stream takes lanes of its own.
-    std::list<detail::Fence> fences;
-    detail::Staging& staging = *detail::state_of(device).staging;
-    for (const Stream& warmed : {stream, other}) {
-      detail::Fence& fence = fences.emplace_back(warmed);
-      static_cast<void>(staging.lease(fence, few * sizeof(Word)).memory());
-      detail::Lane& lane = staging.lease(fence, many * sizeof(Word));
-      static_cast<void>(lane.memory());
-      fence.fork(lane.host_side());
-      fence.fork(lane.device_side());
-    }
-  }
+  if (!device.is_cpu())
+    warm_lanes(std::array{stream, other}, few * sizeof(Word), many * sizeof(Word));
   // Static, so that leaving out a wait fails here and does not crash later.
   static const HostWords sent{many, 1};
   static const HostWords received{many, 0};

@@ -7,13 +7,11 @@
 namespace qferry::test {
 namespace {
 
-namespace abi = detail::abi;
-
 /// A stream of one column, [[1, 2], null, [3, 4]], which then ends with `last_status`.
 struct ListProducer {
-  abi::BatchStream stream{give_schema, give_batch,
-                          [](abi::BatchStream*) { return "the disk is on fire"; },
-                          release<abi::BatchStream>, this};
+  ArrowArrayStream stream{give_schema, give_batch,
+                          [](ArrowArrayStream*) { return "the disk is on fire"; },
+                          release<ArrowArrayStream>, this};
   int last_status = 0;
   int outstanding = 1;
   bool has_given = false;
@@ -23,31 +21,30 @@ struct ListProducer {
   std::uint8_t valid = 0b101;
   std::array<const void*, 2> item_buffers{nullptr, values.data()};
   std::array<const void*, 2> list_buffers{&valid, offsets.data()};
-  abi::Schema item_type{"f", "item", nullptr, 0, 0, nullptr, nullptr, nullptr, nullptr};
-  abi::Values items{4, 0, 0, 2, 0, item_buffers.data(), nullptr, nullptr, nullptr, nullptr};
-  abi::Schema* child_type = &item_type;
-  abi::Values* child = &items;
+  ArrowSchema item_type{"f", "item", nullptr, 0, 0, nullptr, nullptr, nullptr, nullptr};
+  ArrowArray items{4, 0, 0, 2, 0, item_buffers.data(), nullptr, nullptr, nullptr, nullptr};
+  ArrowSchema* child_type = &item_type;
+  ArrowArray* child = &items;
 
-  TableSource source() { return TableSource{reinterpret_cast<ArrowArrayStream*>(&stream)}; }
+  TableSource source() { return TableSource{&stream}; }
 
   template <class Struct>
   static void release(Struct* given) {
-    --static_cast<ListProducer*>(given->producer_data)->outstanding;
+    --static_cast<ListProducer*>(given->private_data)->outstanding;
     given->release = nullptr;
   }
-  static int give_schema(abi::BatchStream* from, abi::Schema* schema) {
-    auto* self = static_cast<ListProducer*>(from->producer_data);
+  static int give_schema(ArrowArrayStream* from, ArrowSchema* schema) {
+    auto* self = static_cast<ListProducer*>(from->private_data);
     ++self->outstanding;
-    *schema = {"+l", "x", nullptr, 0, 1, &self->child_type, nullptr, release<abi::Schema>, self};
+    *schema = {"+l", "x", nullptr, 0, 1, &self->child_type, nullptr, release<ArrowSchema>, self};
     return 0;
   }
-  static int give_batch(abi::BatchStream* from, abi::Values* batch) {
-    auto* self = static_cast<ListProducer*>(from->producer_data);
+  static int give_batch(ArrowArrayStream* from, ArrowArray* batch) {
+    auto* self = static_cast<ListProducer*>(from->private_data);
     if (std::exchange(self->has_given, true)) return self->last_status;
     ++self->outstanding;
     *batch = {
-        3,   1, 0, 2, 1, self->list_buffers.data(), &self->child, nullptr, release<abi::Values>,
-        self};
+        3, 1, 0, 2, 1, self->list_buffers.data(), &self->child, nullptr, release<ArrowArray>, self};
     return 0;
   }
 };

@@ -1,5 +1,7 @@
 #include <png.h>
 
+#include <nlohmann/json.hpp>
+
 #include "tests/grid/support.hpp"
 #include "tests/support/command.hpp"
 
@@ -36,13 +38,17 @@ TEST_F(GridCommand, InfoListsEachGridAsATableOrAsJson) {
   const Bytes grid = built({.name = "a\"b\\\n\xc3\xa9\xff", .voxel_size = 0.1});
   save("odd.nvdb", upstream::merge({grid, assorted_grids()[2]}));
   const Result result = run("info /dev/stdin --json", "cat odd.nvdb |");
-  EXPECT_THAT(result.out, testing::StartsWith(
-                              "[\n  {\"index\": 0, \"name\": \"a\\\"b\\\\\\u000a\xc3\xa9\\u00ff\", "
-                              "\"type\": \"float\", \"active_voxels\": 1, \"bytes\": " +
-                              std::to_string(grid.size())));
-  EXPECT_THAT(result.out,
-              HasSubstr(R"("index_bbox": [[1, 2, 3], [1, 2, 3]], "voxel_size": [0.1, 0.1, 0.1])"));
-  EXPECT_THAT(result.out, testing::ContainsRegex("\\},\n.*\"index_bbox\": null.*\\}\n\\]\n$"));
+  const auto list = nlohmann::json::parse(result.out);
+  ASSERT_EQ(list.size(), 2U);
+  const auto& first = list[0];
+  EXPECT_EQ(first["name"], "a\"b\\\n\u00e9\ufffd");
+  EXPECT_EQ(first["type"], "float");
+  EXPECT_EQ(first["active_voxels"], 1);
+  EXPECT_EQ(first["bytes"], grid.size());
+  EXPECT_EQ(first["index_bbox"].dump(), "[[1,2,3],[1,2,3]]");
+  EXPECT_EQ(first["voxel_size"].dump(), "[0.1,0.1,0.1]");
+  EXPECT_EQ(list[1]["index"], 1);
+  EXPECT_TRUE(list[1].at("index_bbox").is_null());
 }
 
 TEST_F(GridCommand, MergeAndSelectWriteWhatNanoVdbWould) {

@@ -3,7 +3,8 @@
 
 #include <dlpack/dlpack.h>
 
-#include "core/interop/dlpack_numbers.hpp"
+#include "core/interop/dlpack_streams.hpp"
+#include "python/src/exchange_api.hpp"
 #include "tests/support/words.hpp"
 
 namespace qferry::test {
@@ -11,12 +12,12 @@ namespace {
 
 QFERRY_SUITE_ON_EACH_DEVICE(Dlpack);
 
-using detail::abi::ExchangeTable;
-static_assert(sizeof(ExchangeTable) == sizeof(DLPackExchangeAPI));
-static_assert(offsetof(ExchangeTable, older) == offsetof(DLPackExchangeAPIHeader, prev_api));
-static_assert(offsetof(ExchangeTable, take) ==
+using OwnApi = python::DLPackExchangeAPI;
+static_assert(sizeof(OwnApi) == sizeof(DLPackExchangeAPI));
+static_assert(offsetof(OwnApi, header.prev_api) == offsetof(DLPackExchangeAPI, header.prev_api));
+static_assert(offsetof(OwnApi, managed_tensor_from_py_object_no_sync) ==
               offsetof(DLPackExchangeAPI, managed_tensor_from_py_object_no_sync));
-static_assert(offsetof(ExchangeTable, current_stream) ==
+static_assert(offsetof(OwnApi, current_work_stream) ==
               offsetof(DLPackExchangeAPI, current_work_stream));
 
 /// Words 0 to 23 on the host, as another library would hand them over.

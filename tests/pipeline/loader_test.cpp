@@ -5,9 +5,8 @@
 #include <numeric>
 #include <thread>
 
-#include "core/pipeline/whole.hpp"
+#include "core/formats/table/reader.hpp"
 #include "core/runtime/internals.hpp"
-#include "core/runtime/layout.hpp"
 #include "tests/support/support.hpp"
 
 namespace qferry::test {
@@ -160,7 +159,7 @@ class LargeParts final : public detail::Reader {
     const auto decode = [this, first](const detail::Emit& emit) {
       if (first == 0) std::this_thread::sleep_for(std::chrono::milliseconds{30});
       for (std::int64_t row = first; row < first + part_rows; row += 500) {
-        emit({detail::slice_rows(detail::Internals::state(samples_), row, 500)});
+        emit({detail::Internals::state(samples_.rows(row, 500))});
       }
     };
     return detail::Part{decode, first};
@@ -176,9 +175,9 @@ TEST_P(Loading, PartsDecodedOutOfOrderLandInPlaceAndBlameTheFirstBadRow) {
   const auto encode_all = [&] {
     const detail::Source source{"parts",
                                 [&](const auto&) { return std::make_unique<LargeParts>(samples); }};
-    detail::Job job{device, source, Angle{}, {.memory_budget = small_budget}};
-    EXPECT_TRUE(job.unordered_limits);
-    return detail::encode_whole(Stream{device}, job, {}).states;
+    const auto table =
+        detail::Internals::make<TableSource>(std::make_shared<const detail::Source>(source));
+    return encode_table(Stream{device}, table, Angle{}, {.memory_budget = small_budget}).states;
   };
   EXPECT_TRUE(matches_oracle(encode_all(), samples, "angle"));
   samples.at(5999, 0) = samples.at(6000, 0) = NAN;

@@ -1,6 +1,6 @@
-#include "backends/gpu/kernel_support.cuh"
-#include "core/runtime/internals.hpp"
 #include "tests/support/gate.hpp"
+#include "tests/support/vendor.hpp"
+#include "vendor_wave.cuh"
 
 namespace qferry::test {
 namespace {
@@ -19,7 +19,7 @@ __global__ void spin(volatile GateFlags* flags) {
 }  // namespace
 
 void launch_gate_kernel(const Stream& stream, GateFlags* flags) {
-  hal::gpu::launch(spin, detail::backend_of(stream), 1, 1, flags);
+  launch_own(spin, stream, 1, 1, flags);
 }
 
 }  // namespace qferry::test

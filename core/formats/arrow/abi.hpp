@@ -3,54 +3,53 @@
 #pragma once
 
 #include <cstdint>
-#include <utility>
 
-namespace qferry::detail::abi {
-
-struct Schema {
+struct ArrowSchema {
   const char* format;
   const char* name;
   const char* metadata;
   std::int64_t flags;
-  std::int64_t child_count;
-  Schema** children;
-  Schema* dictionary;
-  void (*release)(Schema*);
-  void* producer_data;
+  std::int64_t n_children;
+  ArrowSchema** children;
+  ArrowSchema* dictionary;
+  void (*release)(ArrowSchema*);
+  void* private_data;
 };
 
-struct Values {
+struct ArrowArray {
   std::int64_t length;
   std::int64_t null_count;
   std::int64_t offset;
-  std::int64_t buffer_count;
-  std::int64_t child_count;
+  std::int64_t n_buffers;
+  std::int64_t n_children;
   const void** buffers;
-  Values** children;
-  Values* dictionary;
-  void (*release)(Values*);
-  void* producer_data;
+  ArrowArray** children;
+  ArrowArray* dictionary;
+  void (*release)(ArrowArray*);
+  void* private_data;
 };
 
-struct BatchStream {
-  int (*get_schema)(BatchStream*, Schema*);
-  int (*get_next)(BatchStream*, Values*);
-  const char* (*get_last_error)(BatchStream*);
-  void (*release)(BatchStream*);
-  void* producer_data;
+struct ArrowArrayStream {
+  int (*get_schema)(ArrowArrayStream*, ArrowSchema*);
+  int (*get_next)(ArrowArrayStream*, ArrowArray*);
+  const char* (*get_last_error)(ArrowArrayStream*);
+  void (*release)(ArrowArrayStream*);
+  void* private_data;
 };
+
+namespace qferry::detail {
 
 /// One of the three, for a producer to fill.
 template <class Struct>
-struct Owned {
-  Owned() = default;
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() {
+struct ArrowOwned {
+  ArrowOwned() = default;
+  ArrowOwned(const ArrowOwned&) = delete;
+  ArrowOwned& operator=(const ArrowOwned&) = delete;
+  ~ArrowOwned() {
     if (held.release != nullptr) held.release(&held);
   }
 
   Struct held{};
 };
 
-}  // namespace qferry::detail::abi
+}  // namespace qferry::detail

@@ -28,7 +28,7 @@ std::int64_t fixed_width(const ArrowType& type) {
 
 }  // namespace
 
-ArrowBatches::ArrowBatches(const abi::Schema& schema, ReadRequest request, bool are_narrowed)
+ArrowBatches::ArrowBatches(const ArrowSchema& schema, ReadRequest request, bool are_narrowed)
     : columns_{columns_of(schema)}, request_{std::move(request)} {
   const auto& [names, types, index, is_bare] = columns_;
   if (names.empty()) throw InvalidArgument{"the table has no columns"};
@@ -78,9 +78,9 @@ ArrowBatches::Chosen ArrowBatches::choose(std::size_t column, bool are_narrowed)
 }
 
 ArrowColumn ArrowBatches::column_in(const ArrowBatch& batch, const Chosen& chosen) const {
-  const abi::Values& values = batch->held;
+  const ArrowArray& values = batch->held;
   if (columns_.is_bare) return {columns_.types[0], values, 0};
-  if (std::cmp_greater_equal(chosen.child, values.child_count))
+  if (std::cmp_greater_equal(chosen.child, values.n_children))
     throw InvalidArgument{"a batch has fewer columns than its table"};
   return {columns_.types[chosen.column], *values.children[chosen.child], values.offset};
 }
@@ -206,7 +206,7 @@ Chunk ArrowBatches::chunk_of(const ArrowBatch& batch, std::int64_t first, std::i
 }
 
 bool ArrowBatches::emit_chunks(const ArrowBatch& batch, const Emit& emit) const {
-  const abi::Values& values = batch->held;
+  const ArrowArray& values = batch->held;
   if (!columns_.is_bare && values.null_count != 0 && values.buffers[0] != nullptr) {
     throw InvalidArgument{"the rows are structs that may be null; unnest them into columns"};
   }

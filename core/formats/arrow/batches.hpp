@@ -5,14 +5,14 @@
 
 namespace qferry::detail {
 
-using ArrowBatch = std::shared_ptr<abi::Owned<abi::Values>>;
+using ArrowBatch = std::shared_ptr<ArrowOwned<ArrowArray>>;
 
 /// Turns the record batches of one table into chunks.
 class ArrowBatches {
  public:
   /// A batch holds all of the schema's columns, or if `are_narrowed`, just columns_read().
   /// Throws InvalidArgument for a chosen column that holds no numbers.
-  ArrowBatches(const abi::Schema& schema, ReadRequest request, bool are_narrowed);
+  ArrowBatches(const ArrowSchema& schema, ReadRequest request, bool are_narrowed);
 
   /// In ascending order.
   [[nodiscard]] const std::vector<int>& columns_read() const { return read_; }

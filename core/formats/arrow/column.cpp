@@ -23,7 +23,7 @@ bool bit_at(const void* buffer, std::int64_t index) {
 }
 
 /// Where item `index` of a list or text column starts.
-std::int64_t start_of(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+std::int64_t start_of(const ArrowType& type, const ArrowArray& values, std::int64_t index) {
   index += values.offset;
   if (type.kind == Kind::fixed_list) return index * type.size;
   return type.size == 4 ? element_at<std::int32_t>(values.buffers[1], index)
@@ -31,7 +31,7 @@ std::int64_t start_of(const ArrowType& type, const abi::Values& values, std::int
 }
 
 /// Never negative, so its low bytes are all of it.
-std::int64_t count_at(DType dtype, const abi::Values& values, std::int64_t index) {
+std::int64_t count_at(DType dtype, const ArrowArray& values, std::int64_t index) {
   std::int64_t found = 0;
   const std::size_t size = size_of(dtype);
   std::memcpy(&found,
@@ -45,13 +45,13 @@ bool is_indirect(const ArrowType& type) {
   return type.kind == Kind::dictionary || type.kind == Kind::runs;
 }
 
-const abi::Values& inner_values(const ArrowType& type, const abi::Values& values) {
+const ArrowArray& inner_values(const ArrowType& type, const ArrowArray& values) {
   return type.kind == Kind::runs ? *values.children[1] : *values.dictionary;
 }
 
-std::int64_t inner_index(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+std::int64_t inner_index(const ArrowType& type, const ArrowArray& values, std::int64_t index) {
   if (type.kind == Kind::dictionary) return count_at(type.dtype, values, index);
-  const abi::Values& ends = *values.children[0];
+  const ArrowArray& ends = *values.children[0];
   std::int64_t first = 0;
   for (std::int64_t last = ends.length - 1; first < last;) {
     const std::int64_t middle = (first + last) / 2;
@@ -62,17 +62,17 @@ std::int64_t inner_index(const ArrowType& type, const abi::Values& values, std::
 }
 
 /// Runs have no buffers of their own.
-bool has_validity(const ArrowType& type, const abi::Values& values) {
+bool has_validity(const ArrowType& type, const ArrowArray& values) {
   return type.kind != Kind::runs && values.buffers[0] != nullptr;
 }
 
-bool may_lack(const ArrowType& type, const abi::Values& values) {
+bool may_lack(const ArrowType& type, const ArrowArray& values) {
   if (type.kind == Kind::nothing) return true;
   return (values.null_count != 0 && has_validity(type, values)) ||
          (is_indirect(type) && may_lack(type.inner[0], inner_values(type, values)));
 }
 
-bool is_null(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+bool is_null(const ArrowType& type, const ArrowArray& values, std::int64_t index) {
   if (type.kind == Kind::nothing) return true;
   if (has_validity(type, values) && !bit_at(values.buffers[0], values.offset + index)) return true;
   return is_indirect(type) &&
@@ -91,7 +91,7 @@ std::int64_t stored_index(std::span<const TensorAxis> axes, std::int64_t index) 
   return index * size + within;
 }
 
-bool has_null(const ArrowType& type, const abi::Values& values, std::int64_t first,
+bool has_null(const ArrowType& type, const ArrowArray& values, std::int64_t first,
               std::int64_t count) {
   if (!may_lack(type, values)) return false;
   for (std::int64_t i = 0; i < count; ++i) {
@@ -100,7 +100,7 @@ bool has_null(const ArrowType& type, const abi::Values& values, std::int64_t fir
   return false;
 }
 
-double decimal_at(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+double decimal_at(const ArrowType& type, const ArrowArray& values, std::int64_t index) {
   const std::int64_t words = type.size / 4;
   const std::int64_t first = (values.offset + index) * words;
   long double whole = element_at<std::int32_t>(values.buffers[1], first + words - 1);
@@ -110,7 +110,7 @@ double decimal_at(const ArrowType& type, const abi::Values& values, std::int64_t
   return static_cast<double>(whole / std::pow(10.0L, type.scale));
 }
 
-void copy_number(const ArrowType& type, const abi::Values& values, std::int64_t index,
+void copy_number(const ArrowType& type, const ArrowArray& values, std::int64_t index,
                  std::byte* target) {
   if (is_indirect(type)) {
     copy_number(type.inner[0], inner_values(type, values), inner_index(type, values, index),
@@ -128,7 +128,7 @@ void copy_number(const ArrowType& type, const abi::Values& values, std::int64_t 
   }
 }
 
-std::string_view text_at(const ArrowType& type, const abi::Values& values, std::int64_t index) {
+std::string_view text_at(const ArrowType& type, const ArrowArray& values, std::int64_t index) {
   if (is_indirect(type)) {
     return text_at(type.inner[0], inner_values(type, values), inner_index(type, values, index));
   }
@@ -150,7 +150,7 @@ std::string_view text_at(const ArrowType& type, const abi::Values& values, std::
 ArrowColumn::Span ArrowColumn::span(std::int64_t first_row, std::int64_t rows) const {
   Span span{offset_ + first_row, rows};
   const ArrowType* type = &type_;
-  const abi::Values* values = &values_;
+  const ArrowArray* values = &values_;
   for (; type->is_list() && span.count > 0;
        type = type->inner.data(), values = values->children[0]) {
     span.lacks_list |= has_null(*type, *values, span.first, span.count);
@@ -174,7 +174,7 @@ bool ArrowColumn::is_even(std::int64_t first_row, std::int64_t rows, std::int64_
 
 ViewState ArrowColumn::numbers(Span span, Shape shape, std::vector<std::byte>& scratch) const {
   const ArrowType* type = &type_;
-  const abi::Values* values = &values_;
+  const ArrowArray* values = &values_;
   std::span<const TensorAxis> axes;
   for (; type->is_list(); type = type->inner.data()) {
     values = values->children[0];

@@ -9,7 +9,7 @@ namespace qferry::detail {
 class ArrowColumn {
  public:
   /// The batch's rows start at `offset` of `values`.
-  ArrowColumn(const ArrowType& type, const abi::Values& values, std::int64_t offset)
+  ArrowColumn(const ArrowType& type, const ArrowArray& values, std::int64_t offset)
       : type_{type}, values_{values}, offset_{offset} {}
 
   struct Span {
@@ -32,7 +32,7 @@ class ArrowColumn {
 
  private:
   const ArrowType& type_;
-  const abi::Values& values_;
+  const ArrowArray& values_;
   std::int64_t offset_;
 };
 

@@ -36,7 +36,7 @@ ArrowOpener& arrow_opener() {
 }
 
 ArrowBatches batches_of(ArrowFile& file, const ReadRequest& request) {
-  abi::Owned<abi::Schema> schema;
+  ArrowOwned<ArrowSchema> schema;
   file.export_schema(schema.held);
   return {schema.held, request, true};
 }
@@ -105,7 +105,7 @@ class ArrowFileReader final : public Reader {
     const ArrowFile::NextBatch next =
         file_->open_part(part, batches_.columns_read(), batch_rows_, uses_threads_);
     while (true) {
-      const auto batch = std::make_shared<abi::Owned<abi::Values>>();
+      const auto batch = std::make_shared<ArrowOwned<ArrowArray>>();
       const bool has_more = next(batch->held);
       require_unchanged();
       if (!has_more || !take(batch)) return;
@@ -128,8 +128,6 @@ class ArrowFileReader final : public Reader {
 
 }  // namespace
 
-void set_arrow_opener(ArrowOpener opener) { arrow_opener() = std::move(opener); }
-
 std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input,
                                         const std::filesystem::path& path, ArrowFormat format,
                                         const ReadRequest& request) {
@@ -137,3 +135,5 @@ std::unique_ptr<Reader> open_arrow_file(std::unique_ptr<InputFile> input,
 }
 
 }  // namespace qferry::detail
+
+void qferry::set_arrow_opener(ArrowOpener opener) { detail::arrow_opener() = std::move(opener); }

@@ -1,18 +1,17 @@
 #include "core/formats/arrow/metadata.hpp"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstdio>
 #include <cstring>
-#include <iterator>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
-#include "core/base/text.hpp"
+#include "qferry/error.hpp"
 
 namespace qferry::detail {
 namespace {
+
+using Json = nlohmann::json;
 
 /// Metadata is a count, and then keys and values that each follow their length.
 std::string_view metadata_value(const char* metadata, std::string_view key) {
@@ -32,77 +31,56 @@ std::string_view metadata_value(const char* metadata, std::string_view key) {
   return {};
 }
 
-/// The items of the list under `key`, up to any that is an object.
-std::string_view json_list(std::string_view json, std::string_view key) {
-  json.remove_prefix(std::min(json.size(), json.find(concat('"', key, '"'))));
-  json.remove_prefix(std::min(json.size(), json.find_first_not_of(": ", key.size() + 2)));
-  if (!json.starts_with('[')) return {};
-  std::size_t end = 1;
-  for (bool is_quoted = false; end < json.size(); end += json[end] == '\\' ? 2 : 1) {
-    is_quoted ^= json[end] == '"';
-    if (!is_quoted && (json[end] == ']' || json[end] == '{')) break;
-  }
-  return json.substr(1, end - 1);
-}
-
-std::vector<std::int64_t> json_numbers(std::string_view json, std::string_view key) {
-  std::string items{json_list(json, key)};
-  std::ranges::replace(items, ',', ' ');
-  std::istringstream words{items};
-  return {std::istream_iterator<std::int64_t>{words}, {}};
-}
-
-/// UTF-8 as Python's json module writes it.
-std::string json_string(std::string_view text) {
-  constexpr std::string_view special = "\"\\\b\f\n\r\t";
-  std::string json = "\"";
-  const auto add_unit = [&](unsigned unit) {
-    std::array<char, 16> escape{};
-    json.append(escape.data(), std::snprintf(escape.data(), escape.size(), "\\u%04x", unit));
-  };
-  for (std::size_t at = 0; at < text.size();) {
-    const char lead = text[at++];
-    const int length = std::countl_one(static_cast<unsigned char>(lead));
-    unsigned code = static_cast<unsigned char>(lead) & (0xFFU >> length);
-    for (int i = 1; i < length && at < text.size(); ++i) code = code << 6 | (text[at++] & 0x3FU);
-    if (const std::size_t found = special.find(lead); found != std::string_view::npos) {
-      json += {'\\', "\"\\bfnrt"[found]};
-    } else if (code >= ' ' && code <= '~') {
-      json += lead;
-    } else {
-      if (code > 0xFFFF) add_unit(0xD7C0 + (code >> 10));
-      add_unit(code > 0xFFFF ? 0xDC00 + (code & 0x3FF) : code);
-    }
-  }
-  return json + '"';
-}
-
 }  // namespace
 
-// A plain range is no column, and stands in the list as an object.
-PandasIndex::PandasIndex(const abi::Schema& table)
-    : names_{json_list(metadata_value(table.metadata, "pandas"), "index_columns")} {}
-
-bool PandasIndex::has(std::string_view name) const {
-  return name.starts_with("__index_level_") ||
-         (!names_.empty() && names_.find(json_string(name)) != std::string_view::npos);
+PandasIndex::PandasIndex(const ArrowSchema& table) {
+  const std::string_view text = metadata_value(table.metadata, "pandas");
+  // Taken as it goes by, because what follows may hold NaN, which Python writes and JSON lacks.
+  bool has_index = false;
+  bool is_next = false;
+  const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
+    if (depth == 1 && event == Json::parse_event_t::key) is_next = value == "index_columns";
+    if (depth == 1 && event == Json::parse_event_t::array_end && is_next) {
+      // A plain range is no column, and stands in the list as an object.
+      has_index = true;
+      for (const Json& name : value) {
+        if (name.is_string()) names_.push_back(name);
+      }
+    }
+    return true;
+  };
+  if (!text.empty() && Json::parse(text, watch, false).is_discarded() && !has_index)
+    throw InvalidArgument{
+        "pandas' metadata is not JSON, so it does not tell which columns are the index"};
 }
 
-bool is_pandas_period(const abi::Schema& column) {
+bool PandasIndex::has(std::string_view name) const {
+  return name.starts_with("__index_level_") || std::ranges::find(names_, name) != names_.end();
+}
+
+bool is_pandas_period(const ArrowSchema& column) {
   return metadata_value(column.metadata, "ARROW:extension:name") == "pandas.period";
 }
 
-std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column, std::int64_t size) {
+std::optional<std::vector<TensorAxis>> permuted_axes(const ArrowSchema& column, std::int64_t size) {
   std::vector<TensorAxis> axes;
   if (metadata_value(column.metadata, "ARROW:extension:name") != "arrow.fixed_shape_tensor")
     return axes;
-  const std::string_view json = metadata_value(column.metadata, "ARROW:extension:metadata");
-  const std::vector<std::int64_t> order = json_numbers(json, "permutation");
+  std::vector<std::int64_t> order;
+  std::vector<std::int64_t> shape;
+  try {
+    const Json json = Json::parse(metadata_value(column.metadata, "ARROW:extension:metadata"));
+    if (json.contains("permutation") && !json["permutation"].is_null())
+      json["permutation"].get_to(order);
+    json.at("shape").get_to(shape);
+  } catch (const Json::exception&) {
+    return std::nullopt;
+  }
   if (std::ranges::is_sorted(order)) return axes;
 
   // The shape is that of the stored axes, and the tensor's axis i is the stored one `order[i]`.
   std::vector<TensorAxis> stored;
-  for (const std::int64_t length : json_numbers(json, "shape")) {
+  for (const std::int64_t length : shape) {
     if (length < 1 || size % length != 0) return std::nullopt;
     stored.push_back({length, size /= length});
   }

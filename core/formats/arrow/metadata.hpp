@@ -10,18 +10,18 @@
 
 namespace qferry::detail {
 
-/// The columns that pandas made of its index. The schema must outlive it.
+/// The columns that pandas made of its index. Throws InvalidArgument.
 class PandasIndex {
  public:
-  explicit PandasIndex(const abi::Schema& table);
+  explicit PandasIndex(const ArrowSchema& table);
   [[nodiscard]] bool has(std::string_view name) const;
 
  private:
-  std::string_view names_;  // in JSON
+  std::vector<std::string> names_;
 };
 
 /// Its stored numbers are not its values.
-[[nodiscard]] bool is_pandas_period(const abi::Schema& column);
+[[nodiscard]] bool is_pandas_period(const ArrowSchema& column);
 
 struct TensorAxis {
   std::int64_t length;
@@ -30,7 +30,7 @@ struct TensorAxis {
 };
 /// Of a column of tensors with `size` values each. Empty if they are stored in their own order, and
 /// unset if the metadata makes no sense.
-[[nodiscard]] std::optional<std::vector<TensorAxis>> permuted_axes(const abi::Schema& column,
+[[nodiscard]] std::optional<std::vector<TensorAxis>> permuted_axes(const ArrowSchema& column,
                                                                    std::int64_t size);
 
 }  // namespace qferry::detail

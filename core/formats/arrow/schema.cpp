@@ -30,7 +30,7 @@ ArrowType decimal_type(std::string_view parameters) {
   return {.kind = Kind::decimal, .size = bits / 8, .scale = *scale};
 }
 
-ArrowType type_of(const abi::Schema& schema) {
+ArrowType type_of(const ArrowSchema& schema) {
   if (is_pandas_period(schema)) return unreadable("dates or times");
   const std::string_view format = schema.format;
   if (const std::size_t code = plain_codes.find(format);
@@ -89,14 +89,14 @@ std::optional<DType> ArrowType::number_type() const {
   }
 }
 
-ArrowColumns columns_of(const abi::Schema& schema) {
-  const auto name_in = [](const abi::Schema& column) {
+ArrowColumns columns_of(const ArrowSchema& schema) {
+  const auto name_in = [](const ArrowSchema& column) {
     return column.name != nullptr ? column.name : "";
   };
   if (std::string_view{schema.format} != "+s") return {{"0"}, {type_of(schema)}, {}, true};
   ArrowColumns columns;
   const PandasIndex index{schema};
-  for (std::int64_t i = 0; i < schema.child_count; ++i) {
+  for (std::int64_t i = 0; i < schema.n_children; ++i) {
     const std::string& name = columns.names.emplace_back(name_in(*schema.children[i]));
     columns.types.push_back(type_of(*schema.children[i]));
     if (index.has(name)) columns.index.push_back(static_cast<std::size_t>(i));

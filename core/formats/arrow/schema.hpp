@@ -56,6 +56,6 @@ struct ArrowColumns {
   bool is_bare = false;
 };
 
-[[nodiscard]] ArrowColumns columns_of(const abi::Schema& schema);
+[[nodiscard]] ArrowColumns columns_of(const ArrowSchema& schema);
 
 }  // namespace qferry::detail

@@ -11,9 +11,9 @@
 namespace qferry::detail {
 namespace {
 
-using OwnedStream = abi::Owned<abi::BatchStream>;
+using OwnedStream = ArrowOwned<ArrowArrayStream>;
 
-void check_stream(abi::BatchStream& stream, int status) {
+void check_stream(ArrowArrayStream& stream, int status) {
   if (status == 0) return;
   const char* message = stream.get_last_error(&stream);
   throw InvalidArgument{
@@ -21,8 +21,8 @@ void check_stream(abi::BatchStream& stream, int status) {
              message != nullptr ? message : std::generic_category().message(status))};
 }
 
-ArrowBatches batches_of_stream(abi::BatchStream& stream, const ReadRequest& request) {
-  abi::Owned<abi::Schema> schema;
+ArrowBatches batches_of_stream(ArrowArrayStream& stream, const ReadRequest& request) {
+  ArrowOwned<ArrowSchema> schema;
   check_stream(stream, stream.get_schema(&stream, &schema.held));
   return {schema.held, request, false};
 }
@@ -54,7 +54,7 @@ class ArrowStreamReader final : public Reader {
   /// Null at the end.
   ArrowBatch pull() {
     if (std::exchange(has_ended_, true)) return nullptr;
-    auto batch = std::make_shared<abi::Owned<abi::Values>>();
+    auto batch = std::make_shared<ArrowOwned<ArrowArray>>();
     check_stream(stream_->held, stream_->held.get_next(&stream_->held, &batch->held));
     has_ended_ = batch->held.release == nullptr;
     return has_ended_ ? nullptr : batch;

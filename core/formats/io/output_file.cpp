@@ -1,4 +1,4 @@
-#include "core/formats/io/output_file.hpp"
+#include "qferry/output.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -12,7 +12,12 @@
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
-namespace qferry::detail {
+namespace qferry {
+
+using detail::concat;
+using detail::parse_whole;
+using detail::readable_bytes;
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -151,4 +156,4 @@ void OutputFile::commit() {
   draft_.clear();
 }
 
-}  // namespace qferry::detail
+}  // namespace qferry

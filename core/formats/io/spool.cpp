@@ -29,10 +29,11 @@ bool move_all(Move move, int descriptor, std::span<Byte> bytes, std::size_t offs
 
 }  // namespace
 
-Spool::Spool(std::size_t memory_bytes, std::string purpose)
+Spool::Spool(std::size_t memory_bytes, std::string purpose, std::filesystem::path folder)
     : memory_bytes_{memory_bytes},
       memory_{allocate_host(memory_bytes)},
-      purpose_{std::move(purpose)} {}
+      purpose_{std::move(purpose)},
+      folder_{std::move(folder)} {}
 
 Spool::~Spool() {
   if (descriptor_ >= 0) close(descriptor_);
@@ -40,15 +41,17 @@ Spool::~Spool() {
 
 void Spool::fail() const {
   const std::error_code cause{errno, std::generic_category()};
-  throw FileError{concat("cannot keep ", purpose_, " in a temporary file: ", cause.message(),
-                         "; set TMPDIR to a folder with room"),
-                  cause};
+  throw FileError{
+      concat("cannot keep ", purpose_, " in a temporary file: ", cause.message(),
+             folder_.empty() ? "; set TMPDIR to a folder with room" : ", in " + folder_.string()),
+      cause};
 }
 
 // std::tmpfile() would ignore TMPDIR.
 void Spool::open_file() {
   std::error_code unusable;
-  std::string name = std::filesystem::temp_directory_path(unusable) / ".qferry-XXXXXX";
+  std::string name = (folder_.empty() ? std::filesystem::temp_directory_path(unusable) : folder_) /
+                     ".qferry-XXXXXX";
   errno = unusable.value();
   if (!unusable) descriptor_ = mkostemp(name.data(), O_CLOEXEC);
   if (descriptor_ < 0) fail();

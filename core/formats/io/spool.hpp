@@ -1,18 +1,19 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
 
 namespace qferry::detail {
 
-/// Bytes that are put by for later: the first in memory, and the rest in a file in TMPDIR that has
-/// no name. Throws FileError.
+/// Bytes that are put by for later: the first in memory, and the rest in a file that has no
+/// name. Throws FileError.
 class Spool {
  public:
-  /// `purpose` is what messages call the bytes.
-  Spool(std::size_t memory_bytes, std::string purpose);
+  /// `purpose` is what messages call the bytes. An empty `folder` is TMPDIR.
+  Spool(std::size_t memory_bytes, std::string purpose, std::filesystem::path folder = {});
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
   ~Spool();
@@ -31,6 +32,7 @@ class Spool {
   std::size_t memory_bytes_;
   std::shared_ptr<std::byte> memory_;
   std::string purpose_;
+  std::filesystem::path folder_;
   std::size_t size_ = 0;
   int descriptor_ = -1;
 };

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdint>
 
-#include "core/formats/io/stored_bytes.hpp"
 #include "core/hal/nvdb_format.hpp"
 #include "qferry/grid.hpp"
 
@@ -37,10 +36,5 @@ struct FileMetadata {
   std::uint32_t version;
 };
 static_assert(sizeof(FileMetadata) == 176);
-
-/// GridStorage::read, for a file's bytes.
-[[nodiscard]] GridStorage read_file(const Stream& stream, detail::StoredBytes file,
-                                    const GridReadOptions& options,
-                                    const GridStorage::Resource& resource);
 
 }  // namespace qferry::nvdb

@@ -130,6 +130,11 @@ std::vector<PackedGrid> find_grids(StoredBytes file, bool repair) {
   return grids;
 }
 
+GridStorage read_file(const Stream& stream, StoredBytes file, const GridReadOptions& options,
+                      const GridStorage::Resource& resource) {
+  return detail::import_grids(stream, find_grids(file, options.repair), options, resource);
+}
+
 GridStorage read_from(const Stream& stream, detail::InputFile& file, const GridReadOptions& options,
                       const GridStorage::Resource& resource) {
   if (!file.bytes_left()) {
@@ -148,11 +153,6 @@ GridStorage read_from(const Stream& stream, detail::InputFile& file, const GridR
 }
 
 }  // namespace
-
-GridStorage read_file(const Stream& stream, StoredBytes file, const GridReadOptions& options,
-                      const GridStorage::Resource& resource) {
-  return detail::import_grids(stream, find_grids(file, options.repair), options, resource);
-}
 
 }  // namespace nvdb
 

@@ -2,7 +2,6 @@
 #include <limits>
 
 #include "core/base/host_memory.hpp"
-#include "core/formats/io/output_file.hpp"
 #include "core/formats/nvdb/codec.hpp"
 #include "core/formats/nvdb/file.hpp"
 #include "core/grid/batch.hpp"
@@ -10,13 +9,13 @@
 #include "core/runtime/layout.hpp"
 #include "core/runtime/trace.hpp"
 #include "core/runtime/transfer.hpp"
+#include "qferry/output.hpp"
 
 namespace qferry {
 namespace nvdb {
 namespace {
 
 using detail::GridBatch;
-using detail::OutputFile;
 using Bytes = std::span<const std::byte>;
 
 constexpr std::size_t max_in_segment = std::numeric_limits<std::uint16_t>::max();
@@ -118,7 +117,7 @@ void GridStorage::write(const std::filesystem::path& path, GridCodec codec) cons
   detail::require_codec(codec);
   const bool is_raw = codec == GridCodec::raw;
   if (is_raw && size() == 0) nvdb::refuse("a raw file needs at least one grid");
-  detail::OutputFile file{path, is_raw || codec == GridCodec::none ? bytes() : 0};
+  OutputFile file{path, is_raw || codec == GridCodec::none ? bytes() : 0};
   if (is_raw) {
     nvdb::for_each_grid(*state_, 0, size(), [&](nvdb::Bytes grid) { file.write(grid); });
   } else {

@@ -6,6 +6,7 @@
 #include "core/runtime/convert.hpp"
 #include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
+#include "qferry/table.hpp"
 
 namespace qferry::detail {
 namespace {
@@ -107,19 +108,6 @@ Columns choose_columns(const std::vector<std::string>& names, std::size_t count,
   return chosen;
 }
 
-void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y) {
-  const bool are_shuffled = std::ranges::is_permutation(x, y, is_same_name);
-  if (!are_shuffled && !(has_own_names(x) && has_own_names(y))) return;
-  const auto [in_x, in_y] = std::ranges::mismatch(x, y, is_same_name);
-  if (in_x == x.end() && in_y == y.end()) return;
-  const auto shown = [](auto name, auto end) { return name == end ? "none" : '\'' + *name + '\''; };
-  throw InvalidArgument{concat(are_shuffled ? "the tables' columns are in different orders"
-                                            : "the tables have different columns",
-                               ": one has ", shown(in_x, x.end()), " where the other has ",
-                               shown(in_y, y.end()),
-                               "; choose the same columns of both, in one order")};
-}
-
 MatrixColumns::MatrixColumns(DType dtype, std::int64_t width, const ReadRequest& request,
                              TableLayout& layout)
     : blocks_{request.blocks} {
@@ -162,3 +150,18 @@ Chunk MatrixColumns::chunk_of(const ViewState& matrix) const {
 }
 
 }  // namespace qferry::detail
+
+void qferry::require_same_columns(const std::vector<std::string>& x,
+                                  const std::vector<std::string>& y) {
+  using namespace detail;
+  const bool are_shuffled = std::ranges::is_permutation(x, y, is_same_name);
+  if (!are_shuffled && !(has_own_names(x) && has_own_names(y))) return;
+  const auto [in_x, in_y] = std::ranges::mismatch(x, y, is_same_name);
+  if (in_x == x.end() && in_y == y.end()) return;
+  const auto shown = [](auto name, auto end) { return name == end ? "none" : '\'' + *name + '\''; };
+  throw InvalidArgument{concat(are_shuffled ? "the tables' columns are in different orders"
+                                            : "the tables have different columns",
+                               ": one has ", shown(in_x, x.end()), " where the other has ",
+                               shown(in_y, y.end()),
+                               "; choose the same columns of both, in one order")};
+}

@@ -19,9 +19,6 @@ struct Columns {
 /// Whatever their letter case.
 [[nodiscard]] bool is_same_name(std::string_view first, std::string_view second);
 
-/// Throws InvalidArgument if two tables whose rows are compared have other names, or another order.
-void require_same_columns(const std::vector<std::string>& x, const std::vector<std::string>& y);
-
 /// Takes chunks from matrices that hold all of a table's columns.
 class MatrixColumns {
  public:

@@ -30,25 +30,26 @@ bool is_one_shell_word(std::string_view text) {
 }  // namespace
 
 std::string ReadRequest::option(std::string_view name, std::string_view value) const {
-  if (spelling == Spelling::flags) {
-    return concat("--", name, ' ',
-                  is_one_shell_word(value) ? std::string{value} : between_quotes(value, spelling));
+  if (table.spelling == Spelling::flags) {
+    return concat(
+        "--", name, ' ',
+        is_one_shell_word(value) ? std::string{value} : between_quotes(value, table.spelling));
   }
   if (name == "header") return value == "yes" ? "header=True" : "header=False";
-  return concat(name, '=', between_quotes(value, spelling));
+  return concat(name, '=', between_quotes(value, table.spelling));
 }
 
 std::string ReadRequest::option(std::string_view name, std::span<const std::string> columns) const {
   if (columns.size() == 1) return option(name, columns.front());
   std::string list;
   for (const std::string& column : columns) {
-    if (spelling == Spelling::flags) {
+    if (table.spelling == Spelling::flags) {
       list += (list.empty() ? "" : ",") + column;
     } else {
-      list += (list.empty() ? "" : ", ") + between_quotes(column, spelling);
+      list += (list.empty() ? "" : ", ") + between_quotes(column, table.spelling);
     }
   }
-  return spelling == Spelling::flags ? option(name, list) : concat(name, "=[", list, ']');
+  return table.spelling == Spelling::flags ? option(name, list) : concat(name, "=[", list, ']');
 }
 
 std::string name_for_option(const std::string& name, std::size_t position) {
@@ -92,10 +93,6 @@ void require_row_fits(std::int64_t values) {
   if (values > max_values) {
     throw InvalidArgument{concat("a row holds at most ", max_values, " values, not ", values)};
   }
-}
-
-std::string named(const std::string& name, std::string_view text) {
-  return concat(name, name.empty() ? "" : ": ", text);
 }
 
 std::vector<std::int64_t> even_parts(std::int64_t rows, std::int64_t each) {

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "core/formats/table/block_pool.hpp"
 #include "qferry/error.hpp"
 #include "qferry/io.hpp"
@@ -16,9 +17,6 @@
 namespace qferry::detail {
 
 inline constexpr std::size_t default_piece_bytes = std::size_t{4} << 20;
-
-/// How messages write an option: --exclude a, or exclude='a'.
-enum class Spelling : std::uint8_t { flags, keywords };
 
 struct ReadRequest {
   TableOptions table = {};
@@ -31,7 +29,6 @@ struct ReadRequest {
   std::vector<std::string> keys = {};
   /// Whether an array with one axis is rows of one value, and not one row.
   bool vector_is_column = false;
-  Spelling spelling = Spelling::flags;
   /// About what a chunk should hold.
   std::size_t piece_bytes = default_piece_bytes;
   std::shared_ptr<BlockPool> blocks = std::make_shared<BlockPool>();
@@ -158,9 +155,6 @@ struct Source {
 
 /// Throws InvalidArgument for a row of more values than any GPU could hold the state of.
 void require_row_fits(std::int64_t values);
-
-/// "name: text", or the text alone.
-[[nodiscard]] std::string named(const std::string& name, std::string_view text);
 
 /// `name` if an option can carry it, and else the column's position.
 [[nodiscard]] std::string name_for_option(const std::string& name, std::size_t position);

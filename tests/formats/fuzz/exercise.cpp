@@ -1,42 +1,23 @@
 #include "tests/formats/fuzz/exercise.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <stdexcept>
 
-#include "core/base/text.hpp"
-#include "core/formats/source.hpp"
-#include "core/runtime/convert.hpp"
-#include "core/runtime/layout.hpp"
+#include "core/formats/table/reader.hpp"
+#include "core/runtime/internals.hpp"
 #include "qferry/error.hpp"
+#include "tests/support/memory_file.hpp"
 
 namespace qferry::test {
 namespace {
 
 using detail::concat;
 
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view content) {
-    if (write(descriptor_, content.data(), content.size()) < 0)
-      throw std::runtime_error{"no memory file"};
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { close(descriptor_); }
-
-  [[nodiscard]] std::string path() const { return concat("/proc/self/fd/", descriptor_); }
-
- private:
-  int descriptor_ = memfd_create("table", 0);
-};
-
 void append_row(std::string& text, const detail::ViewState& rows, std::int64_t row) {
-  const detail::ViewState source = detail::slice_rows(rows, row, 1);
-  std::string bytes(detail::dense_bytes(source.shape, source.dtype), '\0');
-  detail::convert(detail::row_major_view(bytes.data(), source.dtype, source.shape), source);
-  text += bytes;
+  const auto size = static_cast<std::int64_t>(size_of(rows.dtype));
+  for (std::int64_t col = 0; col < rows.shape.cols; ++col) {
+    const std::int64_t at = row * rows.strides.row + col * rows.strides.col;
+    text.append(static_cast<const char*>(rows.data) + at * size, size);
+  }
 }
 
 /// Each row with its line, and then the refusal.
@@ -56,7 +37,7 @@ std::string transcript(const MemoryFile& file, const detail::ReadRequest& reques
     line += chunk.line_count;
   };
   try {
-    const auto reader = detail::open_file(file.path(), request);
+    const auto reader = detail::Internals::state(TableSource{file.path()})->open(request);
     for (std::size_t index = 0; const auto part = reader->part(index); ++index)
       part->decode(record);
   } catch (const InvalidArgument& error) {
@@ -73,7 +54,7 @@ void compare_piece_sizes(std::string_view content, unsigned choices) {
   if ((choices & 16U) != 0) request.table.header = (choices & 32U) != 0;
   if ((choices & 64U) != 0) request.table.decimal = (choices & 32U) != 0 ? ',' : '.';
   request.vector_is_column = (choices & 128U) != 0;
-  const MemoryFile file{content};
+  const MemoryFile file{std::as_bytes(std::span{content})};
   const std::string whole = transcript(file, request);
   request.piece_bytes = 32 + choices % 61;
   if (transcript(file, request) != whole)

@@ -9,6 +9,7 @@
 #include "core/formats/nvdb/file.hpp"
 #include "qferry/qferry.hpp"
 #include "tests/grid/nanovdb_oracle.hpp"
+#include "tests/support/memory_file.hpp"
 
 namespace qferry::test {
 namespace {
@@ -107,8 +108,8 @@ bool exercise(std::span<const std::byte> input) {
   std::optional<GridStorage> grids;
   try {
     const bool repair = input.size() % 8 == 5;
-    grids = nvdb::read_file(stream, std::span<const std::byte>{file_for(input)},
-                            {.max_bytes = 64 << 20, .repair = repair}, nullptr);
+    const MemoryFile file{file_for(input)};
+    grids = GridStorage::read(stream, file.path(), {.max_bytes = 64 << 20, .repair = repair});
   } catch (const InvalidArgument&) {
     return false;
   }

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/formats/table/reader.hpp"
+
+namespace qferry::detail {
+
+/// Throws InvalidArgument.
+[[nodiscard]] Source source_of_arrays(TableArrays arrays);
+
+}  // namespace qferry::detail

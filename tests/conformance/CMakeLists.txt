@@ -1,0 +1,7 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+if(NOT TARGET qferry_new_nanovdb)
+  list(FILTER sources EXCLUDE REGEX "/grid.cpp$")
+  add_skipped_test(Conformance.Grids conformance "needs NanoVDB, which ./dev test unpacks")
+endif()
+add_suite(qferry_conformance_tests conformance ${sources})
+target_link_libraries(qferry_conformance_tests PRIVATE qferry_test_support $<TARGET_NAME_IF_EXISTS:qferry_new_nanovdb>)
