@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
+#include "core/runtime/trace.hpp"
 #include "core/runtime/transfer.hpp"
 #include "core/runtime/validate.hpp"
 #include "qferry/error.hpp"
@@ -12,6 +13,7 @@ namespace qferry {
 using detail::Internals;
 
 Completion copy_into(const Stream& stream, const ConstView& source, const View& target) {
+  const detail::Trace trace{"qferry::copy_into"};
   const detail::ViewState& from = Internals::state(source);
   const detail::ViewState& to = Internals::state(target);
   if (from.shape != to.shape || from.dtype != to.dtype) {

@@ -77,16 +77,15 @@ class BasicView {
 
   /// Parts of it, which are ordered and kept alive as it is. Throw InvalidArgument past its edges.
   [[nodiscard]] BasicView rows(std::int64_t first, std::int64_t count) const {
-    return BasicView{detail::block_of(state_, {first, 0}, {count, shape().cols})};
+    return block(Shape{first, 0}, Shape{count, shape().cols});
   }
   [[nodiscard]] BasicView columns(std::int64_t first, std::int64_t count) const {
-    return BasicView{detail::block_of(state_, {0, first}, {shape().rows, count})};
+    return block(Shape{0, first}, Shape{shape().rows, count});
   }
   /// As a column.
   [[nodiscard]] BasicView diagonal() const {
     const auto [height, width] = shape();
-    BasicView line{
-        detail::block_of(state_, {}, {height < width ? height : width, width > 0 ? 1 : 0})};
+    BasicView line = block(Shape{}, Shape{height < width ? height : width, width > 0 ? 1 : 0});
     if (line.shape().rows > 1) line.state_.strides.row += state_.strides.col;
     return line;
   }
@@ -96,6 +95,9 @@ class BasicView {
   template <class>
   friend class BasicView;
   explicit BasicView(detail::ViewState state) : state_{std::move(state)} {}
+  [[nodiscard]] BasicView block(Shape first, Shape size) const {
+    return BasicView(detail::block_of(state_, first, size));
+  }
 
   detail::ViewState state_;
 };

@@ -1,7 +1,7 @@
 // A device's memory from an allocator that is written in Python.
 #include "python/src/bindings.hpp"
-#include "qferry/memory_resource.hpp"
 #include "qferry/error.hpp"
+#include "qferry/memory_resource.hpp"
 
 namespace qferry::python {
 namespace {

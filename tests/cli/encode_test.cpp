@@ -217,7 +217,13 @@ TEST_P(Command, WrongUsageExitsWithTwo) {
   }
   EXPECT_EQ(run("").status, 2);
   EXPECT_EQ(run("encode").status, 2);
-  EXPECT_EQ(run("encode --help").status, 0);
+}
+
+TEST_P(Command, HelpListsEachEncodingAndItsOptions) {
+  const Result help = run("encode --help");
+  EXPECT_EQ(help.status, 0);
+  for (const std::string_view name : Encoding::names()) EXPECT_THAT(help.out, HasSubstr(name));
+  EXPECT_THAT(help.out, testing::AllOf(HasSubstr("reps"), HasSubstr("reverse_linear")));
 }
 
 }  // namespace

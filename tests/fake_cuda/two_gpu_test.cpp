@@ -184,8 +184,8 @@ TEST_P(TwoGpus, PublicOperationsAreProfilerRanges) {
   static_cast<void>(encode(stream, words, Amplitude{}).to_host());
   EXPECT_THROW(queue_copy(stream, words, words), InvalidArgument);
   EXPECT_EQ(machine().ranges,
-            "qferry::copy(qferry::allocate())qferry::encode(qferry::allocate())"
-            "qferry::to_host(qferry::wait()qferry::wait())qferry::copy_into()");
+            "qferry::allocate()qferry::copy()qferry::encode(qferry::allocate())"
+            "qferry::to_host(qferry::wait()qferry::copy(qferry::wait()))qferry::copy_into()");
 }
 
 }  // namespace

@@ -308,5 +308,16 @@ TEST_P(Cholesky, TheCInterfaceNamesEachMistakeWithAPointer) {
               ElementsAre(2, testing::DoubleEq(1), 99, testing::DoubleEq(3)));
 }
 
+TEST_P(Cholesky, IntoOtherMemoryNamesEachMistake) {
+  const Array room{stream, {3, 2}, DType::float64};
+  const Array matrix{stream, Rows<double>{{2, 2}, {4, 2, 2, 10}}};
+  const Array info{stream, {1, 1}, DType::int32};
+  const View top = View{room}.rows(0, 2);
+  EXPECT_ERROR(cholesky_into(stream, matrix, room, info), InvalidArgument, "not 1 of 3 x 2");
+  EXPECT_ERROR(cholesky_into(stream, matrix, top, matrix), InvalidArgument, "info is 1 x 1 int32");
+  EXPECT_ERROR(cholesky_into(stream, top, View{room}.rows(1, 2), info), InvalidArgument,
+               "overlap the matrices in part");
+}
+
 }  // namespace
 }  // namespace qferry::test

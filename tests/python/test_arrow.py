@@ -238,6 +238,17 @@ def test_an_index_of_any_name_is_left_out(pa, name):
     assert_states(qferry.encode(frame.set_index(name)), [[3, 4], [5, 12]])
 
 
+def test_pandas_metadata_may_hold_nan_but_must_name_the_index(pa):
+    frame = library("pandas").DataFrame({"id": [7, 5], "a": [3, 5], "b": [4, 12]}).set_index("id")
+    table = pa.Table.from_pandas(frame)
+    with_nan = table.schema.metadata[b"pandas"][:-1] + b', "attributes": {"scale": NaN}}'
+    assert_states(
+        qferry.encode(table.replace_schema_metadata({"pandas": with_nan})), [[3, 4], [5, 12]]
+    )
+    with pytest.raises(ValueError, match="metadata is not JSON"):
+        qferry.encode(table.replace_schema_metadata({"pandas": "{index"}))
+
+
 def test_extension_types_are_read_only_where_their_storage_is_their_value(pa):
     pandas = library("pandas")
     with pytest.raises(ValueError, match="column day holds dates"):
