@@ -11,6 +11,13 @@ namespace {
 constexpr std::int64_t batch = 7;
 constexpr std::array memories{Memory::host, Memory::device, Memory::array};
 
+std::string describe(Memory memory, Layout layout) {
+  constexpr std::array layouts{"row-major", "column-major", "gapped", "reversed"};
+  if (memory == Memory::array) return "an Array";
+  return std::string{layouts.at(static_cast<std::size_t>(layout))} +
+         (memory == Memory::host ? " host memory" : " device memory");
+}
+
 class Conformance : public testing::TestWithParam<std::tuple<std::size_t, Device>> {
  protected:
   Views place(const Inputs& inputs, Memory memory, Layout layout) {
@@ -27,23 +34,22 @@ class Conformance : public testing::TestWithParam<std::tuple<std::size_t, Device
   }
 
   void expect_close(const Values& actual, const Values& expected) const {
-    double error = 0;
     double size = 1;
-    for (std::size_t i = 0; i < expected.values.size(); ++i) {
-      const double difference = std::abs(actual.values.at(i) - expected.values[i]);
-      error = std::isnan(difference) ? HUGE_VAL : std::max(error, difference);
-      size = std::max(size, std::abs(expected.values[i]));
+    for (const Complex128 value : expected.values) size = std::max(size, std::abs(value));
+    const double bound = size * entry.tolerance * (is_double(expected.dtype) ? 1e-13 : 3e-6);
+    for (std::int64_t i = 0; i < std::ssize(expected.values); ++i) {
+      ASSERT_LE(std::abs(actual.values.at(i) - expected.values[i]), bound)
+          << "row " << i / expected.shape.cols << ", column " << i % expected.shape.cols << " is "
+          << actual.values[i] << ", not " << expected.values[i];
     }
-    EXPECT_LE(error / size, entry.tolerance * (is_double(expected.dtype) ? 1e-13 : 3e-6));
   }
 
   /// Runs each form of the call, and sees that the inputs stay as they were.
   void expect_right(const Inputs& inputs, Memory memory, Layout layout, Memory output_memory,
                     Layout output_layout) {
-    SCOPED_TRACE(testing::Message{}
-                 << inputs.front().dtype << "; memory and layout "
-                 << testing::PrintToString(std::tuple{memory, layout}) << " to "
-                 << testing::PrintToString(std::tuple{output_memory, output_layout}));
+    SCOPED_TRACE(testing::Message{} << inputs.front().dtype << ", " << describe(memory, layout)
+                                    << " to " << describe(output_memory, output_layout));
+    if (HasFailure()) return;  // the first tells enough
     const Values expected = entry.reference(inputs);
     const Views views = place(inputs, memory, layout);
     if (entry.run) {

@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <stdexcept>
+#include <string>
 
 #include "tests/encode/circuit_oracle.hpp"
 
@@ -21,7 +23,9 @@ Qubit hadamard(const Qubit& qubit) {
 Qubit qubit_of(std::string_view encoding, long double x) {
   if (encoding == "angle") return {std::cos(x), std::sin(x)};
   const Qubit phase{root_half, std::polar(root_half, x)};
-  return encoding == "phase" ? phase : hadamard(phase);
+  if (encoding == "phase") return phase;
+  if (encoding == "iqp-z") return hadamard(phase);
+  throw std::logic_error{"oracle::state lacks the encoding " + std::string{encoding}};
 }
 
 State iqp(std::span<const double> row, int qubits) {
@@ -75,7 +79,8 @@ State state(std::string_view encoding, std::span<const double> row, int qubits) 
   if (encoding == "pennylane-angle") return pennylane_angle(row, 'X');
   if (encoding == "pennylane-iqp") return pennylane_iqp(row, 1, {});
   if (encoding == "qiskit-z") return qiskit_pauli(row, {{"Z"}}, 2, 2);
-  if (encoding.starts_with("qiskit")) return qiskit_pauli(row, {{"Z"}, {"ZZ"}}, 2, 2);
+  if (encoding == "qiskit-zz" || encoding == "qiskit-pauli")
+    return qiskit_pauli(row, {{"Z"}, {"ZZ"}}, 2, 2);
   if (encoding == "basis") {
     State one_hot(std::size_t{1} << qubits);
     one_hot.at(static_cast<std::size_t>(row[0])) = 1;

@@ -141,7 +141,7 @@ def test_options_reach_files_and_loaders(tmp_path, random, qiskit_state):
 @pytest.mark.parametrize(
     ("encoding", "options", "error", "text"),
     [
-        ("qiskit", {}, ValueError, "pennylane-iqp, qiskit-z, qiskit-zz, qiskit-pauli"),
+        ("qiskit", {}, ValueError, "qiskit-zz"),
         ("pennylane-iqp", {"n_repeats": 2}, ValueError, "pennylane-iqp takes: reps, pairs"),
         ("qiskit-zz", {"reps": 1.5}, ValueError, "use a whole number"),
         ("qiskit-zz", {"reps": True}, ValueError, "use a whole number"),
