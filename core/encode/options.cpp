@@ -115,7 +115,7 @@ std::optional<OptionValue> as_declared(const EncodingOption& option, OptionValue
 }
 
 std::string wanted_for(const EncodingOption& option) {
-  const std::string choices = "one of: " + comma_separated(option.choices);
+  std::string choices = "one of: " + comma_separated(option.choices);
   switch (option.type) {
     case OptionType::integer: return "a whole number";
     case OptionType::real: return "a real number";

@@ -5,6 +5,6 @@
 namespace qferry::detail {
 
 /// Throws InvalidArgument.
-[[nodiscard]] Source source_of_arrays(TableArrays arrays);
+[[nodiscard]] Source source_of_arrays(TableArrays given);
 
 }  // namespace qferry::detail

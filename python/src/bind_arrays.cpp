@@ -69,6 +69,7 @@ auto encoding_table() {
   std::vector<std::tuple<std::string_view, std::string_view, std::vector<std::string_view>>> table;
   for (const EncodingInfo& encoding : Encoding::table()) {
     std::vector<std::string_view> options;
+    options.reserve(encoding.options.size());
     for (const EncodingOption& option : encoding.options) options.push_back(option.name);
     table.emplace_back(encoding.name, encoding.summary, options);
   }

@@ -1,4 +1,4 @@
-"""Arrow's files under MPI. The other tests of ranks are in tests/distributed/mpi, which cannot write these."""
+"""Arrow's files under MPI, which the tests in tests/distributed/mpi cannot write."""
 
 import os
 import shutil
