@@ -13,6 +13,12 @@
 #include "qferry/error.hpp"
 #include "vendor_wave.cuh"
 
+// Declares `name` in the block's shared memory, with a type such as float[2][32]. It is a macro so
+// that the tests' emulated GPU can give each block a copy of its own.
+#ifndef QFERRY_SHARED
+#define QFERRY_SHARED(name, ...) __shared__ std::type_identity_t<__VA_ARGS__> name
+#endif
+
 namespace qferry::hal::gpu {
 
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
@@ -42,9 +48,9 @@ void launch(void (*kernel)(Params...), Stream& stream, std::int64_t blocks, int 
   }
   const vendor::DeviceScope scope{as_gpu(stream).ordinal()};
   std::array<void*, sizeof...(Params)> addresses{&params...};
-  check(QFERRY_GPU(LaunchKernel)(
-            reinterpret_cast<const void*>(kernel), dim3{static_cast<unsigned>(blocks)},
-            dim3{static_cast<unsigned>(threads)}, addresses.data(), 0, as_gpu(stream).native()),
+  check(QFERRY_GPU(LaunchKernel)(QFERRY_KERNEL_ENTRY(kernel), dim3{static_cast<unsigned>(blocks)},
+                                 dim3{static_cast<unsigned>(threads)}, addresses.data(), 0,
+                                 as_gpu(stream).native()),
         "launching a kernel");
 }
 

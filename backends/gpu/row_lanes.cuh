@@ -55,7 +55,7 @@ __device__ __forceinline__ void sum_over_lanes(T (&values)[Count], int lanes) {
   for (T& value : values) value = reduce_lanes<false>(value, lanes, Sum{});
   if (lanes <= vendor::wave_size) return;
 
-  __shared__ T of_wave[Count][lane_threads / vendor::wave_size];
+  QFERRY_SHARED(of_wave, T[Count][lane_threads / vendor::wave_size]);
   if (thread_index() % vendor::wave_size == 0) {
 #pragma unroll
     for (int i = 0; i < Count; ++i) of_wave[i][thread_index() / vendor::wave_size] = values[i];

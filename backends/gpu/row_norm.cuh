@@ -77,7 +77,7 @@ __device__ __forceinline__ T reduce_lanes(T value, int lanes, Combine combine) {
   }
   if constexpr (MayCrossWaves) {
     if (lanes <= vendor::wave_size) return value;
-    __shared__ T of_wave[max_row_threads / vendor::wave_size];
+    QFERRY_SHARED(of_wave, T[max_row_threads / vendor::wave_size]);
     if (thread_index() % vendor::wave_size == 0)
       of_wave[thread_index() / vendor::wave_size] = value;
     __syncthreads();

@@ -125,8 +125,26 @@ Entry fidelity_entry(const std::string& name, const Encoding& encoding, bool has
           .tolerance = 3};
 }
 
+/// Rows of five values, which a complex number fills up.
+Entry padded_entry() {
+  static constexpr Complex128 pad{0.5, -0.25};
+  Entry entry = encoding_entry("amplitude_padded", Amplitude{pad});
+  entry.inputs = [](auto& random, auto rows, DType dtype) {
+    return Inputs{random_values(random, {rows, 5}, dtype)};
+  };
+  entry.reference = [](const Inputs& in) {
+    return values_of({in[0].shape.rows, amplitudes}, complex_like(in[0].dtype),
+                     [&](auto row, auto col) {
+                       double squares = (amplitudes - 5) * std::norm(pad);
+                       for (const Complex128 value : in[0].row(row)) squares += std::norm(value);
+                       return (col < 5 ? in[0].row(row)[col] : pad) / std::sqrt(squares);
+                     });
+  };
+  return entry;
+}
+
 std::vector<Entry> entries_of_encodings() {
-  std::vector<Entry> entries;
+  std::vector<Entry> entries{padded_entry()};
   for (const std::string_view known : Encoding::names()) {
     const Encoding encoding = Encoding::named(known);
     std::string name{known};

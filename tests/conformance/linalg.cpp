@@ -47,6 +47,22 @@ Entry factor_entry(std::int64_t order) {
           .bad_row = nullptr};
 }
 
+Entry ridge_entry(std::int64_t order) {
+  Entry entry = factor_entry(order);
+  entry.name = "cholesky_ridge_" + std::to_string(order);
+  entry.inputs = [=, plain = entry.inputs](auto& random, auto count, DType dtype) {
+    Inputs in = plain(random, count, dtype);
+    for (std::int64_t row = 0; row < count * order; ++row) in[0].at(row, row % order) -= 2;
+    return in;
+  };
+  entry.run_into = [](const Stream& stream, const Views& in, const View& out) {
+    const std::int64_t count = count_in(in[0]);
+    return cholesky_into(stream, {in[0], count}, {out, count},
+                         Array{stream, {count, 1}, DType::int32}, Triangle::lower, 2);
+  };
+  return entry;
+}
+
 Entry in_place_entry(std::int64_t order) {
   Entry entry = factor_entry(order);
   entry.name = "cholesky_in_place_" + std::to_string(order);
@@ -123,7 +139,7 @@ std::vector<Entry> entries_of_linalg() {
   std::vector<Entry> entries;
   // The larger goes to a library, or on a GPU to the kernel for large batches.
   for (const std::int64_t order : {5, 66}) {
-    for (const auto make : {factor_entry, in_place_entry, solve_entry, logdet_entry})
+    for (const auto make : {factor_entry, ridge_entry, in_place_entry, solve_entry, logdet_entry})
       entries.push_back(make(order));
   }
   return entries;

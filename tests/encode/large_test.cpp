@@ -78,15 +78,18 @@ void check_amplitude(const Stream& stream, std::mt19937_64& random, std::int64_t
                   });
 }
 
+int max_qubits_on(Device device) { return is_emulated(device) ? 19 : 26; }
+
 TEST_P(LargeStates, ProductsAndAmplitude) {
+  const int qubits = std::min(22, max_qubits_on(device));
   for (const DType dtype : precisions) {
-    check_products(stream, random, 2, 22, dtype);
-    check_amplitude(stream, random, 2, 22, dtype);
+    check_products(stream, random, 2, qubits, dtype);
+    check_amplitude(stream, random, 2, qubits, dtype);
   }
 }
 
 TEST_P(LargeStates, IqpWithEveryPlanOfPasses) {
-  for (int qubits = 18; qubits <= 26; ++qubits) {
+  for (int qubits = 18; qubits <= max_qubits_on(device); ++qubits) {
     if (!is_gpu(device) && qubits > 19 && qubits != 25)
       continue;  // the CPU adds a pass at those two
     for (const DType dtype : precisions)
@@ -96,7 +99,7 @@ TEST_P(LargeStates, IqpWithEveryPlanOfPasses) {
 
 TEST_P(LargeStates, CircuitsWithEveryPlanOfPasses) {
   // The CPU's passes beyond 19 qubits are those of iqp.
-  for (int qubits = 18; qubits <= (is_gpu(device) ? 26 : 19); ++qubits) {
+  for (int qubits = 18; qubits <= (is_gpu(device) ? max_qubits_on(device) : 19); ++qubits) {
     for (const DType dtype : precisions) {
       check_circuit(stream, random, "ZZ", 3, qubits, dtype);
       if (qubits % 8 == 2) check_circuit(stream, random, "YX", 1, qubits, dtype);
@@ -105,6 +108,7 @@ TEST_P(LargeStates, CircuitsWithEveryPlanOfPasses) {
 }
 
 TEST_P(LargeStates, IqpWithEveryPairCoupled) {
+  if (is_emulated(device)) GTEST_SKIP() << "too large for an emulated GPU";
   const auto samples = random_samples(random, "iqp", 1, 23);
   const oracle::State expected = oracle::state("iqp", samples.row(0), 23);
   for (const DType dtype : precisions) {

@@ -152,7 +152,8 @@ TEST_P(Layout, BitsDependOnNeitherTheRunNorTheBatch) {
   for (const std::string_view encoding : plain_encodings) {
     for (const int qubits : {1, 4, 7, 12, 14, 17}) {
       // Past the size at which the CPU's stores go around the cache.
-      const std::int64_t rows = ((qubits < 4 ? 5000 : 1100000) >> qubits) + 1;
+      const std::int64_t rows =
+          ((qubits < 4 || is_emulated(device) ? 5000 : 1100000) >> qubits) + 1;
       const auto samples = random_samples(random, encoding, rows, qubits);
       for (const DType dtype : precisions) {
         SCOPED_TRACE(testing::Message{} << encoding << ", " << qubits << " qubits, " << dtype);

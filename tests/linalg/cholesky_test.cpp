@@ -179,6 +179,12 @@ TEST_P(Cholesky, SolvesWithAFactorForEachOrOneForAll) {
   }
 }
 
+TEST_P(Cholesky, ASolveRefusesAnUpperFactorThatWasNotNamed) {
+  const Rows<double> upper{{2, 2}, {2, 1, 0, 2}};
+  const Array side{stream, Rows<double>{{2, 1}, {6, 7}}};
+  EXPECT_ERROR(cholesky_solve(stream, upper, side).wait(), InvalidArgument, "Triangle::upper");
+}
+
 TEST_P(Cholesky, SolvesInAnyPairOfLayouts) {
   int turn = 0;
   for (const std::int64_t order : {6, is_gpu(device) ? 129 : 65}) {

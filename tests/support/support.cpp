@@ -23,6 +23,7 @@ Rows<Complex128> read_as(const Array& states) {
 
 std::vector<Device> tested_devices() {
   std::vector<Device> devices = Device::all();
+  if (is_emulated(devices.front())) devices.erase(devices.begin() + 1);  // it serves as a peer
   devices.push_back(Device::open("check:0"));
   return devices;
 }

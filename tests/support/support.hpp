@@ -40,6 +40,7 @@ inline constexpr std::array<std::string_view, 6> plain_encodings{"amplitude", "a
 std::vector<Device> tested_devices();
 bool is_checker(Device device);
 inline bool is_gpu(Device device) { return !device.is_cpu() && !is_checker(device); }
+inline bool is_emulated(Device device) { return device.description().starts_with("Emulated"); }
 /// Whether it is a GPU of AMD's, and not one that HIP drives on its NVIDIA platform.
 bool is_amd(Device device);
 /// Another device of the same backend.

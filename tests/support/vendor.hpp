@@ -6,8 +6,8 @@
 #include <string>
 #include <type_traits>
 
+#include "backends/gpu/runtime/vendor.hpp"
 #include "qferry/dlpack.hpp"
-#include "vendor_names.hpp"
 
 namespace qferry::test {
 
@@ -24,11 +24,11 @@ void launch_own(void (*kernel)(Params...), const Stream& stream, std::int64_t bl
   const int ordinal = dlpack::id_of(stream.device()).index;
   if (ordinal != previous) require_success(QFERRY_GPU(SetDevice)(ordinal), "choosing a device");
   std::array<void*, sizeof...(Params)> addresses{&params...};
-  require_success(QFERRY_GPU(LaunchKernel)(
-                      reinterpret_cast<const void*>(kernel), dim3{static_cast<unsigned>(blocks)},
-                      dim3{static_cast<unsigned>(threads)}, addresses.data(), 0,
-                      static_cast<QFERRY_GPU(Stream_t)>(stream.native_handle())),
-                  "launching a kernel");
+  require_success(
+      QFERRY_GPU(LaunchKernel)(QFERRY_KERNEL_ENTRY(kernel), dim3{static_cast<unsigned>(blocks)},
+                               dim3{static_cast<unsigned>(threads)}, addresses.data(), 0,
+                               static_cast<QFERRY_GPU(Stream_t)>(stream.native_handle())),
+      "launching a kernel");
   if (ordinal != previous) require_success(QFERRY_GPU(SetDevice)(previous), "choosing a device");
 }
 

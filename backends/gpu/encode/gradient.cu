@@ -28,7 +28,7 @@ template <class Real>
 __global__ void __launch_bounds__(lane_threads)
     sum_phase_gradients(Matrix samples, States<Real> states, States<Real> cotangents, Matrix sums,
                         RowLanes lanes, bool is_iqp, Layers layers) {
-  __shared__ Real shared[lane_threads * max_held];
+  QFERRY_SHARED(shared, Real[lane_threads * max_held]);
   Real* derivatives = shared + (lanes.tile_in_block() << lanes.bits);
 #pragma unroll
   for (int i = 0; i < max_held; ++i) {

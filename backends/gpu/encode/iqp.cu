@@ -38,9 +38,9 @@ template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     generate_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                           IqpWeights form) {
-  __shared__ ExchangeWord<Real> shared[exchange_words];
-  __shared__ Real magnitudes[tile_threads];
-  __shared__ UnitCircle<Real> circle;
+  QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
+  QFERRY_SHARED(magnitudes, Real[tile_threads]);
+  QFERRY_SHARED(circle, UnitCircle<Real>);
   auto* weights = reinterpret_cast<Turns<Real>*>(shared);
 
   const int tile_rows = 1 << (tile_bits - place.row_bits);

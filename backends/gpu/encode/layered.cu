@@ -61,9 +61,9 @@ template <class Real, int Group>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     run_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                      LayerWeights form) {
-  __shared__ WholeStateScratch<Real> shared;
-  __shared__ Real magnitudes[tile_threads];
-  __shared__ UnitCircle<Real> circle;
+  QFERRY_SHARED(shared, WholeStateScratch<Real>);
+  QFERRY_SHARED(magnitudes, Real[tile_threads]);
+  QFERRY_SHARED(circle, UnitCircle<Real>);
 
   const int reps = form.layers.reps;
   const int tile_rows = 1 << (tile_bits - place.row_bits);
@@ -128,12 +128,12 @@ template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     finish_layer(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                  LayerWeights form, Start start, unsigned global_count) {
-  __shared__ ExchangeWord<Real> shared[exchange_words];
-  __shared__ UnitCircle<Real> circle;
-  __shared__ double values[max_qubits];
-  __shared__ Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];
-  __shared__ Turns<Real> constant;
-  __shared__ Real magnitude;
+  QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
+  QFERRY_SHARED(circle, UnitCircle<Real>);
+  QFERRY_SHARED(values, double[max_qubits]);
+  QFERRY_SHARED(weights, Turns<Real>[tile_bits * (tile_bits + 1) / 2]);
+  QFERRY_SHARED(constant, Turns<Real>);
+  QFERRY_SHARED(magnitude, Real);
 
   const std::int64_t first = place.number(0);
   const LayerRows<Real> row{

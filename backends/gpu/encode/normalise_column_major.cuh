@@ -46,7 +46,7 @@ __device__ __forceinline__ Norm<typename T::Real> norm_in_column_tile(
   if (column_tiles.lane_bits == 0) return own;
 
   // A row's lanes lie side by side, with one spare place behind them against bank conflicts.
-  __shared__ Norm<typename T::Real> of_lane[max_row_threads + max_row_threads / 2];
+  QFERRY_SHARED(of_lane, Norm<typename T::Real>[max_row_threads + max_row_threads / 2]);
   const int lanes = 1 << column_tiles.lane_bits;
   const int first = column_tiles.row_in_column_tile() * (lanes + 1);
   of_lane[first + column_tiles.lane()] = own;

@@ -30,7 +30,7 @@ struct PauliValues {
 
   /// The whole block must call it.
   __device__ void meet_partners(const RowLanes& lanes, int flips) {
-    __shared__ Complex<double> shared[lane_threads * max_held];
+    QFERRY_SHARED(shared, Complex<double>[lane_threads * max_held]);
     Complex<double>* tile = shared + (lanes.tile_in_block() << lanes.bits);
     if (flips != 0) {
       __syncthreads();
@@ -62,7 +62,7 @@ template <class Use>
 __device__ __forceinline__ void for_each_gate(const Matrix& samples, StatusWord status,
                                               const RowLanes& lanes, const PauliPass& pass,
                                               bool undoes, Use use) {
-  __shared__ Gate gates[lane_threads];
+  QFERRY_SHARED(gates, Gate[lane_threads]);
   const Angles angles{undoes ? -pass.angles.scale : pass.angles.scale, pass.angles.origin,
                       pass.angles.is_centred};
   const auto step_at = [&](int turn) { return pass.steps[undoes ? pass.count - 1 - turn : turn]; };

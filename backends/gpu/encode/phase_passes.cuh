@@ -110,10 +110,10 @@ template <class Real, class Weights>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     generate_top_qubits(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                         Weights form, int fold_bits) {
-  __shared__ ExchangeWord<Real> shared[exchange_words];
-  __shared__ Real magnitudes[tile_threads];
-  __shared__ UnitCircle<Real> circle;
-  __shared__ TilePhases<Real> phases;
+  QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
+  QFERRY_SHARED(magnitudes, Real[tile_threads]);
+  QFERRY_SHARED(circle, UnitCircle<Real>);
+  QFERRY_SHARED(phases, TilePhases<Real>);
   auto* weights = reinterpret_cast<Turns<Real>*>(shared);
 
   if (thread_index() < 1 << fold_bits) phases.constant[thread_index()] = 0;
@@ -136,7 +136,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
 template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     transform_in_place(States<Real> states, TilePlace place) {
-  __shared__ ExchangeWord<Real> shared[exchange_words];
+  QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
   HadamardTile<Real> tile;
   tile.template load<1>(states, place);
   transform_loaded(tile, place, shared);

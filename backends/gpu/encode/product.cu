@@ -111,7 +111,7 @@ __device__ __forceinline__ void store_tile(const States<Real>& states, std::int6
 template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
     write_products(Matrix samples, States<Real> states, StatusWord status, Map map, Tiling tiling) {
-  __shared__ Qubit<Real> shared[table_entries<Real> / 2];
+  QFERRY_SHARED(shared, Qubit<Real>[table_entries<Real> / 2]);
   const int qubits = tiling.qubits.divisor;
   const int low_bits = tiling.low_bits;
   const int high_bits = tiling.high_bits;
@@ -153,8 +153,8 @@ template <class Real, class Map>
 __global__ void __launch_bounds__(short_threads)
     write_short_products(Matrix samples, States<Real> states, StatusWord status, Map map,
                          Tiling tiling) {
-  __shared__ Qubit<Real> low[2 * short_threads];
-  __shared__ Qubit<Real> high[2 * short_threads];
+  QFERRY_SHARED(low, Qubit<Real>[2 * short_threads]);
+  QFERRY_SHARED(high, Qubit<Real>[2 * short_threads]);
   const int qubits = tiling.qubits.divisor;
   const std::int64_t first_row = block_index() * short_threads;
   const int rows = states.rows_from(first_row, short_threads);
@@ -228,7 +228,7 @@ template <class Real, class Map>
 __global__ void __launch_bounds__(threads)
     write_product_column_tiles(Matrix samples, States<Real> states, StatusWord status, Map map,
                                Tiling tiling, unsigned column_tiles, int halo) {
-  __shared__ Qubit<Real> shared[table_entries<Real> / 2];
+  QFERRY_SHARED(shared, Qubit<Real>[table_entries<Real> / 2]);
   const int qubits = tiling.qubits.divisor;
   const int low_bits = tiling.low_bits;
   const std::int64_t column_tile_row = std::int64_t{blockIdx.x % column_tiles} * tiling.rows;

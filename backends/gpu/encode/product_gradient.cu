@@ -125,7 +125,7 @@ template <class Real>
 __global__ void __launch_bounds__(lane_threads, sizeof(Real) == 4 ? 3 : 2)
     sum_product_gradients(Matrix samples, States<Real> cotangents, Matrix sums, StatusWord status,
                           ProductMap map, RowLanes lanes) {
-  __shared__ MovingQubit<Real> shared[max_block_qubits];
+  QFERRY_SHARED(shared, MovingQubit<Real>[max_block_qubits]);
   MovingQubit<Real>* qubits = shared + lanes.tile_in_block() * lanes.qubits;
 #pragma unroll 1
   for (int k = lanes.lane(); k < lanes.qubits; k += lanes.lanes()) {

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(square_threads)
                  unsigned column_tiles) {
   constexpr int count = 1 << square_block_bits<Real>;
   // Each column has one spare place, against bank conflicts.
-  __shared__ Complex<Real> held[count + (count >> min_square_bits)];
+  QFERRY_SHARED(held, Complex<Real>[count + (count >> min_square_bits)]);
   const int col_step = (1 << row_bits) + 1;
   const std::int64_t first_row = std::int64_t{blockIdx.x % column_tiles} << row_bits;
   const std::int64_t first_col = std::int64_t{blockIdx.x / column_tiles}

@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(threads) find_failed_pivots(Batch factors, std
 /// It clears the upper one or, to flip, fills that from the lower one and clears the lower.
 template <class Real>
 __global__ void __launch_bounds__(threads) clear_triangle(Batch matrices, int squares, bool flips) {
-  __shared__ Real moved[side][side + 1];
+  QFERRY_SHARED(moved, Real[side][side + 1]);
   const std::int64_t order = matrices.first.rows;
   const std::int64_t per_matrix = std::int64_t{squares} * squares;
   for (std::int64_t at = block_index(); at < matrices.count * per_matrix; at += gridDim.x) {

@@ -17,7 +17,7 @@ constexpr int solved_abreast = 4;
 template <class Real>
 __device__ __forceinline__ void update_panel(const BatchMember<Real>& factor, int panel,
                                              bool is_active, Real (&values)[panel_width]) {
-  alignas(16) __shared__ Real leading_rows[2][panel_width][panel_width];
+  alignas(16) QFERRY_SHARED(leading_rows, Real[2][panel_width][panel_width]);
   const int row = thread_index();
 #pragma unroll 1
   for (int first = 0; first < panel; first += panel_width) {
@@ -40,7 +40,7 @@ __device__ __forceinline__ void update_panel(const BatchMember<Real>& factor, in
 /// A block a matrix, and a panel of columns at a time. A thread reads and writes only its own row.
 template <class Real>
 __global__ void __launch_bounds__(max_threads) factor_in_panels(FactorSmall args) {
-  alignas(16) __shared__ Real columns[2][panel_width];
+  alignas(16) QFERRY_SHARED(columns, Real[2][panel_width]);
   const BatchMember<Real> source{args.source, block_index()};
   const BatchMember<Real> factor{args.target, block_index()};
   const auto order = static_cast<int>(args.source.first.rows);
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(max_threads) factor_in_panels(FactorSmall args
 template <bool IsTransposed, class Real>
 __device__ __forceinline__ void substitute(const BatchMember<Real>& factor, int order, int row,
                                            int team, bool has_row, Real (&values)[solved_abreast]) {
-  alignas(16) __shared__ Real solved[2][min_threads][solved_abreast];
+  alignas(16) QFERRY_SHARED(solved, Real[2][min_threads][solved_abreast]);
   constexpr int ahead = 8;  // loads in flight
   const Real inverse = has_row ? 1 / factor(row, row) : 0;
   const int own_step = IsTransposed ? order - 1 - row : row;

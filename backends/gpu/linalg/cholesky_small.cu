@@ -130,7 +130,7 @@ __device__ __forceinline__ void eliminate(Workbench<Real, Size>& bench, int orde
 template <class Real, int Size>
 __global__ void __launch_bounds__(threads) factor_in_registers(FactorSmall args) {
   constexpr int lanes = Size / 2;
-  __shared__ Workbench<Real, Size> benches[threads / lanes];
+  QFERRY_SHARED(benches, Workbench<Real, Size>[threads / lanes]);
   Workbench<Real, Size>& bench = benches[thread_index() / lanes];
   const std::int64_t index = (block_index() * threads + thread_index()) / lanes;
   const auto order = static_cast<int>(args.source.first.rows);

@@ -107,7 +107,7 @@ __device__ __forceinline__ void stage_vectors(const Matrix& vectors, std::int64_
 template <class Real>
 __global__ void __launch_bounds__(threads)
     multiply_qubits(Matrix left, Matrix right, FidelityBlock block) {
-  __shared__ SquareScratch<Real> shared;
+  QFERRY_SHARED(shared, SquareScratch<Real>);
   const Square square{block};
   if (!square.is_needed) return;
   const int own_row = thread_index() / abreast * held;
@@ -144,7 +144,7 @@ __global__ void __launch_bounds__(threads)
 
 template <class Real>
 __global__ void __launch_bounds__(threads) write_squares(Matrix overlaps, FidelityBlock block) {
-  __shared__ Real values[side][side + 1];
+  QFERRY_SHARED(values, Real[side][side + 1]);
   const Square square{block};
   if (!square.is_needed) return;
   Square::for_each([&](int i, int j) {

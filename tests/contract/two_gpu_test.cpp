@@ -1,66 +1,73 @@
-// The CUDA backend's own code, on a fake machine with two GPUs.
-#include <cstdlib>
-
+// The GPU backend on two emulated GPUs, whose runtime tells what it was asked.
 #include "core/hal/nvdb_format.hpp"
-#include "tests/fake_cuda/machine.hpp"
+#include "tests/emulator/machine.hpp"
+#include "tests/support/gate.hpp"
 #include "tests/support/words.hpp"
 
 namespace qferry::test {
 namespace {
 
-using fake_cuda::Machine;
-using fake_cuda::machine;
+using emulator::probes;
+using emulator::this_thread_state;
 using testing::ElementsAre;
 
 /// The parameter is the device that the host program has made current.
 class TwoGpus : public testing::TestWithParam<int> {
  protected:
-  static void SetUpTestSuite() { setenv("NVTX_INJECTION64_PATH", "libcuda.so.1", 1); }
-  TwoGpus() { Machine::current = GetParam(); }
-
   /// Declared first, so that it also sees what the other members do as they go.
-  struct Status {
-    ~Status() {
-      EXPECT_THAT(std::exchange(machine().rejections, {}), testing::IsEmpty());
-      EXPECT_EQ(Machine::current, GetParam()) << "rule 5: the current device has changed";
-      EXPECT_EQ(machine().last_error, cudaSuccess) << "rule 14: an error was left behind";
+  struct Watch {
+    Watch() {
+      this_thread_state().device = GetParam();
+      probes().is_logging = true;
     }
-  } status;
-  Device first = Device::open("cuda:0");
-  Device second = Device::open("cuda:1");
+    ~Watch() {
+      probes() = {};
+      EXPECT_EQ(this_thread_state().device, GetParam()) << "rule 5: the current device has changed";
+      EXPECT_EQ(this_thread_state().last_error, emulator::success)
+          << "rule 14: an error was left behind";
+    }
+  } watch;
+  Device first = Device::all().at(0);
+  Device second = Device::all().at(1);
 };
-INSTANTIATE_TEST_SUITE_P(Current, TwoGpus, testing::Values(fake_cuda::no_device, 0, 1),
+// A thread of HIP's always has a device.
+INSTANTIATE_TEST_SUITE_P(Current, TwoGpus,
+                         testing::Range(emulator::is_amd ? 0 : emulator::no_device, 2),
                          [](const auto& each) {
-                           return each.param < 0 ? "none" : "cuda" + std::to_string(each.param);
+                           return each.param < 0 ? "none" : "gpu" + std::to_string(each.param);
                          });
+
+/// The log since the last call. A cache of blocks records an event where a pool would queue a free.
+std::vector<std::string> take_log() {
+  std::vector<std::string> log = std::exchange(probes().log, {});
+  for (std::string& line : log) {
+    if (line.ends_with("free")) line.replace(3, 4, "record");
+  }
+  return log;
+}
+
+/// Holds a stream back and empties the log. HIP does not wait for an event that has ended.
+struct Held : Gate {
+  explicit Held(const Stream& stream) : Gate{stream} {
+    this_thread_state().device = TwoGpus::GetParam();
+    take_log();
+  }
+};
 
 std::vector<Stream> streams_of(Device device) {
   return {Stream{device}, Stream::legacy_default(device), Stream::per_thread_default(device)};
-}
-
-TEST_P(TwoGpus, TheFakeRejectsWhatIsUsedUnderTheWrongDevice) {
-  const Stream stream{second};
-  auto* handle = static_cast<cudaStream_t>(stream.native_handle());
-  cudaEvent_t event = nullptr;
-  Machine::current = 0;
-  ASSERT_EQ(cudaEventCreateWithFlags(&event, 0), cudaSuccess);
-  EXPECT_NE(cudaStreamWaitEvent(handle, event, 0), cudaSuccess);
-  Machine::current = 1;
-  EXPECT_NE(cudaEventRecord(event, handle), cudaSuccess);
-  EXPECT_EQ(std::exchange(machine().rejections, {}).size(), 2);
-  EXPECT_NE(cudaGetLastError(), cudaSuccess);
-  Machine::current = GetParam();
 }
 
 TEST_P(TwoGpus, Rule4APeerCopyIsExplicitAndFencedBeforeItsSourceIsFreed) {
   for (const auto make : {+[](Device device) { return Stream{device}; }, &Stream::legacy_default}) {
     std::optional<Array> source = words_on(make(first), few, 100);
     const Stream there = make(second);
-    machine().log.clear();
+    Held held{source->stream()};
     const Array copy = source->to(there);
     source.reset();
-    EXPECT_THAT(machine().log, ElementsAre("0: record", "1: wait for 0", "1: peer copy",
-                                           "1: record", "0: wait for 1", "0: free"));
+    EXPECT_THAT(take_log(), ElementsAre("0: record", "1: wait for 0", "1: peer copy", "1: record",
+                                        "0: wait for 1", "0: record"));
+    held.open();
     EXPECT_TRUE(counts_from(copy, 100));
   }
 }
@@ -88,10 +95,10 @@ TEST_P(TwoGpus, GridsTakeOneLaunchAndOneWaitAStreamHoweverManyTheyAre) {
     const GridStorage batch = GridStorage{Stream{first}, empty_grids(count)}.to(home);
     std::vector<GridStorage> sources;
     for (std::size_t i = 0; i < count; ++i) sources.push_back(batch.select(home, {i}));
-    machine().log.clear();
+    const Held held{home};
     const GridStorage merged = GridStorage::merge(stream, sources);
     const std::vector<GridStorage> parts = merged.split(stream);
-    EXPECT_THAT(machine().log,
+    EXPECT_THAT(take_log(),
                 ElementsAre("1: record", "1: wait for 1", "1: copy", "1: kernel", "1: record",
                             "1: wait for 1", "1: copy", "1: kernel", "1: record"));
   }
@@ -109,31 +116,34 @@ TEST_P(TwoGpus, Rule4APeerCopyRunsOnAnyStream) {
 
 TEST_P(TwoGpus, Rule2AFailedCopyStillFencesItsSource) {
   const Array source = words_on(Stream{first}, few, 100);
-  machine().log.clear();
-  machine().fail_peer_copies = true;
+  const Held held{source.stream()};
+  probes().fails_peer_copies = true;
   EXPECT_ERROR(source.to(Stream{second}), DeviceError, "copying between GPUs");
-  machine().fail_peer_copies = false;
-  EXPECT_THAT(machine().log,
-              ElementsAre("0: record", "1: wait for 0", "1: record", "0: wait for 1", "1: free"));
+  probes().fails_peer_copies = false;
+  EXPECT_THAT(take_log(),
+              ElementsAre("0: record", "1: wait for 0", "1: record", "0: wait for 1", "1: record"));
 }
 
 TEST_P(TwoGpus, Rule5EveryCallRunsUnderItsOwnDevice) {
   for (const Device device : {first, second}) {
     const Stream foreign{device == first ? second : first};
     for (const Stream& stream : streams_of(device)) {
-      machine().log.clear();
+      take_log();
       PinnedBuffer<Word> pinned{foreign.device(), many};
       queue_copy(stream, Array{stream, HostWords{many, 100}}.to(stream), pinned);
       EXPECT_TRUE(counts_from(Array{stream, pinned}, 100));
       for (const Encoding& encoding : {Encoding{Amplitude{}}, Encoding{Angle{}}, Encoding{Iqp{}}}) {
-        encode(stream, Rows<float>{{100000, 3}}, encoding).wait();
+        encode(stream, Rows<float>{{1000, 3}, std::vector(3000, 1.0F)}, encoding).wait();
       }
       const std::string own = device == first ? "0: " : "1: ";
-      EXPECT_THAT(machine().log, testing::Each(testing::StartsWith(own)));
-      EXPECT_THAT(machine().log, testing::Contains(own + "kernel"));
+      const auto log = take_log();
+      EXPECT_THAT(log, testing::Each(testing::StartsWith(own)));
+      EXPECT_THAT(log, testing::Contains(own + "kernel"));
 
       foreign.wait(stream.record());
-      EXPECT_TRUE(foreign.record().is_done());
+      const Event end = foreign.record();
+      end.sync();
+      EXPECT_TRUE(end.is_done());
       Stream::borrow(device, stream.native_handle()).sync();
     }
     device.trim();
@@ -142,10 +152,11 @@ TEST_P(TwoGpus, Rule5EveryCallRunsUnderItsOwnDevice) {
 }
 
 TEST_P(TwoGpus, Rule14TheProgramsOwnErrorIsNeitherBlamedOnUsNorCleared) {
-  machine().last_error = cudaErrorInvalidValue;
+  if (emulator::is_amd) GTEST_SKIP() << "HIP forgets an error at the next call that succeeds";
+  this_thread_state().last_error = EMULATED(ErrorInvalidValue);
   const Stream stream{second};
   encode(stream, words_on(stream, many, 1), Amplitude{}).wait();
-  EXPECT_EQ(cudaGetLastError(), cudaErrorInvalidValue);
+  EXPECT_EQ(EMULATED(GetLastError)(), EMULATED(ErrorInvalidValue));
 }
 
 TEST_P(TwoGpus, Rule16TheOtherGpusMemoryAndStreamsAreRefused) {
@@ -154,7 +165,7 @@ TEST_P(TwoGpus, Rule16TheOtherGpusMemoryAndStreamsAreRefused) {
   const auto access = array.access<const Word>(there);
   EXPECT_EQ(PointerQuery{first}.classify(access.data(), 4).device, second);
   EXPECT_ERROR(Array(Stream{first}, device_view(first, access.data(), array.shape())),
-               InvalidArgument, "are on cuda:1, not on cuda:0");
+               InvalidArgument, "are on " + second.name() + ", not on " + first.name());
   EXPECT_ERROR(Stream::borrow(first, there.native_handle()), InvalidArgument, "another device");
 }
 
@@ -165,25 +176,24 @@ TEST_P(TwoGpus, AWarmLoopCreatesNothingAndNeverSyncsTheDevice) {
     PinnedBuffer<Word> pinned{second, many};
     queue_copy(there, Array{here, HostWords{many, 100}}.to(there), pinned);
     EXPECT_TRUE(counts_from(Array{here, pinned}, 100));
-    encode(here, Rows<float>{{100000, 3}}, Angle{}).wait();
+    encode(here, Rows<float>{{1000, 3}}, Angle{}).wait();
     there.sync();
   };
   for (int i = 0; i < 3; ++i) round_trip();
-  machine().creations = 0;
-  machine().log.clear();
+  probes().creations = 0;
+  take_log();
   for (int i = 0; i < 10; ++i) round_trip();
-  EXPECT_EQ(machine().creations, 0);
-  EXPECT_THAT(machine().log,
-              testing::Not(testing::Contains(testing::HasSubstr("sync the device"))));
+  EXPECT_EQ(probes().creations, 0);
+  EXPECT_THAT(take_log(), testing::Not(testing::Contains(testing::HasSubstr("sync the device"))));
 }
 
 TEST_P(TwoGpus, PublicOperationsAreProfilerRanges) {
   const Stream stream{first};
-  machine().ranges.clear();
-  const Array words{stream, HostWords{few, 0}};
+  probes().ranges.clear();
+  const Array words{stream, HostWords{few, 1}};
   static_cast<void>(encode(stream, words, Amplitude{}).to_host());
   EXPECT_THROW(queue_copy(stream, words, words), InvalidArgument);
-  EXPECT_EQ(machine().ranges,
+  EXPECT_EQ(probes().ranges,
             "qferry::allocate()qferry::copy()qferry::encode(qferry::allocate())"
             "qferry::to_host(qferry::wait()qferry::copy(qferry::wait()))qferry::copy_into()");
 }
