@@ -57,9 +57,11 @@ class CheckerDevice final : public Device, PointerQuery {
     sync_device();
     heap_.trim();
   }
-  void* allocate_pinned(std::size_t bytes) override { return heap_.allocate_pinned(bytes); }
-  void free_pinned(void* block) override {
-    heap_.free_pinned(block);  // first, because a vendor may wait for the device but need not
+  void* allocate_plain(std::size_t bytes, MemoryKind kind) override {
+    return heap_.allocate_plain(bytes, kind);
+  }
+  void free_plain(void* block, MemoryKind /*kind*/) override {
+    heap_.free_plain(block);  // first, because a vendor may wait for the device but need not
     sync_device();
   }
   void* allocate_permanent(std::size_t bytes, Placement placement) override {
@@ -129,7 +131,7 @@ class CheckerDevice final : public Device, PointerQuery {
       throw DeviceError{detail::concat(facts_.name, " cannot reach the memory of ",
                                        device_name(found.device), " at ", pointer)};
     }
-    return found.kind == MemoryKind::device;
+    return found.kind == MemoryKind::device || found.kind == MemoryKind::managed;
   }
 
   void require_own(const Region& memory) {

@@ -49,7 +49,7 @@ void* Heap::allocate(const std::shared_ptr<Line>& line, std::size_t bytes) {
 
 void Heap::deallocate(const std::shared_ptr<Line>& line, void* block) {
   const auto world = World::lock();
-  const auto [bytes, device] = live_.at(static_cast<std::byte*>(block));
+  const auto [bytes, device, kind] = live_.at(static_cast<std::byte*>(block));
   live_.erase(static_cast<std::byte*>(block));
   live_bytes_.at(device) -= bytes;
   const std::uint64_t reports = world->counts().reports;
@@ -77,20 +77,22 @@ void Heap::trim(const World::Locked& world) {
   });
 }
 
-void* Heap::allocate_pinned(std::size_t bytes) {
+void* Heap::allocate_plain(std::size_t bytes, MemoryKind kind) {
   void* block = detail::try_allocate_host(bytes);
   if (block == nullptr) return nullptr;
   std::memset(block, poison, bytes);
   const auto world = World::lock();
-  live_.insert({static_cast<std::byte*>(block), {bytes, pinned}});
+  live_.insert({static_cast<std::byte*>(block), {bytes, -1, kind}});
   return block;
 }
 
-void Heap::free_pinned(void* block) {
+void Heap::free_plain(void* block) {
   const auto world = World::lock();
-  const std::size_t bytes = live_.at(static_cast<std::byte*>(block)).bytes;
+  const Live live = live_.at(static_cast<std::byte*>(block));
   const std::uint64_t reports = world->counts().reports;
-  world->note_host_use("free of pinned memory", {Region::of_bytes(block, bytes), true});
+  world->note_host_use(
+      live.kind == MemoryKind::pinned ? "free of pinned memory" : "free of managed memory",
+      {Region::of_bytes(block, live.bytes), true});
   if (world->counts().reports != reports) return;
   live_.erase(static_cast<std::byte*>(block));
   std::free(block);
@@ -104,8 +106,8 @@ Heap::Found Heap::find(const void* pointer, std::size_t bytes) const {
   const std::size_t offset =
       reinterpret_cast<std::uintptr_t>(pointer) - reinterpret_cast<std::uintptr_t>(begin);
   if (offset >= block.bytes) return {};
-  return {block.device == pinned ? MemoryKind::pinned : MemoryKind::device,
-          bytes <= block.bytes - offset ? Extent::inside : Extent::outside, block.device};
+  return {block.kind, bytes <= block.bytes - offset ? Extent::inside : Extent::outside,
+          block.device};
 }
 
 std::size_t Heap::free_bytes(int device) const {

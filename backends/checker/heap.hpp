@@ -27,18 +27,19 @@ class Heap {
   /// Frees the idle blocks that no work can touch any more.
   void trim();
 
-  [[nodiscard]] void* allocate_pinned(std::size_t bytes);
-  void free_pinned(void* block);
+  /// Of pinned or managed memory, which is no device's own.
+  [[nodiscard]] void* allocate_plain(std::size_t bytes, MemoryKind kind);
+  void free_plain(void* block);
 
   [[nodiscard]] Found find(const void* pointer, std::size_t bytes) const;
   [[nodiscard]] std::size_t free_bytes(int device) const;
   [[nodiscard]] std::size_t idle_bytes(int device) const;
 
  private:
-  static constexpr int pinned = -1;
   struct Live {
     std::size_t bytes;
     int device;
+    MemoryKind kind = MemoryKind::device;
   };
   struct Idle {
     void* block;

@@ -73,6 +73,21 @@ std::string error_text(cudaError_t error) {
   return concat(cudaGetErrorString(error), " (", cudaGetErrorName(error), ")");
 }
 
+std::string versions() {
+  const auto text = [](auto ask) {
+    int version = 0;
+    check(ask(&version), "reading a version");
+    return concat(version / 1000, '.', version % 1000 / 10);
+  };
+  return concat("CUDA runtime ", text(cudaRuntimeGetVersion), ", driver for CUDA ",
+                text(cudaDriverGetVersion));
+}
+
+void add_facts(DeviceFacts& facts, const cudaDeviceProp& properties) {
+  facts.has_pool = properties.memoryPoolsSupported != 0;  // some virtual GPUs have none
+  facts.has_managed_memory = properties.concurrentManagedAccess != 0;
+}
+
 DeviceScope::DeviceScope(int ordinal) {
   CUcontext wanted = primary_context(ordinal);
   CUcontext current = nullptr;
@@ -102,6 +117,8 @@ void destroy_stream(int ordinal, cudaStream_t stream) {
   const DeviceScope scope{ordinal};
   check(cudaStreamDestroy(stream), "destroying a stream");
 }
+
+void sync_device() { check(cudaDeviceSynchronize(), "running queued work"); }
 
 bool record_all(int ordinal, cudaEvent_t event) {
   static const auto record =  // of drivers from 555 on

@@ -29,6 +29,7 @@ inline constexpr int upper = 1;
 inline constexpr int on_left = 0;
 inline constexpr int on_right = 1;
 inline constexpr int any_diagonal = 0;
+inline constexpr bool counts_workspace_in_bytes = false;
 inline constexpr int blas_lacks_memory = 3;
 inline constexpr int solver_lacks_memory = 2;
 

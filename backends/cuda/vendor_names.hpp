@@ -14,6 +14,8 @@
 namespace qferry::hal::gpu::vendor {
 
 inline constexpr const char* name = "cuda";
+inline constexpr const char* alias = "";
+inline constexpr bool polls_words = false;
 inline constexpr DlpackFacts dlpack{2, StreamNumbers::defaults_are_one_and_two};  // kDLCUDA
 
 using DeviceProperties = cudaDeviceProp;

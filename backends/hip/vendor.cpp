@@ -15,10 +15,10 @@ namespace {
 
 using detail::concat;
 
-/// For a call whose failure is an answer.
-bool succeeds(hipError_t result) {
-  if (result != hipSuccess) clear_last_error();
-  return result == hipSuccess;
+int version_of(hipError_t (*ask)(int*)) {
+  int version = 0;
+  check(ask(&version), "reading a version");
+  return version;
 }
 
 struct DroppedStream {
@@ -44,6 +44,28 @@ std::string error_text(hipError_t error) {
     return "this build has no kernels for the GPU; add it to CMAKE_HIP_ARCHITECTURES";
   }
   return concat(hipGetErrorString(error), " (", hipGetErrorName(error), ")");
+}
+
+std::string versions() {
+  const int runtime = version_of(hipRuntimeGetVersion);
+#ifdef __HIP_PLATFORM_NVIDIA__
+  return concat("HIP on CUDA runtime ", runtime / 1000, '.', runtime % 1000 / 10);
+#else
+  return concat("HIP runtime ", runtime / 10'000'000, '.', runtime / 100'000 % 100, ", built for ",
+                HIP_VERSION_MAJOR, '.', HIP_VERSION_MINOR);
+#endif
+}
+
+void add_facts(DeviceFacts& facts, [[maybe_unused]] const hipDeviceProp_t& properties) {
+  // HIP's pools hand a block to any stream that has waited for the freeing one, however long ago.
+  facts.has_pool = false;
+#ifdef __HIP_PLATFORM_NVIDIA__
+  facts.has_managed_memory = properties.concurrentManagedAccess != 0;
+#else
+  // Before ROCm 6.3, rocSOLVER indexes with 32 bits.
+  if (version_of(hipRuntimeGetVersion) < 60'300'000)
+    facts.max_potrf_span = std::numeric_limits<int>::max();
+#endif
 }
 
 DeviceScope::DeviceScope(int ordinal) {
@@ -114,6 +136,18 @@ bool is_virtual_mapping([[maybe_unused]] int ordinal, const void* address) {
 #endif
 }
 
+void sync_device() {
+#ifdef __HIP_PLATFORM_NVIDIA__
+  check(hipDeviceSynchronize(), "running queued work");
+#else
+  // A free waits for every stream too, and unlike that call it leaves their captures whole.
+  const OutsideCapture outside;
+  void* block = nullptr;
+  check(fits(hipMalloc(&block, 1)) ? hipFree(block) : hipDeviceSynchronize(),
+        "running queued work");
+#endif
+}
+
 bool record_all(int /*ordinal*/, hipEvent_t /*event*/) { return false; }
 
 // HIP 6 has no such call. A handle serves, because no stream is destroyed while it has work.
@@ -122,6 +156,10 @@ std::uint64_t stream_id(hipStream_t stream) {
   static std::atomic<std::uint64_t> threads{0};
   thread_local const std::uint64_t unlike_any_handle = 2 * ++threads + 1;
   return unlike_any_handle;
+}
+
+void raise(hipStream_t stream, std::uint32_t* word) {
+  check(hipStreamWriteValue32(stream, word, 1, 0), "recording an event");
 }
 
 void raise_and_wait(hipStream_t stream, std::uint32_t* word, std::uint32_t raised,

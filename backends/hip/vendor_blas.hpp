@@ -34,6 +34,7 @@ inline constexpr int upper = 121;
 inline constexpr int on_left = 141;
 inline constexpr int on_right = 142;
 inline constexpr int any_diagonal = 131;
+inline constexpr bool counts_workspace_in_bytes = true;
 inline constexpr int blas_lacks_memory = 2;
 inline constexpr int solver_lacks_memory = 2;
 

@@ -14,6 +14,10 @@
 namespace qferry::hal::gpu::vendor {
 
 inline constexpr const char* name = "hip";
+inline constexpr const char* alias = "rocm";  // as JAX calls them
+/// AMD's runtime answers a question about an event through the event's stream. That may have been
+/// destroyed, or be capturing a graph, which the question then spoils.
+inline constexpr bool polls_words = true;
 #ifdef __HIP_PLATFORM_NVIDIA__
 inline constexpr DlpackFacts dlpack{2, StreamNumbers::defaults_are_one_and_two};  // kDLCUDA
 #else

@@ -21,12 +21,9 @@ PreferredFolders& preferred_folders() {
   return *folders;
 }
 
-std::vector<std::string> prefixes_to_try(const std::string& last_folder) {
+std::vector<std::string> preferred_prefixes() {
   const std::lock_guard lock{preferred_folders().mutex};
-  std::vector<std::string> prefixes = preferred_folders().prefixes;
-  prefixes.emplace_back();
-  if (!last_folder.empty()) prefixes.push_back(last_folder + '/');
-  return prefixes;
+  return preferred_folders().prefixes;
 }
 
 }  // namespace
@@ -52,14 +49,18 @@ SharedLibrary::SharedLibrary(const std::vector<std::string>& names, const std::s
   };
   // A second copy of a library that the program has loaded would clash with it.
   if (opens(names.front(), RTLD_NOLOAD)) return;
-  const std::vector<std::string> prefixes = prefixes_to_try(last_folder);
-  for (const std::string& name : names) {
-    for (const std::string& prefix : prefixes) {
-      const bool is_path = name.find('/') != std::string::npos;
-      if (opens(is_path ? name : prefix + name, 0)) return;
-      const char* error = dlerror();
-      if (prefix.empty() && cause.empty() && error != nullptr) cause = error;
+  const auto opens_in = [&](const std::string& prefix, const std::string& name) {
+    return name.find('/') == std::string::npos && opens(prefix + name, 0);
+  };
+  for (const std::string& prefix : preferred_prefixes()) {
+    for (const std::string& name : names) {
+      if (opens_in(prefix, name)) return;
     }
+  }
+  for (const std::string& name : names) {
+    if (opens(name, 0)) return;
+    if (const char* error = dlerror(); cause.empty() && error != nullptr) cause = error;
+    if (!last_folder.empty() && opens_in(last_folder + '/', name)) return;
   }
   throw DeviceError{concat("cannot load ", names.size() > 1 ? "any of " : "",
                            comma_separated(names), " (", cause, "); ", advice)};

@@ -1,5 +1,6 @@
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "core/base/shared_library.hpp"
@@ -19,22 +20,33 @@ std::string_view setting_of(const char* name) {
   return value != nullptr ? value : "";
 }
 
-/// As Open MPI, MPICH and its kin, and Slurm tell it.
-int launched_ranks() {
+struct Launch {
+  int ranks = 1;
+  /// Else there may be more.
+  bool is_exact = true;
+};
+
+/// As Open MPI, MPICH and its kin, Flux, PALS and Slurm tell it. Slurm comes last, since the others
+/// may run within one of its steps.
+Launch find_launch() {
+  const auto number = [](const char* name) { return detail::parse_whole<int>(setting_of(name)); };
   for (const char* name :
-       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const auto count = detail::parse_whole<int>(setting_of(name))) return *count;
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "FLUX_JOB_SIZE"}) {
+    if (const auto count = number(name)) return {*count};
   }
-  return 1;
+  if (const auto rank = number("PALS_RANKID"))
+    return {std::max(*rank + 1, number("PALS_LOCAL_SIZE").value_or(1)), false};
+  return {number("SLURM_STEP_NUM_TASKS").value_or(1)};
 }
 
 }  // namespace
 
 std::unique_ptr<Communicator> Communicator::launched() {
-  const int ranks = launched_ranks();
-  if (ranks < 2 || setting_of("QFERRY_ALONE") == "1") return nullptr;
+  const auto [ranks, is_exact] = find_launch();
+  if ((is_exact && ranks < 2) || setting_of("QFERRY_ALONE") == "1") return nullptr;
   const std::filesystem::path library = detail::beside_qferry("libqferry_mpi.so");
   if (!exists(library)) {
+    if (ranks < 2) return nullptr;  // any other ranks refuse
     throw Error{concat("this qferry was built without MPI, so it cannot run as one of ", ranks,
                        " ranks; build it with CMake where MPI is installed, or ", to_go_alone)};
   }
@@ -43,8 +55,9 @@ std::unique_ptr<Communicator> Communicator::launched() {
   void* join = loaded != nullptr ? dlsym(loaded, "qferry_join_world") : nullptr;
   if (join == nullptr) throw Error{concat("cannot load MPI: ", dlerror())};
   std::unique_ptr<Communicator> comm{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
-  if (comm->size() != ranks) {
-    throw Error{concat(ranks, " processes were launched, but MPI counts ", comm->size(),
+  if (is_exact ? comm->size() != ranks : comm->size() < ranks) {
+    throw Error{concat(is_exact ? "" : "at least ", ranks,
+                       " processes were launched, but MPI counts ", comm->size(),
                        "; use the launcher of the MPI that qferry was built with, or ",
                        to_go_alone)};
   }

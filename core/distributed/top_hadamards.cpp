@@ -84,19 +84,25 @@ void TopHadamards::apply_to_piece(OwnSteps& own, std::optional<Operation>& op, s
   const std::size_t used_bytes = dense_bytes({1, count}, shard_.dtype);
   const bool is_staged = mixed_.data != second_.data;
 
+  const auto exchange = [&](const ViewState& from, const ViewState& to) {
+    const auto call = [&] { comm_.exchange(from.data, to.data, block_bytes); };
+    // An MPI that takes a GPU's memory works in the thread's current context.
+    is_staged ? call() : device.call_as_current(call);
+  };
+
   // MPI knows no streams, so ours has ended before each exchange.
   own([&] {
     device.copy(queue, first_.data, piece, used_bytes);
     queue.sync();
   });
-  comm_.exchange(first_.data, second_.data, block_bytes);
+  exchange(first_, second_);
   own([&] {
     if (is_staged) device.copy(queue, mixed_.data, second_.data, all_bytes);
     op->launch(hal::MixRows{{mixed_.data, shard_.dtype, comm_.size(), block, block, 1}});
     if (is_staged) device.copy(queue, second_.data, mixed_.data, all_bytes);
     queue.sync();
   });
-  comm_.exchange(second_.data, first_.data, block_bytes);
+  exchange(second_, first_);
   own([&] { device.copy(queue, piece, first_.data, used_bytes); });
 }
 

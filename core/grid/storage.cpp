@@ -42,7 +42,7 @@ GridStorage storage_of(GridBatch batch) {
 }
 
 void require_on(const Stream& stream, const GridBatch& batch) {
-  if (batch.memory.device == stream.device()) return;
+  if (is_on(batch.memory, stream.device())) return;
   nvdb::refuse("the grids are on ", batch.memory.buffer->home().device().name(),
                " but the call is on ", stream.device().name(),
                "; work on their device, or copy them first");

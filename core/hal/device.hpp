@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <string>
 #include <vector>
@@ -87,6 +88,12 @@ struct DeviceFacts {
   DlpackFacts dlpack = {};
   /// Up to this order, FactorSmall and SolveSmall beat the device's library on a large batch.
   int max_batched_order = 0;
+  /// The most elements from the first to the last of a matrix that the library's Potrf can index.
+  std::int64_t max_potrf_span = std::numeric_limits<std::int64_t>::max();
+  /// Without one, core keeps a cache of plain allocations, and never calls allocate().
+  bool has_pool = true;
+  /// Whether the host may use managed memory while kernels run.
+  bool has_managed_memory = true;
 };
 
 /// Pinned memory is the host's, and kernels write to it through the same pointer. Shareable
@@ -97,6 +104,8 @@ enum class Placement : std::uint8_t { device, pinned, shareable };
 class Device : public Interface {
  public:
   [[nodiscard]] virtual const DeviceFacts& facts() const = 0;
+  /// Of the driver and the runtime, for people to read.
+  [[nodiscard]] virtual std::string versions() const { return ""; }
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   [[nodiscard]] virtual PointerQuery& pointers() = 0;
 
@@ -116,16 +125,19 @@ class Device : public Interface {
   virtual void deallocate(Stream& stream, void* block, std::size_t bytes) = 0;
   /// What the pool holds and no block uses.
   [[nodiscard]] virtual std::size_t idle_pool_bytes() = 0;
-  /// Gives the pool's unused memory back to the driver.
+  /// Waits for the whole device, and gives the pool's unused memory back to the driver.
   virtual void trim() = 0;
-  /// Aligned to 256 bytes, and good for every device of the backend; null if it does not fit.
-  [[nodiscard]] virtual void* allocate_pinned(std::size_t bytes) = 0;
+  /// In no stream's order, and aligned to 256 bytes; null if it does not fit. Pinned and managed
+  /// memory is good for every device of the backend.
+  [[nodiscard]] virtual void* allocate_plain(std::size_t bytes, MemoryKind kind) = 0;
   /// No work uses the block any more. May wait for the whole device.
-  virtual void free_pinned(void* block) = 0;
+  virtual void free_plain(void* block, MemoryKind kind) = 0;
   /// Zeroed, outside the pool, never freed, and allowed during a capture.
   [[nodiscard]] virtual void* allocate_permanent(std::size_t bytes, Placement placement) = 0;
   /// Reads device memory that no queued work writes, without waiting for any user's stream.
   virtual void read_settled(void* host, const void* source, std::size_t bytes) = 0;
+  /// Calls another library that expects the device to be the thread's current one.
+  virtual void call_as_current(const std::function<void()>& call) { call(); }
 
   // These only queue work.
   /// Throws DeviceError for a kernel that the backend lacks.
@@ -154,6 +166,7 @@ struct Survey {
   std::string backend;  // the prefix of its device names; empty in a CPU build
   std::vector<Device*> devices;
   std::string why_none;
+  std::string alias = {};  // a prefix by which other libraries know them
 };
 
 // The backends that the build links define these, and core calls each once.

@@ -2,6 +2,7 @@
 #include "core/linalg/cholesky.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "core/base/text.hpp"
 #include "core/linalg/matrices.hpp"
@@ -37,6 +38,19 @@ bool is_small(const MatricesState& matrices, const Stream& stream) {
 bool is_usable(const MatricesState& matrices, const Stream& stream, bool is_for_kernels) {
   return is_empty(matrices) ||
          (is_in_reach(matrices.first, stream) && (is_for_kernels || for_blas(matrices.first)));
+}
+
+/// Whether the library can index them as they lie. Throws if it could not even without their gaps.
+bool suits_potrf(const MatricesState& matrices, Device device) {
+  const std::int64_t limit = backend_of(device).facts().max_potrf_span;
+  const auto max_order = static_cast<std::int64_t>(std::sqrt(limit));
+  const ViewState& first = matrices.first;
+  if (first.shape.rows > max_order) {
+    throw InvalidArgument{concat("the solver library of ", device.name(), " factors at most ",
+                                 max_order, " rows, not ", first.shape.rows,
+                                 "; upgrade it, or use the cpu")};
+  }
+  return std::cmp_less_equal(footprint(first).bytes / size_of(first.dtype), limit);
 }
 
 MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices) {
@@ -112,13 +126,14 @@ Completion factor(Operation& op, Factoring job, const Operand& info) {
     throw InvalidArgument{concat("the ridge is a finite number, not ", job.ridge)};
   const bool has_work = !is_empty(job.source);
   const bool is_own = is_small(job.source, stream);
+  const bool is_too_wide = has_work && !is_own && !suits_potrf(job.target, stream.device());
   if (has_work && !is_own) backend_of(stream.device()).load_blas(true);
   if (job.triangle == Triangle::upper) {
     job.source = transposed(job.source);
     job.target = transposed(job.target);
   }
 
-  const bool is_staged = !is_usable(job.target, stream, is_own);
+  const bool is_staged = is_too_wide || !is_usable(job.target, stream, is_own);
   const MatricesState work = is_staged ? allocate_like(stream, job.target) : job.target;
   MatricesState input = job.source;
   const bool reads_source = is_own && is_in_reach(input.first, stream) && job.ridge == 0;

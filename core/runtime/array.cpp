@@ -13,13 +13,15 @@ namespace qferry {
 
 using detail::Internals;
 
-Array::Array(const Stream& stream, Shape shape, DType dtype)
-    : state_{detail::allocate_matrix(stream, shape, dtype)} {}
+Array::Array(const Stream& stream, Shape shape, DType dtype,
+             std::shared_ptr<MemoryResource> resource)
+    : state_{detail::allocate_matrix(stream, shape, dtype, std::move(resource))} {}
 
-Array::Array(const Stream& stream, const ConstView& source) {
+Array::Array(const Stream& stream, const ConstView& source,
+             std::shared_ptr<MemoryResource> resource) {
   const detail::ViewState& view = Internals::state(source);
   detail::check_for_copy(view, stream.device(), "values");
-  state_ = detail::allocate_matrix(stream, view.shape, view.dtype);
+  state_ = detail::allocate_matrix(stream, view.shape, view.dtype, std::move(resource));
   detail::copy_matrix(stream, state_, view);
 }
 

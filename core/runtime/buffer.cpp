@@ -15,15 +15,18 @@ namespace qferry::detail {
 namespace {
 
 /// A program's own resource is one more source of foreign pointers.
-void check_block(void* block, std::size_t bytes, Device device) {
+void check_block(void* block, std::size_t bytes, const MemoryResource& resource) {
   constexpr std::string_view role = "bytes from the memory resource";
   if (reinterpret_cast<std::uintptr_t>(block) % block_alignment != 0) {
     throw InvalidArgument{
         concat("the ", role, " (at ", block, ") are not aligned to ", block_alignment, " bytes")};
   }
   ViewState view = row_major_view(block, DType::uint8, {1, static_cast<std::int64_t>(bytes)});
-  view.device = device;
+  view.device = resource.device();
   validate(view, role);
+  if (resource.is_managed() &&
+      PointerQuery{resource.device()}.classify(block, bytes).kind == MemoryKind::device)
+    throw InvalidArgument{concat("the ", role, " (at ", block, ") are not managed, as it claims")};
 }
 
 /// A free on a stream that is being captured would spoil the graph, so it is put off.
@@ -89,7 +92,7 @@ Buffer::Buffer(const Stream& stream, std::size_t bytes, std::shared_ptr<MemoryRe
   data_ = making_room(home_, [&] { return resource_->allocate(bytes, home_); });
   try {
     if (dynamic_cast<PoolResource*>(resource_.get()) == nullptr) {
-      check_block(data_, bytes, home_.device());
+      check_block(data_, bytes, *resource_);
     }
   } catch (const std::exception&) {
     if (data_ != nullptr) resource_->deallocate(data_, bytes, home_);
@@ -148,6 +151,12 @@ ViewState give_home(const Stream& stream, ViewState view) {
   homed.device = stream.device();
   homed.buffer = std::make_shared<Buffer>(stream, view.data, std::move(view.owner));
   return homed;
+}
+
+bool is_on(const ViewState& view, Device device) {
+  if (view.device == device) return true;
+  return view.buffer && view.buffer->is_managed() &&
+         (device.is_cpu() || share_backend(view.buffer->home().device(), device));
 }
 
 void wait_for_writes(const ViewState& view) {

@@ -26,6 +26,7 @@ class Buffer {
 
   [[nodiscard]] void* data() const { return data_; }
   [[nodiscard]] const Stream& home() const { return home_; }
+  [[nodiscard]] bool is_managed() const { return resource_->is_managed(); }
 
   [[nodiscard]] WriteLog& writes() { return writes_; }
   /// Another library has the pointer, and may use it on any of its streams.
@@ -52,6 +53,9 @@ class Buffer {
                                         std::shared_ptr<MemoryResource> resource = nullptr);
 /// The same memory as a buffer of `stream`'s, unless it is one already. No work may be using it.
 [[nodiscard]] ViewState give_home(const Stream& stream, ViewState view);
+
+/// Whether the view is that device's own, or managed memory that the device can use as its own.
+[[nodiscard]] bool is_on(const ViewState& view, Device device);
 
 /// An owner may be a null pointer with a deleter.
 [[nodiscard]] inline bool has_owner(const ViewState& view) { return view.owner.use_count() != 0; }

@@ -116,8 +116,9 @@ Device Device::open(std::string_view name) {
                              " to ", devices.back().name())};
   }
   const auto& [survey, devices] = gpus();
-  if (prefix == survey.backend && *index < devices.size()) return devices[*index];
-  const bool asks_for_gpu = survey.backend.empty() || prefix == survey.backend;
+  const bool names_backend = prefix == survey.backend || prefix == survey.alias;
+  if (names_backend && *index < devices.size()) return devices[*index];
+  const bool asks_for_gpu = survey.backend.empty() || names_backend;
   const std::string reason =
       asks_for_gpu && devices.empty() ? concat(" (", survey.why_none, ")") : "";
   throw DeviceError{
@@ -126,6 +127,7 @@ Device Device::open(std::string_view name) {
 
 const std::string& Device::name() const { return state_->backend.facts().name; }
 const std::string& Device::description() const { return state_->backend.facts().description; }
+std::string Device::versions() const { return state_->backend.versions(); }
 std::size_t Device::memory_bytes() const { return state_->backend.facts().memory_bytes; }
 std::size_t Device::free_bytes() const { return state_->backend.free_bytes(); }
 bool Device::is_cpu() const { return *this == cpu(); }
@@ -152,7 +154,7 @@ void Device::reset_memory_resource() const {
 void Device::trim() const {
   const detail::Trace trace{"qferry::trim"};
   if (state_->quarantine->holds_any()) state_->quarantine->release(Stream{*this});
-  state_->backend.trim();  // once its work has ended, what that held can be let go
+  detail::trim_pools(*this);  // once its work has ended, what that held can be let go
   state_->retirement.collect();
   memory_resource()->trim();
   state_->pinned->trim();
@@ -168,7 +170,8 @@ Counters Device::counters() const {
           .allocations = tally.allocations,
           .pinned_allocations = tally.pinned_allocations,
           .allocated_bytes = tally.allocated_bytes,
-          .idle_pool_bytes = state_->backend.idle_pool_bytes() + state_->quarantine->pool_bytes(),
+          .idle_pool_bytes = state_->backend.idle_pool_bytes() + state_->plain_blocks.idle_bytes() +
+                             state_->managed_blocks.idle_bytes() + state_->quarantine->pool_bytes(),
           .pinned_bytes = tally.pinned_bytes,
           .idle_pinned_bytes = tally.idle_pinned_bytes,
           .staging_bytes = tally.staging_bytes};

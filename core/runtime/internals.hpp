@@ -10,6 +10,7 @@
 
 #include "core/base/renewed_mutex.hpp"
 #include "core/hal/device.hpp"
+#include "core/runtime/block_cache.hpp"
 #include "core/runtime/retirement.hpp"
 #include "core/runtime/status.hpp"
 #include "core/runtime/tally.hpp"
@@ -42,6 +43,9 @@ struct DeviceState {
   StatusPool statuses;
   Retirement retirement;
   Tally tally;
+  /// In place of the backend's pool, where it has none.
+  BlockCache plain_blocks{backend, MemoryKind::device};
+  BlockCache managed_blocks{backend, MemoryKind::managed};
   PinnedPool* pinned = nullptr;
   Staging* staging = nullptr;
   Quarantine* quarantine = nullptr;

@@ -1,12 +1,12 @@
 #include "core/runtime/pinned_pool.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "core/base/host_memory.hpp"
 #include "core/base/text.hpp"
+#include "core/runtime/block_cache.hpp"
 #include "core/runtime/internals.hpp"
 #include "qferry/error.hpp"
 #include "qferry/view.hpp"
@@ -20,19 +20,17 @@ constexpr std::size_t max_pinned_bytes = std::size_t{1} << 60;
   throw OutOfMemory{concat("the host, pinned for ", device.name()), bytes, free_host_bytes()};
 }
 
-/// Eight sizes to each doubling, so that similar requests share blocks and waste at most an eighth.
 std::size_t block_size(std::size_t bytes, std::size_t alignment) {
-  const std::size_t needed =
-      std::max<std::size_t>(bytes, 1) + (alignment > block_alignment ? alignment : 0);
-  const std::size_t step = std::max(block_alignment, std::bit_floor(needed) / 8);
-  return (needed + step - 1) / step * step;
+  return size_class(std::max<std::size_t>(bytes, 1) +
+                    (alignment > block_alignment ? alignment : 0));
 }
 
 }  // namespace
 
 std::byte* pin(Device device, std::size_t bytes) {
   const auto attempt = [&] {
-    return fits_host(bytes) ? backend_of(device).allocate_pinned(bytes) : nullptr;
+    return fits_host(bytes) ? backend_of(device).allocate_plain(bytes, MemoryKind::pinned)
+                            : nullptr;
   };
   void* block = attempt();
   if (block == nullptr && bytes <= total_host_bytes()) {
@@ -92,7 +90,7 @@ void PinnedPool::trim() {
   state_of(device_).tally.idle_pinned_bytes = 0;
   lock.unlock();
   for (const auto& [size, blocks] : idle) {
-    for (std::byte* block : blocks) backend_of(device_).free_pinned(block);
+    for (std::byte* block : blocks) backend_of(device_).free_plain(block, MemoryKind::pinned);
   }
 }
 

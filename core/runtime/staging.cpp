@@ -79,7 +79,7 @@ void Staging::trim() {
     }
   }
   lock.unlock();
-  for (std::byte* memory : freed) backend_of(device_).free_pinned(memory);
+  for (std::byte* memory : freed) backend_of(device_).free_plain(memory, MemoryKind::pinned);
 }
 
 }  // namespace qferry::detail

@@ -6,6 +6,7 @@
 
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
+#include "core/runtime/buffer.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
@@ -85,7 +86,7 @@ void validate(const ViewState& view, std::string_view role, const Stream* stream
 }
 
 void require_reachable(const ViewState& view, Device device, std::string_view role) {
-  if (view.device && *view.device != device) {
+  if (view.device && !is_on(view, device)) {
     throw InvalidArgument{concat("the ", role, " are on ", view.device->name(),
                                  " but the call is on ", device.name(),
                                  "; work on their device, or copy them first")};

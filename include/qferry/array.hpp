@@ -49,12 +49,14 @@ class Access {
 /// and the last handle may be dropped while work is queued: qferry orders both.
 class QFERRY_API Array {
  public:
-  /// Uninitialised memory on `stream`'s device.
+  /// Uninitialised memory on `stream`'s device, from `resource` or else from the device's.
   /// Throws OutOfMemory, or InvalidArgument for a negative or overflowing shape.
-  Array(const Stream& stream, Shape shape, DType dtype);
+  Array(const Stream& stream, Shape shape, DType dtype,
+        std::shared_ptr<MemoryResource> resource = nullptr);
   /// A copy of any view.
   /// Throws OutOfMemory, or InvalidArgument for a bad view.
-  Array(const Stream& stream, const ConstView& source);
+  Array(const Stream& stream, const ConstView& source,
+        std::shared_ptr<MemoryResource> resource = nullptr);
 
   Array(const Array&) = default;
   Array& operator=(const Array&) = default;
@@ -75,7 +77,7 @@ class QFERRY_API Array {
 
   /// The pointer, for your own kernels on `stream`; a const T promises only to read.
   /// Writing through it does not clear a bad row's status.
-  /// Throws InvalidArgument for another element type or device.
+  /// Throws InvalidArgument for another element type or, unless the memory is managed, device.
   template <class T>
   [[nodiscard]] Access<T> access(const Stream& stream) const {
     detail::require_dtype(dtype(), dtype_of<T>);

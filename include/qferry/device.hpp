@@ -36,6 +36,8 @@ class QFERRY_API Device {
   [[nodiscard]] const std::string& name() const;
   /// The model, for people to read.
   [[nodiscard]] const std::string& description() const;
+  /// Of a GPU's runtime and driver, likewise. Throws DeviceError.
+  [[nodiscard]] std::string versions() const;
   [[nodiscard]] std::size_t memory_bytes() const;
   /// What the driver has free now. Throws DeviceError.
   [[nodiscard]] std::size_t free_bytes() const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 
 #include "qferry/device.hpp"
 #include "qferry/stream.hpp"
@@ -25,6 +26,13 @@ class QFERRY_API MemoryResource {
   virtual void deallocate(void* block, std::size_t bytes, const Stream& stream) noexcept = 0;
   /// Returns cached blocks to the driver. May block until the device is idle.
   virtual void trim() {}
+  /// Whether its blocks are managed memory, which the CPU and every GPU may use in place.
+  [[nodiscard]] virtual bool is_managed() const { return false; }
 };
+
+/// Managed memory. Its arrays and grids live on `device`, and calls and accesses on the CPU and on
+/// every other GPU take them without a copy, ordered as on any other stream. For the CPU device it
+/// is ordinary memory. Throws DeviceError for a GPU that cannot share memory while it runs.
+[[nodiscard]] QFERRY_API std::shared_ptr<MemoryResource> managed_resource(Device device);
 
 }  // namespace qferry

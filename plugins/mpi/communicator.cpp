@@ -32,6 +32,18 @@ bool reports(const char* query) {
   return answer != nullptr && answer() != 0;
 }
 
+/// Open MPI before 5 tells only how it was compiled, and not whether its transports take a GPU.
+bool knows_its_transports() {
+  std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+  int length = 0;
+  check(MPI_Get_library_version(version.data(), &length));
+  constexpr std::string_view open_mpi = "Open MPI v";
+  const std::string_view name{version.data()};
+  if (!name.starts_with(open_mpi)) return true;
+  const std::string_view major = name.substr(0, name.find('.')).substr(open_mpi.size());
+  return text::parse_whole<int>(major).value_or(0) >= 5;
+}
+
 std::array<char, PATH_MAX> doomed_draft{};
 
 extern "C" void remove_draft_and_end(int signal) {
@@ -95,6 +107,7 @@ bool MpiCommunicator::reaches(Device gpu) const {
     if (word == "0" || word == "1") return word == "1";
     throw InvalidArgument{text::concat("QFERRY_MPI_GPU_AWARE is '", word, "'; give 0 or 1")};
   }
+  if (!knows_its_transports()) return false;
   constexpr int cuda_memory = 2;  // in DLPack's numbers
   constexpr int rocm_memory = 10;
   const int memory = dlpack::id_of(gpu).type;

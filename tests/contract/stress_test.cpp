@@ -147,9 +147,13 @@ class Walker {
   std::list<std::function<void()>> checks_;
 };
 
-TEST_P(Stress, RandomWorkOnManyThreadsAndStreamsIsRightAndLeaksNothing) {
+int stress_steps() {
   const char* setting = std::getenv("QFERRY_TEST_STRESS_STEPS");
-  const int steps = setting != nullptr ? std::stoi(setting) : 100000;
+  return setting != nullptr ? std::stoi(setting) : 100000;
+}
+
+void walk_on_many_threads(Device device, int steps) {
+  std::mt19937_64 random{20260101};
   const std::array devices{device, peer_of(device).value_or(device)};
   const std::array before{devices[0].counters(), devices[1].counters()};
 
@@ -163,12 +167,13 @@ TEST_P(Stress, RandomWorkOnManyThreadsAndStreamsIsRightAndLeaksNothing) {
   std::vector<std::thread> threads;
   threads.reserve(thread_count);
   for (int seed = 0; seed < thread_count; ++seed) {
-    threads.emplace_back([&walker = walkers.emplace_back(streams, shared, seed), steps] {
+    threads.emplace_back([&walker = walkers.emplace_back(streams, shared, seed), steps, device] {
       EXPECT_NO_THROW({
-        for (int i = 0; i < steps / thread_count && !HasFailure(); ++i) walker.step();
+        for (int i = 0; i < steps / thread_count && !testing::Test::HasFailure(); ++i)
+          walker.step();
         walker.check_down_to(0);
       });
-      Stream::per_thread_default(GetParam()).sync();
+      Stream::per_thread_default(device).sync();
     });
   }
   for (std::thread& thread : threads) thread.join();
@@ -192,6 +197,18 @@ TEST_P(Stress, RandomWorkOnManyThreadsAndStreamsIsRightAndLeaksNothing) {
     EXPECT_EQ(devices[i].counters().allocated_bytes, before[i].allocated_bytes);
     EXPECT_EQ(devices[i].counters().pinned_bytes, before[i].pinned_bytes);
   }
+}
+
+TEST_P(Stress, RandomWorkOnManyThreadsAndStreamsIsRightAndLeaksNothing) {
+  walk_on_many_threads(device, stress_steps());
+}
+
+TEST_P(Stress, SoIsItInManagedMemory) {
+  if (device.is_cpu()) GTEST_SKIP() << "it is the CPU's ordinary memory";
+  device.set_memory_resource(managed_resource(device));
+  walk_on_many_threads(device, std::min(stress_steps(), 10000));
+  device.reset_memory_resource();
+  device.trim();
 }
 
 }  // namespace

@@ -34,6 +34,27 @@ class GridOrder : public OnEachDevice {
 };
 INSTANTIATE_TEST_SUITE_P(On, GridOrder, testing::ValuesIn(tested_devices()), name_after_device);
 
+TEST_P(GridOrder, ManagedGridsServeTheHostAndEveryGpuOnceTheyAreWritten) {
+  const auto resource = managed_resource(device);
+  static_cast<void>(storage.to(stream, resource));
+  const HostArray expected = storage.sample(stream, 0, points).to_host();
+  const Stream host{Device::cpu()};
+  Gate gate{stream};
+  const GridStorage shared = storage.to(stream, resource);
+  gate.open_soon();
+  {
+    const GridAccess access = shared.access(host);
+    EXPECT_EQ(std::memcmp(access.data(0), grid.data(), grid.size()), 0);
+  }
+  for (const Stream& on : {host, Stream{peer_of(device).value_or(device)}}) {
+    const GridStorage merged = GridStorage::merge(on, {shared, shared});
+    for (const GridStorage& grids : {shared, merged}) {
+      const HostArray found = grids.sample(on, 0, Rows<float>{{1, 3}, {1, 2, 3}}).to_host();
+      EXPECT_EQ(found.values<float>()[0], expected.values<float>()[0]);
+    }
+  }
+}
+
 TEST_P(GridOrder, AMergeWaitsForEverySourceAndTheHostForNone) {
   for (const bool first_opens_first : {false, true}) {
     const GridStorage seeds[] = {storage.to(other), decoy.to(third)};

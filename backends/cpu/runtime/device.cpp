@@ -74,8 +74,10 @@ class CpuDevice final : public Device {
   }
   std::size_t idle_pool_bytes() override { return 0; }
   void trim() override {}
-  void* allocate_pinned(std::size_t bytes) override { return detail::try_allocate_host(bytes); }
-  void free_pinned(void* block) override { std::free(block); }
+  void* allocate_plain(std::size_t bytes, MemoryKind /*kind*/) override {
+    return detail::try_allocate_host(bytes);
+  }
+  void free_plain(void* block, MemoryKind /*kind*/) override { std::free(block); }
   void* allocate_permanent(std::size_t bytes, Placement /*placement*/) override {
     return new std::byte[bytes]{};
   }

@@ -146,12 +146,17 @@ void trsm(Stream& stream, const Trsm& args) {
   });
 }
 
+/// What the solver counts for one element of its workspace.
+int workspace_units(const Panel& a) {
+  return vendor::counts_workspace_in_bytes ? static_cast<int>(size_of(a.dtype)) : 1;
+}
+
 void potrf(Stream& stream, const Potrf& args) {
   const Panel& a = args.a;
   call(solver_library(), stream, "potrf", [&](void* handle) {
-    return solver_library().potrf[a.dtype](handle, fill_mode(args.triangle), a.rows, a.data, a.lead,
-                                           args.workspace.data,
-                                           static_cast<int>(args.workspace.rows), args.info);
+    return solver_library().potrf[a.dtype](
+        handle, fill_mode(args.triangle), a.rows, a.data, a.lead, args.workspace.data,
+        static_cast<int>(args.workspace.rows) * workspace_units(a), args.info);
   });
 }
 
@@ -171,7 +176,7 @@ int workspace_length(Stream& stream, const Potrf& args) {
     return solver_library().workspace[a.dtype](handle, fill_mode(args.triangle), a.rows, a.data,
                                                a.lead, &length);
   });
-  return length;
+  return (length + workspace_units(a) - 1) / workspace_units(a);
 }
 
 }  // namespace qferry::hal::gpu

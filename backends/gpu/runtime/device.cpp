@@ -1,15 +1,13 @@
-#include <algorithm>
-#include <cstdint>
 #include <cstring>
-#include <limits>
+#include <set>
 
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/linalg/blas.hpp"
 #include "backends/gpu/linalg/cholesky.hpp"
-#include "backends/gpu/runtime/free_watch.hpp"
 #include "backends/gpu/runtime/host_tasks.hpp"
 #include "backends/gpu/runtime/pointer_query.hpp"
 #include "backends/gpu/runtime/stream.hpp"
+#include "backends/gpu/runtime/vendor_pool.hpp"
 #include "core/base/text.hpp"
 #include "qferry/error.hpp"
 
@@ -27,9 +25,11 @@ class GpuDevice final : public Device {
               properties.totalGlobalMem, vendor::dlpack};
     facts_.dlpack.index = ordinal;
     facts_.max_batched_order = max_batched_order;
+    vendor::add_facts(facts_, properties);
   }
 
   [[nodiscard]] const DeviceFacts& facts() const override { return facts_; }
+  [[nodiscard]] std::string versions() const override { return vendor::versions(); }
   PointerQuery& pointers() override { return pointers_; }
 
   std::size_t free_bytes() override {
@@ -51,72 +51,53 @@ class GpuDevice final : public Device {
     return std::make_unique<GpuStream>(ordinal_, events_, kind, handle);
   }
 
-  std::shared_ptr<Event> record_all() override { return record_all_streams(ordinal_, events_); }
+  std::shared_ptr<Event> record_all() override {
+    const vendor::DeviceScope scope{ordinal_};
+    auto event = std::make_shared<GpuEvent>(ordinal_, events_);
+    if (vendor::record_all(ordinal_, event->native())) return event;
+    vendor::sync_device();
+    return nullptr;
+  }
 
   void* allocate(Stream& stream, std::size_t bytes) override {
-    const vendor::DeviceScope scope{ordinal_};
-    const OutsideCapture outside;
-    void* block = nullptr;
-    // The pool would take all free memory, starving other programs, before it gave up.
-    if (bytes > facts_.memory_bytes / 8 && bytes > free_bytes() + idle_pool_bytes()) return nullptr;
-    const NativeError result =
-        QFERRY_GPU(MallocFromPoolAsync)(&block, bytes, pool(), as_gpu(stream).native());
-    if (!fits(result)) return nullptr;
-    auto& unseen = as_gpu(stream).unseen_free_bytes;
-    const std::size_t before = unseen;
-    unseen = before - std::min(before, bytes);
-    return block;
+    return pool_.allocate(as_gpu(stream), bytes);
   }
-
   void deallocate(Stream& stream, void* block, std::size_t bytes) override {
-    const vendor::DeviceScope scope{ordinal_};
-    const OutsideCapture outside;
-    check(QFERRY_GPU(FreeAsync)(block, as_gpu(stream).native()), "freeing memory");
-    auto& unseen = as_gpu(stream).unseen_free_bytes;
-    unseen += bytes;
-    if (unseen < facts_.memory_bytes / 32) return;
-    unseen = 0;
-    FreeWatch::get().watch(stream);
+    pool_.deallocate(as_gpu(stream), block, bytes);
   }
-
-  std::size_t idle_pool_bytes() override {
-    const vendor::DeviceScope scope{ordinal_};
-    const auto read = [this](auto attribute) {
-      std::uint64_t bytes = 0;
-      check(QFERRY_GPU(MemPoolGetAttribute)(pool(), attribute, &bytes), "reading the pool's size");
-      return bytes;
-    };
-    const std::uint64_t reserved = read(QFERRY_GPU(MemPoolAttrReservedMemCurrent));
-    return reserved - std::min(reserved, read(QFERRY_GPU(MemPoolAttrUsedMemCurrent)));
-  }
+  std::size_t idle_pool_bytes() override { return facts_.has_pool ? pool_.idle_bytes() : 0; }
 
   void trim() override {
     const vendor::DeviceScope scope{ordinal_};
-    check(QFERRY_GPU(DeviceSynchronize)(), "running queued work");  // frees may still be queued
-    check(QFERRY_GPU(MemPoolTrimTo)(pool(), 0), "trimming the pool");
+    vendor::sync_device();  // frees may still be queued
+    if (facts_.has_pool) pool_.trim();
   }
 
-  void* allocate_pinned(std::size_t bytes) override {
+  void* allocate_plain(std::size_t bytes, MemoryKind kind) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
     void* block = nullptr;
-    return fits(vendor::allocate_pinned(&block, bytes)) ? block : nullptr;
+    const NativeError result =
+        kind == MemoryKind::pinned ? vendor::allocate_pinned(&block, bytes)
+        : kind == MemoryKind::managed
+            ? QFERRY_GPU(MallocManaged)(&block, bytes, QFERRY_GPU(MemAttachGlobal))
+            : QFERRY_GPU(Malloc)(&block, bytes);
+    return fits(result) ? block : nullptr;
   }
 
-  void free_pinned(void* block) override {
+  void free_plain(void* block, MemoryKind kind) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
-    check(vendor::free_pinned(block), "freeing pinned memory");
+    check(kind == MemoryKind::pinned ? vendor::free_pinned(block) : QFERRY_GPU(Free)(block),
+          "freeing memory");
   }
 
   void* allocate_permanent(std::size_t bytes, Placement placement) override {
     const vendor::DeviceScope scope{ordinal_};
     const OutsideCapture outside;
     const bool pinned = placement == Placement::pinned;
-    void* block = pinned ? allocate_pinned(bytes) : nullptr;
-    if (pinned ? block == nullptr : !fits(QFERRY_GPU(Malloc)(&block, bytes))) {
-      throw OutOfMemory{facts_.name, bytes, free_bytes()};
-    }
+    void* block = allocate_plain(bytes, pinned ? MemoryKind::pinned : MemoryKind::device);
+    if (block == nullptr) throw OutOfMemory{facts_.name, bytes, free_bytes()};
     if (pinned) return std::memset(block, 0, bytes);
     zero(service_stream(), block, bytes);
     service_stream().sync();
@@ -128,6 +109,11 @@ class GpuDevice final : public Device {
     const OutsideCapture outside;
     copy(service_stream(), host, source, bytes);
     service_stream().sync();
+  }
+
+  void call_as_current(const std::function<void()>& call) override {
+    const vendor::DeviceScope scope{ordinal_};
+    call();
   }
 
   void launch(Stream& stream, const Kernel& kernel) override { launch_kernel(stream, kernel); }
@@ -155,9 +141,12 @@ class GpuDevice final : public Device {
   void copy_between(Stream& stream, void* target, Device& target_device, const void* source,
                     Device& source_device, std::size_t bytes) override {
     const vendor::DeviceScope scope{ordinal_};
-    check(QFERRY_GPU(MemcpyPeerAsync)(target, static_cast<GpuDevice&>(target_device).ordinal_,
-                                      source, static_cast<GpuDevice&>(source_device).ordinal_,
-                                      bytes, as_gpu(stream).native()),
+    auto& to = static_cast<GpuDevice&>(target_device);
+    auto& from = static_cast<GpuDevice&>(source_device);
+    open_peer(to);
+    open_peer(from);
+    check(QFERRY_GPU(MemcpyPeerAsync)(target, to.ordinal_, source, from.ordinal_, bytes,
+                                      as_gpu(stream).native()),
           "copying between GPUs");
   }
 
@@ -167,35 +156,17 @@ class GpuDevice final : public Device {
   }
 
  private:
-  static bool fits(NativeError result) {
-    if (result == QFERRY_GPU(ErrorMemoryAllocation)) {
-      clear_last_error();
-      return false;
-    }
-    check(result, "allocating memory");
-    return true;
-  }
-
-  /// Our own, so that these settings do not change the host program's pool.
-  QFERRY_GPU(MemPool_t) pool() {
-    std::call_once(pool_made_, [this] {
-      QFERRY_GPU(MemPoolProps) properties{};
-      properties.allocType = QFERRY_GPU(MemAllocationTypePinned);
-      properties.location.type = QFERRY_GPU(MemLocationTypeDevice);
-      properties.location.id = ordinal_;
-      check(QFERRY_GPU(MemPoolCreate)(&pool_, &properties), "creating a memory pool");
-      // By default every sync empties the pool, and the next allocation maps memory again.
-      auto keep_all = std::numeric_limits<std::uint64_t>::max();
-      check(QFERRY_GPU(MemPoolSetAttribute)(pool_, QFERRY_GPU(MemPoolAttrReleaseThreshold),
-                                            &keep_all),
-            "configuring a memory pool");
-      // Otherwise the pool may make a stream wait for a stalled one, to reuse its block.
-      int allowed = 0;
-      check(QFERRY_GPU(MemPoolSetAttribute)(
-                pool_, QFERRY_GPU(MemPoolReuseAllowInternalDependencies), &allowed),
-            "configuring a memory pool");
-    });
-    return pool_;
+  /// Without this a peer copy goes through the host, which is also what is left if it fails.
+  void open_peer(GpuDevice& peer) {
+    if (&peer == this) return;
+    const std::lock_guard lock{peers_mutex_};
+    if (!peers_.insert(peer.ordinal_).second) return;
+    const OutsideCapture outside;
+    int is_possible = 0;
+    succeeds(QFERRY_GPU(DeviceCanAccessPeer)(&is_possible, ordinal_, peer.ordinal_));
+    if (is_possible == 0) return;
+    if (peer.facts_.has_pool) return peer.pool_.open_to(ordinal_);
+    succeeds(QFERRY_GPU(DeviceEnablePeerAccess)(peer.ordinal_, 0));
   }
 
   Stream& service_stream() {
@@ -206,10 +177,11 @@ class GpuDevice final : public Device {
   int ordinal_;
   DeviceFacts facts_;
   GpuPointerQuery pointers_{surveyed()};
-  EventPool events_;
+  EventPool events_{*this};
   HostTasks host_tasks_{*this};
-  std::once_flag pool_made_;
-  QFERRY_GPU(MemPool_t) pool_ = nullptr;
+  VendorPool pool_{*this, ordinal_};
+  std::mutex peers_mutex_;
+  std::set<int> peers_;
   std::once_flag service_made_;
   std::unique_ptr<Stream> service_;
 };
@@ -224,7 +196,7 @@ std::vector<Device*>& surveyed() {
 }  // namespace gpu
 
 Survey survey_gpus() {
-  Survey survey{gpu::vendor::name, {}, "the driver reports no GPU"};
+  Survey survey{gpu::vendor::name, {}, "the driver reports no GPU", gpu::vendor::alias};
   int count = 0;
   static_cast<void>(gpu::is_forked());  // watches from before the driver starts
   if (const auto result = QFERRY_GPU(GetDeviceCount)(&count); result != QFERRY_GPU(Success)) {

@@ -25,6 +25,16 @@ bool has_ended(NativeError answer) {
   return false;
 }
 
+bool fits(NativeError result) {
+  if (result != QFERRY_GPU(ErrorMemoryAllocation)) check(result, "allocating memory");
+  return succeeds(result);
+}
+
+bool succeeds(NativeError result) {
+  if (result != QFERRY_GPU(Success)) clear_last_error();
+  return result == QFERRY_GPU(Success);
+}
+
 bool is_forked() {
   static std::atomic<bool> forked{false};
   [[maybe_unused]] static const int watching =

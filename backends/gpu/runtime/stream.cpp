@@ -1,82 +1,8 @@
 #include "backends/gpu/runtime/stream.hpp"
 
-#include <atomic>
 #include <exception>
 
 namespace qferry::hal::gpu {
-namespace {
-
-class GpuEvent final : public Event {
- public:
-  GpuEvent(int ordinal, EventPool& pool) : ordinal_{ordinal}, pool_{pool}, native_{pool.take()} {}
-  GpuEvent(const GpuEvent&) = delete;
-  GpuEvent& operator=(const GpuEvent&) = delete;
-  // A wait that is already queued keeps the old meaning when the event is recorded again.
-  ~GpuEvent() override { pool_.give_back(native_); }
-
-  [[nodiscard]] NativeEvent native() const { return native_; }
-
-  bool is_done() override {
-    const vendor::DeviceScope scope{ordinal_};
-    const OutsideCapture outside;
-    return has_ended(QFERRY_GPU(EventQuery)(native_));
-  }
-
-  void sync() override {
-    if (was_awaited_) return;  // a small call would feel even a wait that returns at once
-    const vendor::DeviceScope scope{ordinal_};
-    const OutsideCapture outside;
-    check(QFERRY_GPU(EventSynchronize)(native_), "running queued work");
-  }
-
-  /// It spins, as the driver does by default.
-  bool sync_for(std::chrono::microseconds patience) override {
-    const vendor::DeviceScope scope{ordinal_};
-    const OutsideCapture outside;
-    const auto deadline = std::chrono::steady_clock::now() + patience;
-    while (!has_ended(QFERRY_GPU(EventQuery)(native_))) {
-      if (std::chrono::steady_clock::now() >= deadline) return false;
-    }
-    was_awaited_ = true;
-    return true;
-  }
-
- private:
-  int ordinal_;
-  EventPool& pool_;
-  NativeEvent native_;
-  std::atomic<bool> was_awaited_ = false;
-};
-
-}  // namespace
-
-std::shared_ptr<Event> record_all_streams(int ordinal, EventPool& events) {
-  const vendor::DeviceScope scope{ordinal};
-  auto event = std::make_shared<GpuEvent>(ordinal, events);
-  if (vendor::record_all(ordinal, event->native())) return event;
-  check(QFERRY_GPU(DeviceSynchronize)(), "running queued work");
-  return nullptr;
-}
-
-NativeEvent EventPool::take() {
-  const std::lock_guard lock{mutex_};
-  NativeEvent event = nullptr;
-  if (free_.empty()) {
-    if (free_.capacity() <= made_) free_.reserve(2 * made_ + 64);  // so that give_back cannot throw
-    check(QFERRY_GPU(EventCreateWithFlags)(&event, QFERRY_GPU(EventDisableTiming)),
-          "creating an event");
-    ++made_;
-  } else {
-    event = free_.back();
-    free_.pop_back();
-  }
-  return event;
-}
-
-void EventPool::give_back(NativeEvent event) noexcept {
-  const std::lock_guard lock{mutex_};
-  free_.push_back(event);
-}
 
 GpuStream::GpuStream(int ordinal, EventPool& events, StreamKind kind, void* handle)
     : ordinal_{ordinal}, events_{events}, owned_{kind == StreamKind::owned} {
@@ -116,7 +42,7 @@ bool GpuStream::is_capturing() {
 std::shared_ptr<Event> GpuStream::record() {
   const vendor::DeviceScope scope{ordinal_};
   auto event = std::make_shared<GpuEvent>(ordinal_, events_);
-  check(QFERRY_GPU(EventRecord)(event->native(), native_), "recording an event");
+  event->record(native_);
   return event;
 }
 
@@ -125,7 +51,12 @@ void GpuStream::wait(const std::shared_ptr<Event>& event) {
   // Waiting in a host function instead would stall the driver's one callback thread.
   if (gpu_event == nullptr) return event->sync();
   const vendor::DeviceScope scope{ordinal_};
-  check(QFERRY_GPU(StreamWaitEvent)(native_, gpu_event->native(), 0), "waiting for an event");
+  // The wait, too, looks at the event's stream. That is gone only once its events have ended.
+  if (vendor::polls_words && event->is_done()) return;
+  const NativeError result = QFERRY_GPU(StreamWaitEvent)(native_, gpu_event->native(), 0);
+  // It is refused while that stream captures.
+  if (vendor::polls_words && !succeeds(result)) return event->sync();
+  check(result, "waiting for an event");
 }
 
 void GpuStream::sync() {

@@ -2,29 +2,12 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
-#include <vector>
 
+#include "backends/gpu/runtime/event.hpp"
 #include "backends/gpu/runtime/vendor.hpp"
 #include "core/hal/device.hpp"
 
 namespace qferry::hal::gpu {
-
-/// Recycles one device's events: making one costs as much as a launch.
-class EventPool {
- public:
-  /// Under the device's scope.
-  [[nodiscard]] NativeEvent take();
-  void give_back(NativeEvent event) noexcept;
-
- private:
-  std::mutex mutex_;
-  std::vector<NativeEvent> free_;
-  std::size_t made_ = 0;
-};
-
-/// As Device::record_all.
-[[nodiscard]] std::shared_ptr<Event> record_all_streams(int ordinal, EventPool& events);
 
 class GpuStream final : public Stream {
  public:

@@ -9,6 +9,11 @@
 #include "core/hal/device.hpp"
 #include "vendor_names.hpp"
 
+// A kernel as the runtime takes it. The tests' emulated runtime needs its type too.
+#ifndef QFERRY_KERNEL_ENTRY
+#define QFERRY_KERNEL_ENTRY(kernel) reinterpret_cast<const void*>(kernel)
+#endif
+
 namespace qferry::hal::gpu {
 
 using NativeError = QFERRY_GPU(Error_t);
@@ -19,6 +24,10 @@ using NativeStream = QFERRY_GPU(Stream_t);
 void check(NativeError error, const char* action);
 /// For the answer of an event's or a stream's query; likewise.
 [[nodiscard]] bool has_ended(NativeError answer);
+/// For that of an allocation, likewise.
+[[nodiscard]] bool fits(NativeError result);
+/// For a call whose failure is an answer. Leaves no error behind.
+bool succeeds(NativeError result);
 /// Forgets the failure of a call that was only a question.
 inline void clear_last_error() { static_cast<void>(QFERRY_GPU(GetLastError)()); }
 
@@ -30,6 +39,9 @@ inline constexpr const char* after_fork =
 namespace vendor {
 
 [[nodiscard]] std::string error_text(NativeError error);
+[[nodiscard]] std::string versions();
+/// Fills in those that depend on the vendor.
+void add_facts(DeviceFacts& facts, const DeviceProperties& properties);
 
 /// Makes a device current, and then restores the caller's. Throws DeviceError in a forked child.
 class DeviceScope {
@@ -62,11 +74,15 @@ struct PointerKind {
 /// Whether `address` is virtual memory, whose mappings may continue one another.
 [[nodiscard]] bool is_virtual_mapping(int ordinal, const void* address);
 
+/// Waits for all the device's streams, if possible without spoiling a capture on one of them.
+void sync_device();
 /// Records `event` behind the work of all the device's streams. False if the driver cannot.
 [[nodiscard]] bool record_all(int ordinal, NativeEvent event);
 
 /// Differs between any two streams that have work queued.
 [[nodiscard]] std::uint64_t stream_id(NativeStream stream);
+/// Has `stream` write 1 to a word of pinned memory. Only if `polls_words`.
+void raise(NativeStream stream, std::uint32_t* word);
 /// Has `stream` write `raised` to a word of pinned memory, and then wait until the word is at least
 /// `awaited`. Both are below 2^31.
 void raise_and_wait(NativeStream stream, std::uint32_t* word, std::uint32_t raised,

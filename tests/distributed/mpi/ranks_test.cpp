@@ -132,6 +132,18 @@ TEST_F(Ranks, AllHearOfOneRanksFailedWriteOrLackOfMemory) {
   expect_failure("encode tall.npy --encoding angle -o /dev/null", "out of memory");
 }
 
+TEST_F(Ranks, OfAnyLauncherNeverEachDoTheWholeJob) {
+  // MPI counts one process here, as it does under the launcher of another MPI.
+  for (const char* launcher : {"FLUX_JOB_SIZE=2", "FLUX_JOB_SIZE=2 SLURM_STEP_NUM_TASKS=1",
+                               "PALS_RANKID=1", "PALS_RANKID=0 PALS_LOCAL_SIZE=2"}) {
+    const Result result = run_command(folder, "encode rows.npy -o whole.npy", launcher);
+    EXPECT_THAT(result.err, testing::HasSubstr("2 processes were launched")) << launcher;
+    EXPECT_FALSE(exists(folder.path("whole.npy"))) << launcher;
+  }
+  const std::string only_rank = "PALS_RANKID=0 PALS_LOCAL_SIZE=1";
+  EXPECT_EQ(run_command(folder, "encode rows.npy -o whole.npy", only_rank).status, 0);
+}
+
 TEST_F(Ranks, RefuseWhatTheyCannotShare) {
   expect_failure("encode - -o out.npy", "cannot read one pipe");
   expect_failure("encode absent.csv -o out.npy", "absent.csv: No such file");

@@ -7,6 +7,14 @@
 #include "tests/support/gate.hpp"
 #include "tests/support/watched_memory.hpp"
 
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+namespace {
+bool claims_cuda = false;
+}
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int MPIX_Query_cuda_support() { return claims_cuda ? 1 : 0; }
+#endif
+
 namespace qferry::test {
 namespace {
 
@@ -143,7 +151,8 @@ TEST_P(Shards, MayHoldAndSendMoreBytesThanAnIntCounts) {
 }
 
 TEST_P(Shards, TravelFromTheDevicesOwnMemoryWhereMpiReachesIt) {
-  if (!is_checker(device)) GTEST_SKIP() << "only the checker's memory suits any MPI";
+  if (!is_checker(device) && !is_emulated(device))
+    GTEST_SKIP() << "only a virtual GPU's memory suits any MPI";
   setenv("QFERRY_MPI_GPU_AWARE", "1", 1);
   const Array samples{stream, random_samples(random, "iqp", 3, 12)};
   const Array shard{stream, {3, 4096 / ranks}, DType::complex64};
@@ -152,6 +161,21 @@ TEST_P(Shards, TravelFromTheDevicesOwnMemoryWhereMpiReachesIt) {
   mpi::encode_shard_into(comm, stream, samples, shard, Iqp{});
   EXPECT_LT(memory.log().allocated_bytes, 16 << 10) << "staging would take a piece's bytes";
   unsetenv("QFERRY_MPI_GPU_AWARE");
+}
+
+TEST_P(Shards, AreStagedWhereMpiKnowsOnlyHowItWasCompiled) {
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION < 5
+  if (!is_gpu(device)) GTEST_SKIP() << "only for a GPU";
+  const Array samples{stream, random_samples(random, "iqp", 3, 12)};
+  const Array shard{stream, {3, 4096 / ranks}, DType::complex64};
+  const WatchedMemory memory{device};
+  claims_cuda = true;
+  mpi::encode_shard_into(comm, stream, samples, shard, Iqp{});
+  claims_cuda = false;
+  EXPECT_EQ(memory.log().allocated_bytes >= 16 << 10, ranks > 1);
+#else
+  GTEST_SKIP() << "only for Open MPI 4";
+#endif
 }
 
 TEST_P(Shards, OfAmplitudeComeFromEachRanksOwnColumns) {
@@ -216,6 +240,8 @@ TEST_P(Shards, AnErrorOnOneRankReachesAll) {
   samples.at(1, 2) = is_last ? NAN : 1;
   EXPECT_EQ(shared_error<BadRow>(encoded(Angle{})), "row 1: a value is NaN");
   EXPECT_EQ(shared_error<BadRow>(encoded(Amplitude{}, whole)), "row 1: a value is NaN");
+  samples.at(1, 2) = is_last ? INFINITY : 1;
+  EXPECT_THAT(shared_error<BadRow>(encoded(Amplitude{}, whole)), HasSubstr("infinite"));
   samples.values.assign(12, 0);
   EXPECT_THAT(shared_error<BadRow>(encoded(Amplitude{}, whole)),
               HasSubstr("row 0: all values are zero"));
