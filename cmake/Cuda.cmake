@@ -4,8 +4,8 @@ if(NOT has_nvcc)
   message(FATAL_ERROR "This backend needs nvcc. Put it on the PATH, set CUDACXX, or use -DBACKEND=CPU.")
 endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Machine code for the A100 and H100 families; the driver compiles the PTX for any other.
-  set(CMAKE_CUDA_ARCHITECTURES "75-virtual;80-real;90-real")
+  include(${CMAKE_CURRENT_LIST_DIR}/CudaArchitectures.cmake)
+  qferry_default_cuda_architectures(CMAKE_CUDA_ARCHITECTURES)
 endif()
 
 set(qferry_kernel_language CUDA)

@@ -9,13 +9,12 @@ need_python_headers() {
 }
 
 install_wheel() {
-  local peers=(torch jax) settings=() architectures
+  local peers=(torch jax) settings=()
   if [ "$(default_preset)" = cuda ]; then
     need_nvcc
     peers=(torch 'jax[cuda13]' cupy-cuda13x numba-cuda)
   fi
-  architectures=${CUDAARCHS:-$(gpu_architectures)}
-  [ -z "$architectures" ] || settings+=("--config-settings=cmake.define.CMAKE_CUDA_ARCHITECTURES=$architectures")
+  [ -z "${CUDAARCHS:-}" ] || settings+=("--config-settings=cmake.define.CMAKE_CUDA_ARCHITECTURES=$CUDAARCHS")
   [ -z "${CI:-}" ] || settings+=(--config-settings=cmake.define.QFERRY_WERROR=ON)
   need_build_tools
   need_python_headers

@@ -7,6 +7,9 @@ array([0.6+0.j, 0.8+0.j], dtype=complex64)
 Arrays of NumPy, PyTorch, CuPy, JAX and Numba go in without a copy, and results leave by DLPack.
 """
 
+from qferry import _rocm  # noqa: F401
+
+# isort: split
 from qferry import _core
 from qferry._array import Array
 from qferry._calls import array, encode, pinned_empty

@@ -70,6 +70,50 @@ TEST(ArrowStream, NamesANullRowAndTheProducersFailure) {
   EXPECT_EQ(with_null.outstanding + failing.outstanding, 0);
 }
 
+/// The same lists as the one field of three records, of which `valid_records` are not null.
+struct RecordProducer : ListProducer {
+  explicit RecordProducer(std::uint8_t bits) : valid_records{bits} {
+    stream.get_schema = [](ArrowArrayStream* from, ArrowSchema* schema) {
+      RecordProducer& self = of(from);
+      give_schema(from, schema);
+      self.field_type = *schema;
+      schema->format = "+s";
+      schema->children = &self.field_types;
+      return 0;
+    };
+    stream.get_next = [](ArrowArrayStream* from, ArrowArray* batch) {
+      RecordProducer& self = of(from);
+      if (self.has_given) return 0;
+      give_batch(from, batch);
+      self.field = *batch;
+      batch->n_buffers = 1;
+      batch->buffers = &self.record_buffer;
+      batch->children = &self.fields;
+      batch->null_count = self.field.null_count = self.items.null_count = -1;  // not counted
+      return 0;
+    };
+  }
+  static RecordProducer& of(ArrowArrayStream* stream) {
+    return *static_cast<RecordProducer*>(static_cast<ListProducer*>(stream->private_data));
+  }
+
+  std::uint8_t valid_records;
+  const void* record_buffer = &valid_records;
+  ArrowSchema field_type{};
+  ArrowSchema* field_types = &field_type;
+  ArrowArray field{};
+  ArrowArray* fields = &field;
+};
+
+TEST(ArrowStream, NullsThatWereNotCountedAreLookedUp) {
+  RecordProducer whole{0b111};
+  const HostArray table = read_table(whole.source(), {.nulls = Nulls::zero});
+  EXPECT_THAT(table.values<float>(), testing::ElementsAre(1, 2, 0, 0, 3, 4));
+  RecordProducer with_null{0b011};
+  EXPECT_ERROR(read_table(with_null.source(), {.nulls = Nulls::zero}), InvalidArgument,
+               "unnest them");
+}
+
 TEST(ArrowFiles, AreReadByThePluginOrItIsAskedFor) {
   const ScratchFolder folder;
   const auto broken = folder.write("a.parquet", "PAR1\x15 and no footer");

@@ -45,6 +45,19 @@ def test_it_loads_the_library_that_it_brought():
     ]
 
 
+def test_it_takes_the_hip_runtime_of_pytorchs_wheel(tmp_path):
+    for whose, file in enumerate(["rocm/libamdhip64.so.6", "torch/lib/libamdhip64.so"]):
+        (tmp_path / file).parent.mkdir(parents=True)
+        (tmp_path / "hip.c").write_text(f"int whose(void) {{ return {whose}; }}")
+        flags = "-shared", "-Wl,-soname,libamdhip64.so.6"
+        assert run("cc", *flags, "hip.c", "-o", file, cwd=tmp_path).returncode == 0
+    (tmp_path / "torch/__init__.py").write_text("raise SystemExit('PyTorch is slow to import')")
+    # The loader finds it by this name for a library that is linked with HIP.
+    program = "import ctypes, qferry; print(ctypes.CDLL('libamdhip64.so.6').whose())"
+    result = run("env", "LD_LIBRARY_PATH=rocm", sys.executable, "-c", program, cwd=tmp_path)
+    assert result.stdout == "1\n"
+
+
 def test_it_brings_the_command(tmp_path):
     (tmp_path / "a.csv").write_text("3,4\n")
     assert run(COMMAND, "encode", "a.csv", "-o", "a.npy", cwd=tmp_path).returncode == 0

@@ -207,7 +207,7 @@ Chunk ArrowBatches::chunk_of(const ArrowBatch& batch, std::int64_t first, std::i
 
 bool ArrowBatches::emit_chunks(const ArrowBatch& batch, const Emit& emit) const {
   const ArrowArray& values = batch->held;
-  if (!columns_.is_bare && values.null_count != 0 && values.buffers[0] != nullptr) {
+  if (!columns_.is_bare && has_null_row(values)) {
     throw InvalidArgument{"the rows are structs that may be null; unnest them into columns"};
   }
   const std::int64_t step = request_.rows_per_piece(dense_bytes({1, width_}, dtype_));

@@ -147,6 +147,14 @@ std::string_view text_at(const ArrowType& type, const ArrowArray& values, std::i
 
 }  // namespace
 
+bool has_null_row(const ArrowArray& batch) {
+  if (batch.null_count == 0 || batch.buffers[0] == nullptr) return false;
+  for (std::int64_t row = 0; row < batch.length; ++row) {
+    if (!bit_at(batch.buffers[0], batch.offset + row)) return true;
+  }
+  return false;
+}
+
 ArrowColumn::Span ArrowColumn::span(std::int64_t first_row, std::int64_t rows) const {
   Span span{offset_ + first_row, rows};
   const ArrowType* type = &type_;

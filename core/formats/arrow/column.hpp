@@ -5,6 +5,9 @@
 
 namespace qferry::detail {
 
+/// Whether any row of a batch is null as a whole. Its producer may not have counted them.
+[[nodiscard]] bool has_null_row(const ArrowArray& batch);
+
 /// One column of one batch. A row's values are those of its lists, however deep, in their order.
 class ArrowColumn {
  public:

@@ -1,0 +1,27 @@
+# The architectures that a build chooses, on machines that two small scripts stand for.
+include(${CMAKE_CURRENT_LIST_DIR}/../../cmake/CudaArchitectures.cmake)
+set(folder ${CMAKE_CURRENT_BINARY_DIR}/pretend_machine)
+set(ENV{PATH} "${folder}:$ENV{PATH}")
+set(CMAKE_CUDA_COMPILER ${folder}/nvcc)
+
+function(write_program name output)
+  file(WRITE ${folder}/${name} "#!/bin/sh\nprintf '${output}'\n")
+  file(CHMOD ${folder}/${name} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+endfunction()
+
+function(expect SKBUILD gpus)
+  write_program(nvidia-smi "${gpus}")
+  qferry_default_cuda_architectures(chosen)
+  if(NOT "${chosen}" STREQUAL "${ARGN}")
+    message(SEND_ERROR "For '${gpus}' it chose ${chosen}, not ${ARGN}")
+  endif()
+endfunction()
+
+write_program(nvcc "sm_75\nsm_80\nsm_89\nsm_90\nsm_100\n")
+expect(ON "8.9\n8.9\n" 89)
+expect(ON "8.0\n10.0\n" 80 100)
+expect(ON "12.0\n" 75-virtual)
+expect(ON "No devices were found\n" 75-virtual 80-real 90-real)
+expect(ON "NVML library version: 580.159\n'; exit 18; '" 75-virtual 80-real 90-real)
+expect(OFF "8.9\n" 75-virtual 80-real 90-real 89-real)
+expect(OFF "9.0\n" 75-virtual 80-real 90-real)
