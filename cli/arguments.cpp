@@ -11,6 +11,7 @@
 #include "cli/grid_command.hpp"
 #include "cli/kernel_command.hpp"
 #include "cli/outputs.hpp"
+#include "cli/selftest_command.hpp"
 #include "qferry/qferry.hpp"
 #include "qferry/text.hpp"
 
@@ -316,6 +317,17 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
                                   "The plane's voxel index, by default the middle one");
 }
 
+void add_selftest_command(CLI::App& app, SelftestRequest& request, Job& job) {
+  CLI::App* command =
+      app.add_subcommand("selftest", "Check every kernel family on a device, and time some");
+  add_device_option(*command, request.device);
+  command->add_flag("--json", request.as_json, "Print the report as one object");
+  command->callback([&] {
+    check_device(request.device);
+    job = [request] { run_selftest(request); };
+  });
+}
+
 }  // namespace
 
 Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
@@ -335,6 +347,8 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   add_kernel_command(app, kernel, job);
   GridRequest grid;
   add_grid_commands(app, grid, job);
+  SelftestRequest selftest;
+  add_selftest_command(app, selftest, job);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

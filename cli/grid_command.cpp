@@ -3,6 +3,7 @@
 #include <iostream>
 
 #include "cli/remarks.hpp"
+#include "qferry/error.hpp"
 #include "qferry/output.hpp"
 #include "qferry/text.hpp"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 CORE = (
     "base", "hal", "runtime", "encode", "linalg", "grid", "distributed",
     "formats/io", "formats/table", "formats/npy", "formats/csv", "formats/arrow", "formats/nvdb",
-    "formats", "pipeline", "interop",
+    "formats", "pipeline", "interop", "selftest",
 )  # fmt: skip
 FOR_BACKENDS = ("core/base", "core/hal", "backends/common", "backends/common/each_item.hpp")
 MAY_INCLUDE = {

@@ -50,7 +50,8 @@ endfunction()
 
 add_suite(qferry_contract_tests contract
   contract/export_test.cpp contract/fixture.cpp contract/kernels_test.cpp contract/lifetime_test.cpp
-  contract/ordering_test.cpp contract/pointer_test.cpp contract/stress_test.cpp contract/transfer_test.cpp)
+  contract/managed_test.cpp contract/ordering_test.cpp contract/pointer_test.cpp contract/stress_test.cpp
+  contract/transfer_test.cpp)
 set_target_properties(qferry_contract_tests PROPERTIES QFERRY_USES_HOOKS ON)
 target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
@@ -91,9 +92,12 @@ if(QFERRY_SANITIZE MATCHES "fuzzer")
 endif()
 
 if(TARGET qferry_cli)
-  target_sources(qferry_tests PRIVATE cli/encode_test.cpp cli/output_test.cpp)
-  set_source_files_properties(cli/encode_test.cpp cli/output_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>")
+  file(GLOB command_tests CONFIGURE_DEPENDS cli/*_test.cpp)
+  target_sources(qferry_tests PRIVATE ${command_tests})
+  set_property(SOURCE ${command_tests} PROPERTY COMPILE_DEFINITIONS
+    QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>" QFERRY_SOURCE="${PROJECT_SOURCE_DIR}")
+  find_package(nlohmann_json REQUIRED)
+  target_link_libraries(qferry_tests PRIVATE nlohmann_json::nlohmann_json)
   add_dependencies(qferry_tests qferry_cli)
 endif()
 
@@ -110,7 +114,9 @@ endif()
 
 add_test(NAME CInterface.IsPlainC COMMAND ${CMAKE_CXX_COMPILER} -x c -std=c89 -pedantic-errors
   -Wstrict-prototypes -Werror -fsyntax-only ${PROJECT_SOURCE_DIR}/include/qferry/qferry.h)
-set_tests_properties(CInterface.IsPlainC PROPERTIES LABELS features)
+add_test(NAME Package.ChoosesTheLocalGpus
+  COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/package/architectures_test.cmake)
+set_tests_properties(CInterface.IsPlainC Package.ChoosesTheLocalGpus PROPERTIES LABELS features)
 
 add_subdirectory(grid)
 add_subdirectory(conformance)
@@ -127,15 +133,23 @@ endif()
 if(qferry_kernel_language STREQUAL "CUDA")
   target_sources(qferry_contract_tests PRIVATE contract/cuda_driver_test.cpp)
 endif()
-if(qferry_backend STREQUAL "CUDA")
-  add_subdirectory(fake_cuda)
+if(QFERRY_EMULATE)
+  add_suite(qferry_emulator_tests contract contract/two_gpu_test.cpp contract/vendor_test.cpp)
+  qferry_add_gpu_sources(qferry_emulator_tests emulator/sight_test.cu)
+  target_link_libraries(qferry_emulator_tests PRIVATE qferry_test_support)
+  if(qferry_backend STREQUAL "CUDA")
+    add_test(NAME Vendor.WithoutPools COMMAND qferry_emulator_tests --gtest_filter=Vendor.*:*TwoGpus*gpu1)
+    set_tests_properties(Vendor.WithoutPools PROPERTIES LABELS contract ENVIRONMENT QFERRY_EMULATOR_NO_POOLS=1)
+  endif()
 elseif(qferry_backend STREQUAL "HIP")
   target_sources(qferry_tests PRIVATE runtime/hip_test.cpp)
 endif()
 
 # A sanitized library does not load into an outside program.
-if(NOT QFERRY_SANITIZE)
+if(NOT QFERRY_SANITIZE AND NOT QFERRY_EMULATE)
   include(package/register.cmake)
   add_subdirectory(kokkos)
+endif()
+if(NOT QFERRY_SANITIZE)
   add_subdirectory(distributed/mpi)
 endif()

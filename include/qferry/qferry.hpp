@@ -26,6 +26,7 @@
 #include "qferry/output.hpp"
 #include "qferry/pinned.hpp"
 #include "qferry/pointer_query.hpp"
+#include "qferry/selftest.hpp"
 #include "qferry/spread.hpp"
 #include "qferry/stream.hpp"
 #include "qferry/table.hpp"
