@@ -193,3 +193,12 @@ need_nvcc() {
   fi
   export CUDACXX
 }
+
+# The same for CUDA 12.0, the oldest that we support.
+need_oldest_nvcc() {
+  need_conda_packages "$PWD/.dev/cuda-12" cuda-version=12.0 cuda-{nvcc-impl,cudart-static}
+  need_python_packages nvtx-12 'nvidia-nvtx-cu12==12.1.*'
+  ! is_listing || return 0
+  ln -sfn "$PWD"/.dev/nvtx-12/lib/python*/site-packages/nvidia/nvtx/include/nvtx3 .dev/cuda-12/targets/*/include/
+  export CUDACXX=$PWD/.dev/cuda-12/bin/nvcc
+}

@@ -30,6 +30,7 @@ need_for_lint() {
   need_build_tools
   need_python_headers
   need_mpi
+  need_packages libboost-context-dev
   need_nvcc
   need_conda_packages "$PWD/${clang_tidy%/bin/*}" {clang-tools,clang-22,llvm-openmp}=22.1.0
   unpack_amd_headers
@@ -69,7 +70,7 @@ tidy_units() {
     unit=$file
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
-      tests/*fuzz* | tests/fake_cuda/* | */mistakes.cpp | */mpi/* | tests/package/*) ;;
+      tests/*fuzz* | tests/emulator/* | */two_gpu_test.cpp | */vendor_test.cpp | */mistakes.cpp | */mpi/* | tests/package/*) ;;
       core/* | */checker/* | backends/gpu/* | backends/common/* | cli/* | python/* | tests/*) [ -z "${QFERRY_TEST_QUICK:-}" ] || unit=${file%/*} ;;
     esac
     units[$unit]+=" $file"
@@ -83,12 +84,17 @@ tidy_commands() {
   toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
   local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
   local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
+  # The emulator's headers let a kernel be read as plain C++.
+  local emulated_nvidia="-Ibackends/cuda -isystem tests/emulator/nvidia"
+  local emulated_amd="-Ibackends/hip -isystem tests/emulator/amd -D__HIP_PLATFORM_AMD__"
   local python
   python="-isystem '$(.dev/lint/bin/python -m nanobind --include_dir)'"
   python+=" -isystem '$(.dev/lint/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')'"
   tidy_units "$@" | while read -r file others; do
     case $file in
+      backends/hip/*.cuh | tests/emulator/amd/*) flags=$emulated_amd ;;
       backends/hip/vendor*) flags=$hip ;;
+      backends/*.cu* | tests/*.cu | tests/emulator/* | */two_gpu_test.cpp | */vendor_test.cpp) flags=$emulated_nvidia ;;
       */kokkos/*) flags="$cuda -fopenmp -idirafter ${clang_tidy%/bin/*}/include -isystem '$debian_kokkos/usr/include/kokkos'" ;;
       plugins/arrow/*) flags="-isystem '$(realpath .dev/arrow/lib/python*/site-packages/pyarrow/include)'" ;;
       */mpi/* | bench/distributed/shard.cpp) flags="-DOMPI_SKIP_MPICXX $(pkg-config --cflags-only-I mpi | sed 's/-I/-isystem /g')" ;;
@@ -104,9 +110,12 @@ tidy_commands() {
       # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
       printf '%s ' '--checks=-*.NewDelete*'
     fi
-    [[ $file != *.cu* ]] || flags+=" -include scripts/kernels_as_cpp.hpp"
+    case $file in
+      backends/*.cu* | tests/*.cu) flags+=" -include tests/emulator/builtins.hpp" ;;
+      *.cu) flags+=" -include scripts/kernels_as_cpp.hpp" ;;
+    esac
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
       -Xclang -analyzer-config -Xclang max-nodes=40000 \
-      -DQFERRY_{VERSION,COMMAND,EXAMPLE,MPIEXEC,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
+      -DQFERRY_{VERSION,SOURCE,COMMAND,EXAMPLE,MPIEXEC,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

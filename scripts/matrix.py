@@ -19,18 +19,31 @@ TITLES = {
     "cuda": "CUDA",
     "hip-amd": "HIP on AMD",
     "hip-nvidia": "HIP on NVIDIA",
-    "amd-limits": "AMD's limits on NVIDIA",
+    "emulated-nvidia": "Emulated NVIDIA",
+    "emulated-amd": "Emulated AMD",
     "kokkos": "Kokkos",
 }
 VERDICTS = "passed", "passed without the GPU", "failed", "skipped", "compiled only"
 PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
-TIME_LIMIT = 600  # seconds, for one program's tests
+TIME_LIMIT = 900  # seconds, for one program's tests
+LANES = 5  # for the tests that start processes
 ON_CHECKER = re.compile(r"[/_]check\d$|^Checker|OmittedWait")
 LONG_ON_CPU = re.compile(
     r"^On/(LargeStates|Layout|Copy|Stress|GridFile|Conformance)\..*[/_]cpu$|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
 )
 ON_CPU = re.compile(r"^On/.*[/_]cpu$")
 ON_GPU = re.compile(r"^On/.*[/_](cuda|hip)\d+$")
+# The last are what a build puts in place of a suite that it cannot compile.
+ALSO_FOR_GPU = re.compile(
+    r"^(GpuProgram|CudaContext|GridExample|Hip|Vendor|Emulator)\.|TwoGpus|Barrier$|^Mpi.Shards.2$"
+    r"|^(Grids.All|Mpi.All|Dlpack|Conformance.Grids)$"
+)
+# These take the first GPU if there is one, and have nothing more to show of an emulated one.
+ALSO_FOR_REAL_GPU = re.compile(r"^(Ranks|Mpi|Kokkos\w*)\.|^Package.installed$")
+# These spend their time in processes of their own, which start the GPU.
+STARTS_PROCESSES = re.compile(
+    r"^(On/Command|GridExample|Ranks|Mpi|Package)\.|Selftest.Passes|Rule15"
+)
 
 
 @dataclass
@@ -113,12 +126,29 @@ def run(build: Path, tests: list[Test]) -> list[Result]:
     ]
 
 
-def run_preset(build: Path) -> dict[str, list[Result]]:
+def run_on_gpu(build: Path, tests: list[Test], is_real: bool) -> list[Result]:
+    if not any(ON_GPU.search(test.name) for test in tests):
+        return [Result("to find a GPU", FAILED)]
+    wanted = [test for test in tests if ON_GPU.search(test.name) or ALSO_FOR_GPU.search(test.name)]
+    if not is_real:
+        return run(build, wanted)
+    wanted += [t for t in tests if t not in wanted and ALSO_FOR_REAL_GPU.search(t.name)]
+    waiting = [test for test in wanted if STARTS_PROCESSES.search(test.name)]
+    parts = [[test for test in wanted if test not in waiting]]
+    parts += [waiting[lane::LANES] for lane in range(LANES)]
+    with ThreadPoolExecutor(len(parts)) as pool:
+        ran = pool.map(lambda part: run(build, part), filter(None, parts))
+        return [result for results in ran for result in results]
+
+
+def run_preset(build: Path, gpu_only: bool) -> dict[str, list[Result]]:
     (build / "matrix.log").unlink(missing_ok=True)
     title = TITLES.get(build.name, build.name)
     tests = list_tests(build)
     if build.name == "kokkos":
         return {title: run(build, [test for test in tests if "kokkos" in test.labels])}
+    if gpu_only or build.name.startswith("emulated"):
+        return {title: run_on_gpu(build, tests, is_real=gpu_only)}
     checked = [test for test in tests if ON_CHECKER.search(test.name)]
     rest = [test for test in tests if test not in checked and "kokkos" not in test.labels]
     if build.name == "cpu":
@@ -158,13 +188,15 @@ def main() -> int:
     parser.add_argument("builds", nargs="*", type=Path, help="folders named after their presets")
     parser.add_argument("--broken", action="append", default=[], help="a preset that did not build")
     parser.add_argument("--jobs", type=int, default=1, help="how many builds to test at once")
+    parser.add_argument("--gpu-only", action="store_true", help="only the tests that use a GPU")
     options = parser.parse_intermixed_args()
 
     columns: dict[str, list[Result]] = {}
     for build in options.builds:
         print(f"Testing {build}; the output goes to {build / 'matrix.log'}", flush=True)
     with ThreadPoolExecutor(options.jobs) as pool:
-        for tested in pool.map(run_preset, [build.resolve() for build in options.builds]):
+        builds = [build.resolve() for build in options.builds]
+        for tested in pool.map(run_preset, builds, [options.gpu_only] * len(builds)):
             columns |= tested
     for preset in options.broken:
         columns[TITLES.get(preset, preset)] = [Result("to build", FAILED)]

@@ -14,6 +14,14 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 REAL_DEVICES = [device.name for device in qferry.devices()]
 
 
+def pytest_collection_modifyitems(items):
+    """Marks the tests that ask for a GPU, so that -m gpu chooses them."""
+    for item in items:
+        device = getattr(item, "callspec", None) and item.callspec.params.get("device")
+        if device not in ("cpu", "check:0") and {"device", "gpu"} & set(item.fixturenames):
+            item.add_marker("gpu")
+
+
 @pytest.fixture(params=[*REAL_DEVICES, "check:0"])
 def device(request):
     """Each device of the machine, and the ordering checker."""
