@@ -19,7 +19,7 @@ build_for_gpu() {
   [ ! -f "$dlpack/unpacked" ] || want_dlpack
   [[ $preset != hip-nvidia || ! -f .dev/hip-nvidia/unpacked ]] || need_hip_for_nvidia
   cmake --preset "$preset" -B "$check_folder/$preset" "${settings[@]}" &&
-    cmake --build "$check_folder/$preset" --parallel "$(job_count)"
+    nice cmake --build "$check_folder/$preset" --parallel "$(job_count)"
 }
 
 # In an environment of its own, which sees the packages of the one that the tests would use.
@@ -54,7 +54,8 @@ check_gpu() {
     export CUDACXX CUDAARCHS=${CUDAARCHS:-$(gpu_architectures)}
   fi
 
-  # The Python tests use the GPU while the C++ tests are still being compiled.
+  # The Python tests use the GPU while the C++ tests are still being compiled, so their
+  # wheel comes first.
   if [ "$preset" = hip-nvidia ]; then
     say "Skipped the Python tests: there is no package for HIP on NVIDIA"
   else

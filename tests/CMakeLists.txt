@@ -57,12 +57,6 @@ target_link_libraries(qferry_contract_tests PRIVATE qferry_test_support)
 
 if(QFERRY_SANITIZE STREQUAL "thread")
   target_compile_definitions(qferry_contract_tests PRIVATE QFERRY_TEST_THREAD_SANITIZER)
-  # The contract and the loader are where threads meet.
-  if(DEFINED ENV{QFERRY_TEST_QUICK})
-    add_suite(qferry_tests features pipeline/loader_test.cpp)
-    target_link_libraries(qferry_tests PRIVATE qferry_test_support)
-    return()
-  endif()
 endif()
 
 file(GLOB feature_tests CONFIGURE_DEPENDS distributed/*_test.cpp encode/*_test.cpp
@@ -138,8 +132,9 @@ if(QFERRY_EMULATE)
   qferry_add_gpu_sources(qferry_emulator_tests emulator/sight_test.cu)
   target_link_libraries(qferry_emulator_tests PRIVATE qferry_test_support)
   if(qferry_backend STREQUAL "CUDA")
-    add_test(NAME Vendor.WithoutPools COMMAND qferry_emulator_tests --gtest_filter=Vendor.*:*TwoGpus*gpu1)
-    set_tests_properties(Vendor.WithoutPools PROPERTIES LABELS contract ENVIRONMENT QFERRY_EMULATOR_NO_POOLS=1)
+    add_test(NAME Vendor.WithoutPools COMMAND qferry_emulator_tests)
+    set_tests_properties(Vendor.WithoutPools PROPERTIES LABELS contract
+      ENVIRONMENT "QFERRY_EMULATOR_NO_POOLS=1;GTEST_FILTER=Vendor.*:*TwoGpus*gpu1")
   endif()
 elseif(qferry_backend STREQUAL "HIP")
   target_sources(qferry_tests PRIVATE runtime/hip_test.cpp)

@@ -19,8 +19,9 @@ void queue_encoding(Operation& op, const ViewState& samples, const ViewState& st
     plan.launch(op, {plan.by_bit(near, first, rows), matrix_of(states, first, rows), plan.qubits(),
                      *status});
   };
-  if (!plan.lacks_angles(samples.shape)) return op.read_in_runs(samples, encode_rows);
-  op.read_in_runs(widened(op, samples, plan.qubits()), encode_rows);
+  // By reference, which a std::function holds without allocating.
+  if (!plan.lacks_angles(samples.shape)) return op.read_in_runs(samples, std::cref(encode_rows));
+  op.read_in_runs(widened(op, samples, plan.qubits()), std::cref(encode_rows));
 }
 
 }  // namespace

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <memory>
+#include <memory_resource>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -93,11 +95,15 @@ class Operation {
   Operand take_new(ViewState memory);
 
   Trace trace_;
-  std::vector<ViewState> allocated_;  // outlives the fence, behind which it is freed
+  /// For the lists, since a small call would feel each allocation.
+  std::array<std::byte, 1024> room_;
+  std::pmr::monotonic_buffer_resource lists_{room_.data(), room_.size(),
+                                             std::pmr::new_delete_resource()};
+  std::pmr::vector<ViewState> allocated_{&lists_};  // outlives the fence, behind which it is freed
   Fence fence_;
   std::shared_ptr<const Status> status_;
-  std::vector<Checked> checked_;
-  std::vector<ViewState> written_;
+  std::pmr::vector<Checked> checked_{&lists_};
+  std::pmr::vector<ViewState> written_{&lists_};
   std::vector<std::function<Completion()>> write_backs_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 constexpr int timed_qubits = 12;
 constexpr std::int64_t timed_length = std::int64_t{1} << timed_qubits;
 /// Past this, a larger batch would tell no more.
-constexpr double long_enough_seconds = 0.02;
+constexpr double long_enough_seconds = 0.003;
 
 /// The best of a few rounds, whose calls are queued back to back.
 double seconds_of(const std::function<Completion()>& call) {

@@ -1,5 +1,5 @@
 // Batches of matrices are stacked, and made from factors that are known.
-#include <numeric>
+#include <algorithm>
 
 #include "tests/conformance/entry.hpp"
 
@@ -17,9 +17,12 @@ Values random_factors(std::mt19937_64& random, std::int64_t count, std::int64_t 
 
 /// Entry (row, col) of L L^T, for the factor that `row` lies in.
 double product_at(const Values& factors, std::int64_t row, std::int64_t col) {
-  const auto left = factors.row(row);
-  const auto right = factors.row(row - row % factors.shape.cols + col);
-  return std::inner_product(left.begin(), left.end(), right.begin(), Complex128{}).real();
+  const Complex128* left = factors.row(row).data();
+  const Complex128* right = factors.row(row - row % factors.shape.cols + col).data();
+  double sum = 0;
+  for (std::int64_t k = std::min(row % factors.shape.cols, col); k >= 0; --k)
+    sum += left[k].real() * right[k].real();
+  return sum;
 }
 
 std::int64_t count_in(const ConstView& squares) {

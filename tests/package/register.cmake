@@ -21,9 +21,9 @@ function(add_outside_test name label folder way program expected)
 endfunction()
 
 set(ways installed subdirectory)
-if(DEFINED ENV{QFERRY_TEST_QUICK})
+if(DEFINED ENV{CI} AND NOT qferry_backend STREQUAL "CUDA")
   list(REMOVE_ITEM ways subdirectory)
-  add_skipped_test(Package.subdirectory package "compiles the library again, and QFERRY_TEST_QUICK is set")
+  add_skipped_test(Package.subdirectory package "compiles the library again, which CI does in its CUDA build")
 endif()
 foreach(way IN LISTS ways)
   add_outside_test(Package.${way} package ${CMAKE_CURRENT_LIST_DIR} ${way} outside

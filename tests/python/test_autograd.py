@@ -1,7 +1,6 @@
 """qferry.torch.encode as an operator."""
 
 import importlib
-import os
 import runpy
 from pathlib import Path
 
@@ -119,9 +118,6 @@ def test_the_operator_keeps_pytorchs_rules(torch, encode, leaf):
 
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
 def test_it_compiles_into_one_graph(torch, encode, leaf, backend):
-    if backend == "inductor" and "QFERRY_TEST_QUICK" in os.environ:
-        pytest.skip("compiles C++, and QFERRY_TEST_QUICK is set")
-
     def loss(x, reps, alpha):
         states = encode(2 * x, "qiskit-zz", reps=reps, alpha=alpha, entanglement=[(0, 2)])
         return torch.view_as_real(states)[:, 1].sum()

@@ -9,7 +9,9 @@ namespace qferry::hal::gpu {
 namespace {
 
 constexpr std::size_t event_words_per_chunk = 4096;
-constexpr std::chrono::microseconds spin_between_checks{10'000};
+constexpr std::chrono::microseconds time_between_checks{100'000};
+/// From here on a short sleep adds little to a wait, and frees the core.
+constexpr std::chrono::microseconds longest_word_spin{4'000};
 
 bool is_settled(EventPool::Entry entry) {
   return entry.word == nullptr || std::atomic_ref{*entry.word} != 0;
@@ -76,7 +78,7 @@ bool GpuEvent::is_done() {
 void GpuEvent::sync() {
   if (was_awaited_) return;  // a small call would feel even a wait that returns at once
   if (vendor::polls_words) {
-    while (!sync_for(spin_between_checks)) continue;
+    while (!sync_for(time_between_checks)) continue;
     return;
   }
   const vendor::DeviceScope scope{ordinal_};
@@ -87,12 +89,14 @@ void GpuEvent::sync() {
 bool GpuEvent::sync_for(std::chrono::microseconds patience) {
   const vendor::DeviceScope scope{ordinal_};
   const OutsideCapture outside;
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto start = std::chrono::steady_clock::now();
   while (!look()) {
-    if (vendor::polls_words) std::this_thread::yield();
-    if (std::chrono::steady_clock::now() < deadline) continue;
-    if (vendor::polls_words) require_alive();
-    return false;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited >= patience) {
+      if (vendor::polls_words) require_alive();
+      return false;
+    }
+    if (vendor::polls_words && waited > longest_word_spin) std::this_thread::sleep_for(waited / 64);
   }
   was_awaited_ = true;
   return true;
