@@ -56,11 +56,15 @@ std::string versions() {
 #endif
 }
 
-void add_facts(DeviceFacts& facts, [[maybe_unused]] const hipDeviceProp_t& properties) {
+void add_facts(DeviceFacts& facts, const hipDeviceProp_t& /*properties*/) {
   // HIP's pools hand a block to any stream that has waited for the freeing one, however long ago.
   facts.has_pool = false;
 #ifdef __HIP_PLATFORM_NVIDIA__
-  facts.has_managed_memory = properties.concurrentManagedAccess != 0;
+  int is_concurrent = 0;  // which this platform leaves out of the properties
+  check(hipDeviceGetAttribute(&is_concurrent, hipDeviceAttributeConcurrentManagedAccess,
+                              facts.dlpack.index),
+        "reading a device's properties");
+  facts.has_managed_memory = is_concurrent != 0;
 #else
   // Before ROCm 6.3, rocSOLVER indexes with 32 bits.
   if (version_of(hipRuntimeGetVersion) < 60'300'000)

@@ -23,6 +23,7 @@ void* BlockCache::reuse(std::uint64_t queue, std::size_t bytes) {
   });
   if (found == end) return nullptr;
   idle_bytes_ -= found->first;
+  blocks_.at(found->second.block).is_idle = false;
   return idle_.extract(found).mapped().block;
 }
 
@@ -34,7 +35,7 @@ void* BlockCache::allocate(const Stream& stream, std::size_t bytes) {
   for (const std::size_t size : {size_class(bytes), bytes}) {
     if (void* block = device_.allocate_plain(size, kind_)) {
       const std::lock_guard lock{mutex_};
-      sizes_[block] = size;
+      blocks_[block] = {size};
       return block;
     }
   }
@@ -44,13 +45,25 @@ void* BlockCache::allocate(const Stream& stream, std::size_t bytes) {
 void BlockCache::deallocate(const Stream& stream, void* block) {
   Idle idle{block, backend_of(stream).identity(), Internals::state(Fence::mark(stream))};
   const std::lock_guard lock{mutex_};
-  idle_bytes_ += idle_.emplace(sizes_.at(block), std::move(idle))->first;
+  Block& freed = blocks_.at(block);
+  idle_.emplace(freed.bytes, std::move(idle));
+  idle_bytes_ += freed.bytes;
+  freed.is_idle = true;
+}
+
+bool BlockCache::is_idle(const void* address) {
+  if (idle_bytes_ == 0) return false;
+  const std::lock_guard lock{mutex_};
+  const auto next = blocks_.upper_bound(address);
+  if (next == blocks_.begin()) return false;
+  const auto& [start, block] = *std::prev(next);
+  return block.is_idle && address < static_cast<const std::byte*>(start) + block.bytes;
 }
 
 void BlockCache::trim() {
   std::unique_lock lock{mutex_};
   const auto idle = std::exchange(idle_, {});
-  for (const auto& [size, each] : idle) sizes_.erase(each.block);
+  for (const auto& [size, each] : idle) blocks_.erase(each.block);
   idle_bytes_ = 0;
   lock.unlock();
   for (const auto& [size, each] : idle) {

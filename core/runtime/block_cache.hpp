@@ -23,8 +23,14 @@ class BlockCache {
   /// Frees the idle blocks, for which it waits.
   void trim();
   [[nodiscard]] std::size_t idle_bytes() const { return idle_bytes_; }
+  /// Whether `address` lies in a freed block, which the driver takes for a live one.
+  [[nodiscard]] bool is_idle(const void* address);
 
  private:
+  struct Block {
+    std::size_t bytes;
+    bool is_idle = false;
+  };
   struct Idle {
     void* block;
     std::uint64_t queue;
@@ -36,7 +42,7 @@ class BlockCache {
   hal::Device& device_;
   MemoryKind kind_;
   std::mutex mutex_;
-  std::map<void*, std::size_t> sizes_;
+  std::map<const void*, Block> blocks_;
   std::multimap<std::size_t, Idle> idle_;  // by size, and then by age
   std::atomic<std::size_t> idle_bytes_ = 0;
 };

@@ -55,7 +55,6 @@ TEST_P(Contract, Rule16WhatTheDriverDisprovesIsNamed) {
 
 TEST_P(Contract, Rule16FreedMemoryIsNamed) {
   if (device.is_cpu()) GTEST_SKIP() << "the system does not know a CPU pointer's allocation";
-  if (is_amd(device)) GTEST_SKIP() << "AMD's runtime takes a pool's freed blocks for live ones";
   // Of a size that nothing else here asks for, so that the block stays free.
   std::optional<Array> array{std::in_place, stream, Shape{1 << 18, 4}, DType::complex128};
   const auto* memory = static_cast<const Complex128*>(address_of(*array)) + (1 << 19);

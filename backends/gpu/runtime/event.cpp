@@ -96,7 +96,10 @@ bool GpuEvent::sync_for(std::chrono::microseconds patience) {
       if (vendor::polls_words) require_alive();
       return false;
     }
-    if (vendor::polls_words && waited > longest_word_spin) std::this_thread::sleep_for(waited / 64);
+    if (!vendor::polls_words) continue;
+    // The stream may itself be waiting for a thread that needs this core.
+    waited > longest_word_spin ? std::this_thread::sleep_for(waited / 64)
+                               : std::this_thread::yield();
   }
   was_awaited_ = true;
   return true;
