@@ -25,15 +25,21 @@ std::size_t dense_bytes(Shape shape, DType dtype) {
   if (shape.rows < 0 || shape.cols < 0) {
     throw InvalidArgument{concat("the shape ", describe(shape, dtype), " is negative")};
   }
-  const Int128 elements = Int128{shape.rows} * shape.cols;
-  if (elements > max_bytes / size_of(dtype)) {
+  std::int64_t bytes = 0;
+  if (__builtin_mul_overflow(shape.rows, shape.cols, &bytes) ||
+      __builtin_mul_overflow(bytes, static_cast<std::int64_t>(size_of(dtype)), &bytes) ||
+      bytes > max_bytes) {
     throw InvalidArgument{concat("the size of ", describe(shape, dtype), " overflows")};
   }
-  return static_cast<std::size_t>(elements) * size_of(dtype);
+  return static_cast<std::size_t>(bytes);
 }
 
 Footprint footprint(const ViewState& view) {
-  if (dense_bytes(view.shape, view.dtype) == 0) return {};
+  const std::size_t dense = dense_bytes(view.shape, view.dtype);
+  if (dense == 0) return {};
+  // A small call asks this many times, nearly always of such a view.
+  if (is_row_major(view) && address(view.data) + dense > address(view.data))
+    return {static_cast<std::byte*>(view.data), dense};
   const Int128 down = Int128{view.shape.rows - 1} * view.strides.row;
   const Int128 across = Int128{view.shape.cols - 1} * view.strides.col;
   const Int128 elements = magnitude(down) + magnitude(across) + 1;
