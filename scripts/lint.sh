@@ -60,14 +60,28 @@ check_types() {
   .dev/lint/bin/mypy
 }
 
-# The given files, or all.
-tidy_files() {
-  if [ $# -gt 0 ]; then printf '%s\n' "$@"; else sources 'cpp\|cu' && sources cuh | grep vendor_wave; fi
+# A line for each of the given files, or for all. Parsing GoogleTest takes most of a test's time, so
+# in CI the tests of a folder that a unity build would join share a line.
+tidy_units() {
+  local file files=("$@") unit
+  [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
+  local -A units=()
+  for file in "${files[@]}"; do
+    unit=$file
+    case $file in
+      *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
+      tests/*fuzz* | tests/emulator/* | */two_gpu_test.cpp | */vendor_test.cpp) ;;
+      */mistakes.cpp | */mpi/* | tests/package/*) ;;
+      tests/*) [ -z "${CI:-}" ] || unit=${file%/*} ;;
+    esac
+    units[$unit]+=" $file"
+  done
+  printf '%s\n' "${units[@]}"
 }
 
 # The flags come from no build, so that one run covers every backend.
 tidy_commands() {
-  local toolkit file flags
+  local toolkit file others flags
   toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
   local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
   local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
@@ -77,7 +91,7 @@ tidy_commands() {
   local python
   python="-isystem '$(.dev/lint/bin/python -m nanobind --include_dir)'"
   python+=" -isystem '$(.dev/lint/bin/python -c 'import sysconfig; print(sysconfig.get_path("include"))')'"
-  tidy_files "$@" | while read -r file; do
+  tidy_units "$@" | while read -r file others; do
     case $file in
       backends/hip/*.cuh | tests/emulator/amd/*) flags=$emulated_amd ;;
       backends/hip/vendor*) flags=$hip ;;
@@ -90,9 +104,9 @@ tidy_commands() {
       *nanovdb_old.cpp) flags="-isystem '$old_nanovdb/usr/include'" ;;
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
-    if [[ $file == tests/*_test.* ]]; then
-      # The analyser would spend its time on the branches of GoogleTest's macros.
-      printf '%s ' '--checks=-clang-analyzer-*'
+    if [ -n "$others" ]; then
+      printf '%s ' '--checks=-clang-analyzer-*,-bugprone-suspicious-include'
+      flags+=" -include ${others// / -include }"
     elif [[ $file == @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]]; then
       # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
       printf '%s ' '--checks=-*.NewDelete*'

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import subprocess
 import sys
@@ -27,6 +28,10 @@ PASSED, WITHOUT_GPU, FAILED, SKIPPED, COMPILED = VERDICTS
 TIME_LIMIT = 900  # seconds, for one program's tests
 LANES = 5  # for the tests that start processes
 ON_CHECKER = re.compile(r"[/_]check\d$|^Checker|OmittedWait")
+LONG_ON_CPU = re.compile(
+    r"^On/(LargeStates|Layout|Copy|Stress|GridFile|Conformance|Loading)\..*[/_]cpu$"
+    r"|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
+)
 ON_CPU = re.compile(r"^On/.*[/_]cpu$")
 ON_GPU = re.compile(r"^On/.*[/_](cuda|hip)\d+$")
 # The last are what a build puts in place of a suite that it cannot compile.
@@ -152,7 +157,10 @@ def run_preset(build: Path, gpu_only: bool) -> dict[str, list[Result]]:
 
     if any(ON_GPU.search(test.name) for test in tests):
         return {title: run(build, [test for test in rest if not ON_CPU.search(test.name)])}
-    results = run(build, rest)
+    repeated = [test for test in rest if "CI" in os.environ and LONG_ON_CPU.search(test.name)]
+    results = run(build, [test for test in rest if test not in repeated])
+    reason = "long, and CI has run the same code in the CPU build"
+    results += [Result(test.name, SKIPPED, reason) for test in repeated]
     for result in results:
         result.verdict = WITHOUT_GPU if result.verdict == PASSED else result.verdict
     # Each test that runs on every device has a twin for the missing GPU.
