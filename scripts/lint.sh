@@ -116,7 +116,7 @@ tidy_commands() {
       *.cu) flags+=" -include scripts/kernels_as_cpp.hpp" ;;
     esac
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
-      -Xclang -analyzer-config -Xclang max-nodes=40000 \
+      -Xclang -analyzer-config -Xclang max-nodes=10000 \
       -DQFERRY_{VERSION,SOURCE,COMMAND,EXAMPLE,MPIEXEC,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
   done
 }

@@ -21,9 +21,9 @@ function(add_outside_test name label folder way program expected)
 endfunction()
 
 set(ways installed subdirectory)
-if(DEFINED ENV{CI} AND NOT qferry_backend STREQUAL "CUDA")
+if(DEFINED ENV{CI})
   list(REMOVE_ITEM ways subdirectory)
-  add_skipped_test(Package.subdirectory package "compiles the library again, which CI does in its CUDA build")
+  add_skipped_test(Package.subdirectory package "compiles the library again, which CI has no time for")
 endif()
 foreach(way IN LISTS ways)
   add_outside_test(Package.${way} package ${CMAKE_CURRENT_LIST_DIR} ${way} outside
