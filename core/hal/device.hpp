@@ -116,8 +116,8 @@ class Device : public Interface {
   [[nodiscard]] virtual std::unique_ptr<Stream> open_stream(StreamKind kind, void* handle) = 0;
 
   /// Marks the end of the work queued so far on every stream of the device, ours or not. Where
-  /// the driver has no such event, it waits for them and gives null. Either spoils a graph that
-  /// any stream is capturing.
+  /// the driver has no such event, it waits for them and gives null. Either may spoil a graph
+  /// that any stream is capturing.
   [[nodiscard]] virtual std::shared_ptr<Event> record_all() = 0;
 
   /// From the device's stream-ordered pool; null if it does not fit.
