@@ -1,6 +1,5 @@
 #include "backends/checker/heap.hpp"
 
-#include <cstdlib>
 #include <cstring>
 
 #include "core/base/host_memory.hpp"
@@ -72,7 +71,7 @@ void Heap::trim(const World::Locked& world) {
     if (!freed.line->queue->has_reached(freed.position)) return false;
     world->forget(Region::of_bytes(block, entry.first));
     idle_bytes_.at(freed.line->device) -= entry.first;
-    std::free(block);
+    detail::free_host(block);
     return true;
   });
 }
@@ -95,7 +94,7 @@ void Heap::free_plain(void* block) {
       {Region::of_bytes(block, live.bytes), true});
   if (world->counts().reports != reports) return;
   live_.erase(static_cast<std::byte*>(block));
-  std::free(block);
+  detail::free_host(block);
 }
 
 Heap::Found Heap::find(const void* pointer, std::size_t bytes) const {

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 #include <limits>
 #include <optional>
@@ -12,6 +14,14 @@
 
 #include "qferry/error.hpp"
 #include "qferry/view.hpp"
+
+// These do nothing without AddressSanitizer, which is told where a block starts and ends.
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, bytes)
+#define ASAN_UNPOISON_MEMORY_REGION(start, bytes)
+#endif
 
 namespace qferry::detail {
 namespace {
@@ -73,18 +83,33 @@ bool fits_host(std::size_t bytes) { return bytes < checked_bytes || bytes <= fre
 void* try_allocate_host(std::size_t bytes) {
   if (!fits_host(bytes)) return nullptr;
   const bool huge = bytes >= 2 * huge_page_bytes;
-  void* block = nullptr;
-  if (posix_memalign(&block, huge ? huge_page_bytes : block_alignment, bytes) != 0) return nullptr;
+  // Not posix_memalign: before glibc 2.38 it cannot reuse a freed block for one of the same size,
+  // so a loop over batches would keep many times the memory that it uses.
+  const std::size_t alignment = huge ? huge_page_bytes : block_alignment;
+  auto* whole = static_cast<std::byte*>(std::malloc(bytes + alignment));
+  if (whole == nullptr) return nullptr;
+  const std::size_t lead = alignment - reinterpret_cast<std::uintptr_t>(whole) % alignment;
+  std::byte* block = whole + lead;
+  std::memcpy(block - sizeof whole, &whole, sizeof whole);
+  ASAN_POISON_MEMORY_REGION(whole, lead);
+  ASAN_POISON_MEMORY_REGION(block + bytes, alignment - lead);
   // Faulting in small pages takes several times as long as filling them.
   if (huge) madvise(block, bytes, MADV_HUGEPAGE);
   return block;
+}
+
+void free_host(void* block) noexcept {
+  if (block == nullptr) return;
+  void** whole = static_cast<void**>(block) - 1;
+  ASAN_UNPOISON_MEMORY_REGION(whole, sizeof *whole);
+  std::free(*whole);
 }
 
 std::shared_ptr<std::byte> allocate_host(std::size_t bytes) {
   if (bytes == 0) return nullptr;
   void* block = try_allocate_host(bytes);
   if (block == nullptr) throw OutOfMemory{"the host", bytes, free_host_bytes()};
-  return {static_cast<std::byte*>(block), [](std::byte* owned) { std::free(owned); }};
+  return {static_cast<std::byte*>(block), free_host};
 }
 
 }  // namespace qferry::detail

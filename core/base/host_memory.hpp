@@ -11,8 +11,9 @@ namespace qferry::detail {
 
 /// Linux would grant a block that does not fit, and kill the process on its first use.
 [[nodiscard]] bool fits_host(std::size_t bytes);
-/// Aligned to 256 bytes, to be freed with std::free. Null if it does not fit.
+/// Aligned to 256 bytes, to be freed with free_host(). Null if it does not fit.
 [[nodiscard]] void* try_allocate_host(std::size_t bytes);
+void free_host(void* block) noexcept;
 /// Null for 0 bytes. Throws OutOfMemory.
 [[nodiscard]] std::shared_ptr<std::byte> allocate_host(std::size_t bytes);
 

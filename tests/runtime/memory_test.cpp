@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <list>
 #include <thread>
 
@@ -113,6 +115,23 @@ TEST_P(Memory, AWarmLoopPinsNothingAndTrimReturnsAllThatIsIdle) {
   EXPECT_EQ(trimmed.staging_bytes, 0);
   EXPECT_EQ(trimmed.idle_pool_bytes, 0);
   round_trip();
+}
+
+TEST(HostMemory, AFreedBlockServesTheNextOfItsSize) {
+  const auto heap_bytes = [] { return mallinfo2().arena; };
+  if (heap_bytes() == 0) GTEST_SKIP() << "a sanitizer has replaced the C library's heap";
+  const Stream stream{Device::cpu()};
+  const std::size_t before = heap_bytes();
+  std::list<std::vector<char>> neighbours;
+  for (int round = 0; round < 500; ++round) {
+    {
+      const Array batch{stream, {1, 100'000}, DType::uint8};
+      // Lasting allocations take the slivers that aligning a block leaves beside it.
+      for (int size = 24; size < 280; size += 16) neighbours.emplace_back(size);
+    }
+    stream.sync();
+  }
+  EXPECT_LT(heap_bytes(), before + (5 << 20));
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
@@ -68,7 +67,7 @@ class CpuDevice final : public Device {
   }
   void deallocate(Stream& stream, void* block, std::size_t bytes) override {
     enqueue(stream, [this, block, bytes] {
-      std::free(block);
+      detail::free_host(block);
       live_bytes_ -= bytes;
     });
   }
@@ -77,7 +76,7 @@ class CpuDevice final : public Device {
   void* allocate_plain(std::size_t bytes, MemoryKind /*kind*/) override {
     return detail::try_allocate_host(bytes);
   }
-  void free_plain(void* block, MemoryKind /*kind*/) override { std::free(block); }
+  void free_plain(void* block, MemoryKind /*kind*/) override { detail::free_host(block); }
   void* allocate_permanent(std::size_t bytes, Placement /*placement*/) override {
     return new std::byte[bytes]{};
   }
