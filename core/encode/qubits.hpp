@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/hal/circuits.hpp"
+#include "core/hal/families.hpp"
 #include "qferry/encoding.hpp"
 #include "qferry/view.hpp"
 

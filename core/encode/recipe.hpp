@@ -1,7 +1,7 @@
 // What lies behind an Encoding: all that the rest of core knows of it.
 #pragma once
 
-#include "core/hal/circuits.hpp"
+#include "core/hal/families.hpp"
 #include "core/runtime/internals.hpp"
 #include "qferry/encoding.hpp"
 

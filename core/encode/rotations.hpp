@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/encode/recipe.hpp"
-#include "core/hal/circuits.hpp"
+#include "core/hal/families.hpp"
 
 namespace qferry::detail {
 

@@ -2,7 +2,7 @@
 // type, the encoding and the qubits.
 #pragma once
 
-#include "core/hal/circuits.hpp"
+#include "core/hal/families.hpp"
 #include "core/hal/kernel.hpp"
 
 namespace qferry::hal {

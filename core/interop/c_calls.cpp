@@ -1,7 +1,7 @@
 #include <new>
 
 #include "core/base/text.hpp"
-#include "core/hal/circuits.hpp"
+#include "core/hal/families.hpp"
 #include "core/interop/c_arguments.hpp"
 #include "core/linalg/cholesky.hpp"
 #include "core/runtime/internals.hpp"
