@@ -9,6 +9,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 
 set(qferry_kernel_language CUDA)
+set(qferry_kernel_options --expt-relaxed-constexpr)  # as HIP has it: kernels may call what is constexpr
 enable_language(CUDA)
 find_package(CUDAToolkit 12 REQUIRED)
 set(qferry_vendor_libraries ${CUDAToolkit_LIBRARY_DIR})

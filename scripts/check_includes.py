@@ -7,9 +7,9 @@ from pathlib import Path
 
 # Lowest first. A folder of core may include those before it.
 CORE = (
-    "base", "hal", "runtime", "encode", "linalg", "grid", "distributed",
+    "base", "hal", "runtime", "circuit", "encode", "measure", "linalg", "grid", "distributed",
     "formats/io", "formats/table", "formats/npy", "formats/csv", "formats/arrow", "formats/nvdb",
-    "formats", "pipeline", "interop", "selftest",
+    "formats/qasm", "formats", "pipeline", "interop", "selftest",
 )  # fmt: skip
 FOR_BACKENDS = ("core/base", "core/hal", "backends/common", "backends/common/each_item.hpp")
 MAY_INCLUDE = {

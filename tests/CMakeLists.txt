@@ -17,7 +17,7 @@ target_link_libraries(qferry_with_hooks PRIVATE qferry_codecs qferry_internal Th
 target_link_options(qferry_with_hooks PRIVATE LINKER:-z,nodelete)
 qferry_export_only_public(qferry_with_hooks)
 
-add_library(qferry_test_support OBJECT encode/circuit_oracle.cpp encode/oracle.cpp
+add_library(qferry_test_support OBJECT circuit/oracle.cpp encode/circuit_oracle.cpp encode/oracle.cpp
   support/gate.cpp support/graph.cpp support/main.cpp support/support.cpp)
 target_link_libraries(qferry_test_support PUBLIC qferry_internal GTest::gmock
   $<IF:$<BOOL:$<TARGET_PROPERTY:QFERRY_USES_HOOKS>>,qferry_with_hooks,qferry>)
@@ -59,7 +59,7 @@ if(QFERRY_SANITIZE STREQUAL "thread")
   target_compile_definitions(qferry_contract_tests PRIVATE QFERRY_TEST_THREAD_SANITIZER)
 endif()
 
-file(GLOB feature_tests CONFIGURE_DEPENDS distributed/*_test.cpp encode/*_test.cpp
+file(GLOB feature_tests CONFIGURE_DEPENDS circuit/*_test.cpp distributed/*_test.cpp encode/*_test.cpp
   formats/*_test.cpp linalg/*_test.cpp pipeline/*_test.cpp runtime/*_test.cpp)
 list(FILTER feature_tests EXCLUDE REGEX "/hip_test.cpp$")
 add_suite(qferry_tests features ${feature_tests} formats/fuzz/exercise.cpp formats/fuzz/replay_test.cpp)
@@ -78,7 +78,7 @@ if(TARGET qferry_arrow)
 endif()
 
 if(QFERRY_SANITIZE MATCHES "fuzzer")
-  foreach(format csv npy)
+  foreach(format csv npy qasm)
     add_executable(qferry_${format}_fuzzer formats/fuzz/exercise.cpp formats/fuzz/${format}_fuzzer.cpp)
     target_link_libraries(qferry_${format}_fuzzer PRIVATE qferry qferry_internal)
     target_link_options(qferry_${format}_fuzzer PRIVATE -fsanitize=fuzzer)

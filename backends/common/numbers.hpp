@@ -77,6 +77,23 @@ QFERRY_KERNEL_INLINE Real hadamard_scale(int qubits) {
   return (qubits % 2 == 0 ? 1 : root_half<Real>) / static_cast<Real>(1 << qubits / 2);
 }
 
+/// Whether an odd number of its bits are set.
+QFERRY_KERNEL_INLINE bool is_odd(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits) % 2 != 0;
+#else
+  return __builtin_parityll(bits) != 0;
+#endif
+}
+
+/// Moves bit k of `bits` to bit qubits[k].
+QFERRY_KERNEL_INLINE std::int64_t spread_bits(std::int64_t bits, const std::uint8_t* qubits,
+                                              int count) {
+  std::int64_t index = 0;
+  for (int k = 0; k < count; ++k) index |= (bits >> k & 1) << qubits[k];
+  return index;
+}
+
 /// The value that StatusWord::worst is raised to.
 QFERRY_KERNEL_INLINE unsigned long long status_code(std::int64_t row, Fault fault) {
   return ~(static_cast<unsigned long long>(row) << fault_bits | static_cast<unsigned>(fault));

@@ -36,6 +36,19 @@ QFERRY_KERNEL_INLINE void set_value(const Matrix& matrix, std::int64_t row, std:
   }
 }
 
+/// Of the columns from `first` on, every `step`th, in a matrix of float32 or float64.
+QFERRY_KERNEL_INLINE double row_sum(const Matrix& matrix, std::int64_t row, std::int64_t first = 0,
+                                    std::int64_t step = 1) {
+  const auto add_up = [&](const auto* values) {
+    double sum = 0;
+    for (std::int64_t col = first; col < matrix.cols; col += step)
+      sum += values[row * matrix.row_stride + col * matrix.col_stride];
+    return sum;
+  };
+  return matrix.dtype == DType::float32 ? add_up(static_cast<const float*>(matrix.data))
+                                        : add_up(static_cast<const double*>(matrix.data));
+}
+
 /// One row of real samples.
 struct SampleRow {
   QFERRY_KERNEL_INLINE double operator()(int col) const { return value_at(samples, row, col); }

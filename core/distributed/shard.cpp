@@ -28,6 +28,7 @@ int top_qubits_of(const Communicator& comm) {
 
 EncodePlan plan_for_shards(const ConstView& samples, const Encoding& encoding,
                            std::optional<int> requested, int top_qubits) {
+  if (encoding.is_circuit()) throw InvalidArgument{"a circuit's state cannot be sharded"};
   const bool is_amplitude = recipe_of(encoding).width == Width::amplitudes;
   if (is_amplitude && !requested)
     throw InvalidArgument{
@@ -44,7 +45,7 @@ EncodePlan plan_for_shards(const ConstView& samples, const Encoding& encoding,
                                  " columns, not ", samples.shape().cols)};
   }
   EncodePlan plan{encoding, qubits};
-  if (std::holds_alternative<PauliCircuit>(plan.form())) {
+  if (plan.circuit()) {
     throw InvalidArgument{"only rotations about Z and ZZ, each on its qubits once, can be sharded"};
   }
   return plan;
@@ -83,7 +84,7 @@ class ShardWork {
       samples_ = widened(op, samples_, plan_.qubits());
     }
     const Shape shape{samples_.shape.rows, std::int64_t{1} << low_qubits_};
-    const DType dtype = resolve_dtype(samples_.dtype, options.dtype);
+    const DType dtype = resolve_dtype(encoding, samples_.dtype, options.dtype);
     std::string contents = text_of(plan_.form());
     if (!std::holds_alternative<Amplitude>(plan_.form()) && shape.rows > 0)
       contents += split_samples(encoding);

@@ -4,6 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/encode/part.hpp"
+#include "core/encode/recipe.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
 #include "core/runtime/transfer.hpp"
@@ -29,6 +30,7 @@ std::pair<std::int64_t, std::int64_t> rows_of_shard(std::int64_t rows, Shard sha
 std::vector<Array> encode_spread(std::span<const Stream> streams, const ConstView& samples,
                                  const Encoding& encoding, const EncodeOptions& options) {
   if (streams.empty()) throw InvalidArgument{"a batch is spread over at least one stream"};
+  detail::require_shared_weights(encoding, "a batch that is spread");
   const detail::ViewState& all = Internals::state(samples);
   const auto reader = std::ranges::find(streams, all.device, &Stream::device);
   const bool is_foreign = all.device && !all.buffer;

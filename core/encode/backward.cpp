@@ -12,23 +12,32 @@ constexpr std::size_t workspace_bytes = std::size_t{128} << 20;
 
 constexpr Layers hadamards_alone{{}, 1, Layers::Start::from_states, {}};
 
+std::int64_t gradient_tiles(const EncodePlan& plan) {
+  return std::int64_t{1} << std::max(0, plan.qubits() - hal::gradient_tile_qubits);
+}
+
+std::int64_t sums_of_tile(const EncodePlan& plan, std::int64_t width) {
+  return std::holds_alternative<Amplitude>(plan.form()) ? 2 : width;
+}
+
 }  // namespace
 
-BackwardPass::BackwardPass(Operation& op, const EncodePlan& plan, GradientOperands operands)
-    : op_{op}, plan_{plan}, operands_{std::move(operands)} {
+std::size_t BackwardPass::row_bytes(const EncodePlan& plan, std::int64_t width, DType dtype) {
+  return dense_bytes({gradient_tiles(plan) + 1, sums_of_tile(plan, width)}, DType::float64) +
+         dense_bytes({2, std::int64_t{1} << plan.qubits()}, dtype);
+}
+
+BackwardPass::BackwardPass(Operation& op, const EncodePlan& plan, std::int64_t width,
+                           Shape cotangents, DType dtype)
+    : op_{op}, plan_{plan}, tiles_{gradient_tiles(plan)} {
   const bool is_amplitude = std::holds_alternative<Amplitude>(plan.form());
   const bool is_product = std::holds_alternative<hal::ProductMap>(plan.form());
-  const int tile_qubits = std::holds_alternative<PauliCircuit>(plan.form())
-                              ? hal::pauli_tile_qubits
-                              : hal::gradient_tile_qubits;
-  tiles_ = std::int64_t{1} << std::max(0, plan.qubits() - tile_qubits);
-  const std::int64_t sums = is_amplitude ? 2 : operands_.samples.shape.cols;
-  const auto [rows, amplitudes] = operands_.cotangents.shape;
-  const DType dtype = operands_.cotangents.dtype;
-  const std::size_t row_bytes = std::max(dense_bytes({tiles_, sums}, DType::float64),
-                                         is_product ? 0 : dense_bytes({1, amplitudes}, dtype));
+  const std::int64_t sums = sums_of_tile(plan, width);
+  const auto [rows, amplitudes] = cotangents;
+  const std::size_t largest = std::max(dense_bytes({tiles_, sums}, DType::float64),
+                                       is_product ? 0 : dense_bytes({1, amplitudes}, dtype));
   rows_at_once_ = std::min(
-      rows, std::max<std::int64_t>(1, static_cast<std::int64_t>(workspace_bytes / row_bytes)));
+      rows, std::max<std::int64_t>(1, static_cast<std::int64_t>(workspace_bytes / largest)));
 
   sums_ = op.scratch({rows_at_once_ * tiles_, sums}, DType::float64);
   if (is_product) return;
@@ -40,12 +49,12 @@ BackwardPass::BackwardPass(Operation& op, const EncodePlan& plan, GradientOperan
   }
 }
 
-void BackwardPass::queue() const {
-  hal::StatusWord status = op_.status(plan_.qubits());
+void BackwardPass::queue(GradientOperands operands, hal::StatusWord status) {
+  operands_ = std::move(operands);
   const std::int64_t rows = operands_.samples.shape.rows;
   for (std::int64_t first = 0; first < rows; first += rows_at_once_) {
-    status.first_row = first;
     queue_rows(first, std::min(rows_at_once_, rows - first), status);
+    status.first_row += rows_at_once_;
   }
 }
 
@@ -57,11 +66,11 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows, hal::Status
                          plan_.qubits(),
                          status};
   const hal::Matrix gradients = plan_.by_bit(operands_.gradients, first, rows);
-  if (states_.buffer) {
+  if (states_.data != nullptr) {
     args.states = matrix_of(states_, 0, rows);
     plan_.launch(op_, {args.samples, args.states, args.qubits, status});
   }
-  if (adjoints_.buffer) start_adjoint(args, first);
+  if (adjoints_.data != nullptr) start_adjoint(args, first);
 
   const auto overlaps = [&](Amplitude form) {
     op_.launch(hal::SumOverlaps{args, {form.pad_with.real(), form.pad_with.imag()}});
@@ -72,15 +81,9 @@ void BackwardPass::queue_rows(std::int64_t first, std::int64_t rows, hal::Status
     op_.launch(hal::PhaseGradients{args, std::nullopt});
   };
   const auto layered = [&](const Layers& layers) { undo_layers(args, layers); };
-  const auto pauli = [&](const PauliCircuit& circuit) {
-    for (int rep = 0; rep < circuit.reps; ++rep) {
-      for (auto pass = circuit.passes.rbegin(); pass != circuit.passes.rend(); ++pass)
-        op_.launch(hal::UndoPauli{args, *pass});
-    }
-  };
-  std::visit(Overloaded{overlaps, product, iqp, layered, pauli}, plan_.form());
+  std::visit(Overloaded{overlaps, product, iqp, layered}, plan_.form());
 
-  if (!overlaps_.buffer) return op_.launch(hal::AddTiles{args.sums, gradients});
+  if (overlaps_.data == nullptr) return op_.launch(hal::AddTiles{args.sums, gradients});
   op_.launch(hal::AddTiles{args.sums, matrix_of(overlaps_, 0, rows)});
   args.sums = matrix_of(overlaps_, 0, rows);
   op_.launch(hal::Project{args, gradients});

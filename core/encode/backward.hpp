@@ -16,10 +16,15 @@ struct GradientOperands {
 /// The workspace for some of a batch's rows, and the kernels that work through all of them.
 class BackwardPass {
  public:
-  /// Throws OutOfMemory.
-  BackwardPass(Operation& op, const EncodePlan& plan, GradientOperands operands);
+  /// For samples of that `width`, and cotangents of up to that shape. Throws OutOfMemory.
+  BackwardPass(Operation& op, const EncodePlan& plan, std::int64_t width, Shape cotangents,
+               DType dtype);
 
-  void queue() const;
+  void queue(GradientOperands operands, hal::StatusWord status);
+
+  /// The most workspace that it takes for a row.
+  [[nodiscard]] static std::size_t row_bytes(const EncodePlan& plan, std::int64_t width,
+                                             DType dtype);
 
  private:
   void queue_rows(std::int64_t first, std::int64_t rows, hal::StatusWord status) const;

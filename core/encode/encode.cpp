@@ -1,7 +1,7 @@
 #include "qferry/encode.hpp"
 
+#include "core/encode/encoder.hpp"
 #include "core/encode/part.hpp"
-#include "core/encode/plan.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/encode/widen.hpp"
 #include "core/runtime/operation.hpp"
@@ -12,12 +12,12 @@ namespace {
 
 void queue_encoding(Operation& op, const ViewState& samples, const ViewState& states,
                     const EncodePlan& plan, std::int64_t first_row) {
+  Encoder encoder{op, plan, samples.shape.rows, samples.shape.rows, states.dtype};
   std::optional<hal::StatusWord> status;  // taken after the samples', whose errors come first
   const auto encode_rows = [&](const ViewState& near, std::int64_t first, std::int64_t rows) {
     if (!status) status = op.status(plan.qubits());
     status->first_row = first_row + first;
-    plan.launch(op, {plan.by_bit(near, first, rows), matrix_of(states, first, rows), plan.qubits(),
-                     *status});
+    encoder.launch(near, first, matrix_of(states, first, rows), *status);
   };
   // By reference, which a std::function holds without allocating.
   if (!plan.lacks_angles(samples.shape)) return op.read_in_runs(samples, std::cref(encode_rows));
@@ -30,7 +30,7 @@ Array encode_part(const Stream& stream, const ConstView& samples, const Encoding
                   const EncodeOptions& options, std::int64_t first_row) {
   Operation op{stream, "qferry::encode"};
   const int qubits = resolve_qubits(encoding, samples, options.qubits);
-  const DType dtype = resolve_dtype(samples.dtype(), options.dtype);
+  const DType dtype = resolve_dtype(encoding, samples.dtype(), options.dtype);
   op.check_input(Internals::state(samples), "samples");
   const EncodePlan plan{encoding, qubits};
   const Operand states = op.result({samples.shape().rows, std::int64_t{1} << qubits}, dtype);
@@ -43,7 +43,7 @@ Array encode_part(const Stream& stream, const ConstView& samples, const Encoding
 EncodeOptions resolved_options(const ConstView& samples, const Encoding& encoding,
                                const EncodeOptions& options) {
   return {detail::resolve_qubits(encoding, samples, options.qubits),
-          detail::resolve_dtype(samples.dtype(), options.dtype)};
+          detail::resolve_dtype(encoding, samples.dtype(), options.dtype)};
 }
 
 Array encode(const Stream& stream, const ConstView& samples, const Encoding& encoding,

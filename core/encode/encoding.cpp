@@ -82,6 +82,13 @@ OptionValues values_of(const PennyLaneIqp& given) {
 }
 
 }  // namespace
+
+void require_gradient(const Encoding& encoding) {
+  const Recipe& recipe = recipe_of(encoding);
+  if (recipe.takes_index() || recipe.is_product_of(hal::ProductKind::bit))
+    throw InvalidArgument{"basis has no gradient, since its samples are whole numbers"};
+}
+
 }  // namespace detail
 
 using detail::value_of;
@@ -143,6 +150,7 @@ std::vector<std::string_view> Encoding::names() {
 }
 
 std::string_view Encoding::name() const { return state_->name; }
+bool Encoding::is_circuit() const { return state_->circuit.has_value(); }
 bool Encoding::takes_index() const { return state_->takes_index(); }
 
 }  // namespace qferry

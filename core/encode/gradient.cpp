@@ -1,47 +1,58 @@
 #include "qferry/gradient.hpp"
 
 #include "core/base/dtype.hpp"
-#include "core/base/text.hpp"
 #include "core/encode/backward.hpp"
 #include "core/encode/qubits.hpp"
+#include "core/encode/readout.hpp"
 #include "core/encode/widen.hpp"
-#include "core/runtime/transfer.hpp"
-#include "qferry/error.hpp"
 
 namespace qferry {
 namespace detail {
 namespace {
 
+/// The states themselves, whose cotangents are the adjoints.
+class WholeStates final : public Readout {
+ public:
+  explicit WholeStates(const CircuitState& circuit) : program_{whole_program(circuit)} {}
+
+  [[nodiscard]] std::span<const Program> programs() const override { return {program_.get(), 1}; }
+  void start_adjoints(const StateRun& run, const ViewState& cotangents,
+                      const Operand& adjoints) override {
+    run.op.copy(adjoints, cotangents);
+  }
+
+ private:
+  std::shared_ptr<const Program> program_;
+};
+
 EncodePlan gradient_plan(const ConstView& samples, const ConstView& cotangents,
                          const Encoding& encoding) {
-  if (!recipe_of(encoding).has_gradient()) {
-    throw InvalidArgument{
-        concat(encoding.name(), " has no gradient, since its samples are whole numbers")};
-  }
   const int qubits =
       qubits_of_states(Internals::state(cotangents), Internals::state(samples), "cotangents");
   return {encoding, resolve_qubits(encoding, samples, qubits)};
 }
 
-void check_gradients(const ConstView& gradients, const ConstView& samples) {
-  const DType scalar = scalar_type(gradients.dtype());
-  if (gradients.shape() != samples.shape() ||
-      is_complex(gradients.dtype()) != is_complex(samples.dtype()) ||
-      (scalar != DType::float32 && scalar != DType::float64)) {
-    throw InvalidArgument{
-        concat("the gradients of ", describe(samples.shape(), samples.dtype()),
-               " samples have that shape and are ",
-               is_complex(samples.dtype()) ? "complex64 or complex128" : "float32 or float64",
-               ", not ", describe(gradients.shape(), gradients.dtype()))};
-  }
+ReadoutCall gradient_call(Operation& op, const ConstView& samples, const ConstView& cotangents) {
+  return {.samples = op.read(samples, "samples"),
+          .dtype = cotangents.dtype(),
+          .cotangents = op.read(cotangents, "cotangents")};
 }
 
-void queue_gradients(Operation& op, const EncodePlan& plan, const GradientOperands& given) {
-  if (!plan.lacks_angles(given.samples.shape)) return BackwardPass{op, plan, given}.queue();
-  const ViewState samples = widened(op, given.samples, plan.qubits());
-  const ViewState gradients = op.scratch(samples.shape, given.gradients.dtype);
-  BackwardPass{op, plan, {samples, given.cotangents, gradients}}.queue();
-  op.copy(given.gradients, slice_columns(gradients, 0, given.samples.shape.cols));
+void queue_gradients(Operation& op, const EncodePlan& plan, const ReadoutCall& call) {
+  if (plan.circuit()) {
+    WholeStates states{*plan.circuit()->state};
+    return queue_readout(op, plan, states, call);
+  }
+  if (!call.sample_gradients) return;
+  const auto run = [&](const ViewState& samples, const ViewState& gradients) {
+    BackwardPass pass{op, plan, samples.shape.cols, call.cotangents->shape, call.dtype};
+    pass.queue({samples, *call.cotangents, gradients}, op.status(plan.qubits()));
+  };
+  if (!plan.lacks_angles(call.samples.shape)) return run(call.samples, *call.sample_gradients);
+  const ViewState samples = widened(op, call.samples, plan.qubits());
+  const ViewState gradients = op.scratch(samples.shape, call.sample_gradients->dtype);
+  run(samples, gradients);
+  op.copy(*call.sample_gradients, slice_columns(gradients, 0, call.samples.shape.cols));
 }
 
 }  // namespace
@@ -51,25 +62,32 @@ Array encode_vjp(const Stream& stream, const ConstView& samples, const ConstView
                  const Encoding& encoding) {
   using namespace detail;
   Operation op{stream, "qferry::encode_vjp"};
+  require_gradient(encoding);
   const EncodePlan plan = gradient_plan(samples, cotangents, encoding);
-  const DType complex = resolve_dtype(samples.dtype(), std::nullopt);
-  const Operand in = op.read(samples, "samples");
-  const Operand adjoints = op.read(cotangents, "cotangents");
-  const Operand out = op.result(in.shape, is_complex(in.dtype) ? complex : scalar_type(complex));
-  queue_gradients(op, plan, {in, adjoints, out});
-  return op.finish(out);
+  const DType complex = resolve_dtype(encoding, samples.dtype(), std::nullopt);
+  ReadoutCall call = gradient_call(op, samples, cotangents);
+  call.sample_gradients =
+      op.result(samples.shape(), is_complex(samples.dtype()) ? complex : scalar_type(complex));
+  queue_gradients(op, plan, call);
+  return op.finish(*call.sample_gradients);
+}
+
+Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
+                           const ConstView& cotangents, const Gradients& gradients,
+                           const Encoding& encoding) {
+  using namespace detail;
+  Operation op{stream, "qferry::encode_vjp_into", Capture::allowed};
+  const EncodePlan plan = gradient_plan(samples, cotangents, encoding);
+  ReadoutCall call = gradient_call(op, samples, cotangents);
+  call.write_gradients(op, encoding, gradients);
+  queue_gradients(op, plan, call);
+  return op.finish();
 }
 
 Completion encode_vjp_into(const Stream& stream, const ConstView& samples,
                            const ConstView& cotangents, const View& gradients,
                            const Encoding& encoding) {
-  detail::Operation op{stream, "qferry::encode_vjp_into"};
-  const detail::EncodePlan plan = detail::gradient_plan(samples, cotangents, encoding);
-  detail::check_gradients(gradients, samples);
-  detail::queue_gradients(op, plan,
-                          {op.read(samples, "samples"), op.read(cotangents, "cotangents"),
-                           op.write(gradients, "gradients")});
-  return op.finish();
+  return encode_vjp_into(stream, samples, cotangents, Gradients{gradients}, encoding);
 }
 
 }  // namespace qferry

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "core/encode/pauli_circuit.hpp"
 #include "core/encode/rotations.hpp"
 
 namespace qferry::detail {
@@ -24,23 +25,29 @@ std::optional<hal::Layers> as_layers(const std::vector<PauliRotation>& rotations
   return layers;
 }
 
-EncodePlan::Form form_of(const Recipe& recipe, int qubits) {
-  const auto circuit = [&](const PauliLayers& given) -> EncodePlan::Form {
-    const std::vector<PauliRotation> rotations = rotations_of(given, recipe.order, qubits);
-    if (const auto layers = as_layers(rotations, given.angles, given.reps)) return *layers;
-    return PauliCircuit{passes_of(rotations, given.angles, qubits), given.reps};
+std::optional<EncodePlan::Form> form_of(const Recipe& recipe, int qubits) {
+  using Form = std::optional<EncodePlan::Form>;
+  const auto none = [](std::monostate) -> Form { return std::nullopt; };
+  const auto circuit = [&](const PauliLayers& given) -> Form {
+    return as_layers(rotations_of(given, recipe.order, qubits), given.angles, given.reps);
   };
-  const auto as_it_is = [](const auto& family) -> EncodePlan::Form { return family; };
-  return std::visit(Overloaded{circuit, as_it_is}, recipe.family);
+  const auto as_it_is = [](const auto& family) -> Form { return family; };
+  return std::visit(Overloaded{none, circuit, as_it_is}, recipe.family);
 }
 
 }  // namespace
 
 EncodePlan::EncodePlan(const Encoding& encoding, int qubits)
     : form_{form_of(recipe_of(encoding), qubits)},
+      circuit_{recipe_of(encoding).circuit},
       qubits_{qubits},
       first_qubit_is_top_{recipe_of(encoding).order == BitOrder::big},
-      takes_short_rows_{recipe_of(encoding).width == Width::up_to_one_per_qubit} {}
+      takes_short_rows_{recipe_of(encoding).width == Width::up_to_one_per_qubit} {
+  const Recipe& recipe = recipe_of(encoding);
+  if (form_ || recipe.as<PauliLayers>() == nullptr) return;
+  if (!circuit_) circuit_ = BoundCircuit{circuit_without_gates(qubits)};
+  circuit_->state = pauli_circuit(*recipe.as<PauliLayers>(), recipe.order, *circuit_->state);
+}
 
 hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
                                std::int64_t rows) const {
@@ -53,20 +60,10 @@ hal::Matrix EncodePlan::by_bit(const ViewState& view, std::int64_t first_row,
 }
 
 void EncodePlan::launch(Operation& op, const hal::EncodeArgs& args) const {
-  launch_form(form_, op, args);
+  launch_form(form(), op, args);
 }
 
 void launch_form(const EncodePlan::Form& form, Operation& op, const hal::EncodeArgs& args) {
-  const auto run_circuit = [&](const PauliCircuit& circuit) {
-    bool is_first = true;
-    for (int rep = 0; rep < circuit.reps; ++rep) {
-      for (const hal::PauliPass& pass : circuit.passes) {
-        hal::EncodePauli kernel{args, pass};
-        kernel.pass.starts_from_zero = std::exchange(is_first, false);
-        op.launch(kernel);
-      }
-    }
-  };
   // A complex padding is a real one with a phase, which spares the tuned kernels knowing of it.
   const auto normalise = [&](Amplitude amplitude) {
     const std::complex<double> pad = amplitude.pad_with;
@@ -82,7 +79,7 @@ void launch_form(const EncodePlan::Form& form, Operation& op, const hal::EncodeA
   const auto product = [&](ProductMap map) { op.launch(hal::EncodeProduct{args, map}); };
   const auto iqp = [&](Iqp) { op.launch(hal::EncodeIqp{args}); };
   const auto layered = [&](const hal::Layers& all) { op.launch(hal::EncodeLayers{args, all}); };
-  std::visit(Overloaded{normalise, product, iqp, layered, run_circuit}, form);
+  std::visit(Overloaded{normalise, product, iqp, layered}, form);
 }
 
 }  // namespace qferry::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <variant>
-#include <vector>
 
 #include "core/encode/recipe.hpp"
 #include "core/hal/encode.hpp"
@@ -11,19 +10,17 @@
 
 namespace qferry::detail {
 
-struct PauliCircuit {
-  std::vector<hal::PauliPass> passes;
-  int reps;
-};
-
 class EncodePlan {
  public:
-  using Form = std::variant<Amplitude, hal::ProductMap, Iqp, hal::Layers, PauliCircuit>;
+  using Form = std::variant<Amplitude, hal::ProductMap, Iqp, hal::Layers>;
 
   /// Takes qubits that resolve_qubits() gave. Throws InvalidArgument for too long a circuit.
   EncodePlan(const Encoding& encoding, int qubits);
 
-  [[nodiscard]] const Form& form() const { return form_; }
+  /// A circuit has none, unless it has a start. A Pauli map that is no Layers is a circuit.
+  [[nodiscard]] bool has_form() const { return form_.has_value(); }
+  [[nodiscard]] const Form& form() const { return form_.value(); }
+  [[nodiscard]] const std::optional<BoundCircuit>& circuit() const { return circuit_; }
   [[nodiscard]] int qubits() const { return qubits_; }
 
   /// Whether rows have fewer values than the kernels read, and so must be widened().
@@ -35,11 +32,12 @@ class EncodePlan {
   [[nodiscard]] hal::Matrix by_bit(const ViewState& view, std::int64_t first_row,
                                    std::int64_t rows) const;
 
-  /// Queues the kernels, for samples that are by_bit().
+  /// Queues the form's kernels, for samples that are by_bit().
   void launch(Operation& op, const hal::EncodeArgs& args) const;
 
  private:
-  Form form_;
+  std::optional<Form> form_;
+  std::optional<BoundCircuit> circuit_;
   int qubits_;
   bool first_qubit_is_top_;
   bool takes_short_rows_;

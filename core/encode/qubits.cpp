@@ -46,6 +46,30 @@ std::optional<std::string> width_complaint(Width rule, int qubits, std::int64_t 
   }
 }
 
+int qubits_of_circuit(const Recipe& recipe, const ConstView& samples, std::optional<int> requested,
+                      int most) {
+  const CircuitState& circuit = *recipe.circuit->state;
+  if (requested.value_or(circuit.qubits) != circuit.qubits) {
+    throw InvalidArgument{
+        concat("the circuit has ", counted(circuit.qubits, "qubit"), ", not ", *requested)};
+  }
+  if (circuit.qubits > most) {
+    throw InvalidArgument{concat("the state of ", circuit.qubits,
+                                 " qubits is too large; so wide a "
+                                 "circuit gives only expectations and probabilities")};
+  }
+  const std::int64_t width = samples.shape().cols;
+  const bool has_start = recipe.as<std::monostate>() == nullptr;
+  if (has_start ? width < circuit.features : width != circuit.features) {
+    throw InvalidArgument{concat("wrong width: the circuit has ",
+                                 counted(circuit.features, "feature"), ", but row 0 has ",
+                                 counted(width, "value"))};
+  }
+  if (circuit.features > 0 && is_complex(samples.dtype()))
+    throw InvalidArgument{concat("features are real, not ", name_of(samples.dtype()))};
+  return circuit.qubits;
+}
+
 }  // namespace
 
 int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::optional<int> requested,
@@ -55,6 +79,10 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::opti
   if (is_complex(samples.dtype()) && recipe.as<Amplitude>() == nullptr) {
     throw InvalidArgument{concat(encoding.name(), " takes real samples, not ",
                                  name_of(samples.dtype()), "; only amplitude takes complex ones")};
+  }
+  if (recipe.circuit) {
+    requested = qubits_of_circuit(recipe, samples, requested, most);
+    if (recipe.as<std::monostate>() != nullptr) return *requested;
   }
   if (width < 1) throw InvalidArgument{concat("a row needs at least one value, not ", width)};
   if (requested && *requested < 1) {
@@ -87,12 +115,20 @@ int resolve_qubits(const Encoding& encoding, const ConstView& samples, std::opti
 
 int max_fidelity_qubits(const Encoding& encoding) {
   const Recipe& recipe = recipe_of(encoding);
-  return recipe.as<hal::ProductMap>() != nullptr && !recipe.takes_index() ? 1 << 24
-                                                                          : hal::max_qubits;
+  const bool is_product = recipe.as<hal::ProductMap>() != nullptr && !recipe.circuit;
+  return is_product && !recipe.takes_index() ? 1 << 24 : hal::max_qubits;
 }
 
-DType resolve_dtype(DType samples, std::optional<DType> requested) {
-  const bool is_double = scalar_type(samples) == DType::float64;
+int max_measured_qubits(const Encoding& encoding) {
+  return recipe_of(encoding).as<std::monostate>() != nullptr ? Circuit::max_qubits
+                                                             : hal::max_qubits;
+}
+
+DType resolve_dtype(const Encoding& encoding, DType samples, std::optional<DType> requested) {
+  const auto& circuit = recipe_of(encoding).circuit;
+  const bool is_double =
+      scalar_type(samples) == DType::float64 ||
+      (circuit && circuit->weights && circuit->weights->dtype() == DType::float64);
   const DType dtype = requested.value_or(is_double ? DType::complex128 : DType::complex64);
   if (!is_complex(dtype)) {
     throw InvalidArgument{concat("states are complex64 or complex128, not ", name_of(dtype))};

@@ -1,8 +1,10 @@
 // What lies behind an Encoding: all that the rest of core knows of it.
 #pragma once
 
+#include "core/circuit/state.hpp"
 #include "core/hal/families.hpp"
 #include "core/runtime/internals.hpp"
+#include "core/runtime/layout.hpp"
 #include "qferry/encoding.hpp"
 
 namespace qferry::detail {
@@ -31,14 +33,22 @@ struct PauliLayers {
   std::string_view tuples_option = "entanglement";
 };
 
+struct BoundCircuit {
+  std::shared_ptr<const CircuitState> state;
+  /// One row, or one for each sample. Unset if it has none.
+  std::optional<ConstView> weights = std::nullopt;
+};
+
 struct Recipe {
-  /// Which kernels make the states, and what those are told.
-  std::variant<Amplitude, hal::ProductMap, Iqp, PauliLayers> family;
+  /// Which kernels make the states, and what those are told. None for a circuit without a start.
+  std::variant<std::monostate, Amplitude, hal::ProductMap, Iqp, PauliLayers> family;
   Width width = Width::one_per_qubit;
   /// Whether the first qubit is the lowest bit of an amplitude's index, or the top one.
   BitOrder order = BitOrder::little;
   /// Set from the table.
   std::string_view name = {};
+  /// The gates that follow.
+  std::optional<BoundCircuit> circuit = std::nullopt;
 
   template <class Family>
   [[nodiscard]] const Family* as() const {
@@ -48,11 +58,23 @@ struct Recipe {
     return as<hal::ProductMap>() != nullptr && as<hal::ProductMap>()->kind == kind;
   }
   [[nodiscard]] bool takes_index() const { return width == Width::one_index; }
-  [[nodiscard]] bool has_gradient() const {
-    return !takes_index() && !is_product_of(hal::ProductKind::bit);
-  }
 };
 
 inline const Recipe& recipe_of(const Encoding& encoding) { return *Internals::state(encoding); }
+
+/// Throws InvalidArgument if it has none in its samples.
+void require_gradient(const Encoding& encoding);
+
+[[nodiscard]] Encoding with_circuit(Recipe start, BoundCircuit circuit);
+
+/// For work that cuts up the rows. Throws InvalidArgument, about `user`.
+void require_shared_weights(const Encoding& encoding, std::string_view user);
+
+/// A column of `count` weights is one row of them.
+template <class Void>
+[[nodiscard]] BasicView<Void> as_rows_of_weights(const BasicView<Void>& view, int count) {
+  if (view.shape() != Shape{count, 1}) return view;
+  return Internals::make<BasicView<Void>>(transposed(Internals::state(view)));
+}
 
 }  // namespace qferry::detail

@@ -27,7 +27,7 @@ void for_each_combination(int qubits, int size, Use use) {
 }
 
 template <class Use>
-void for_each_in_pattern(Entanglement pattern, int qubits, int size, Use use) {
+void for_each_in_pattern(Entanglement pattern, int qubits, int size, int rep, Use use) {
   if (size > qubits) return;
   if (size == 1 || pattern == Entanglement::full) return for_each_combination(qubits, size, use);
   std::vector<int> tuple(size);
@@ -36,6 +36,17 @@ void for_each_in_pattern(Entanglement pattern, int qubits, int size, Use use) {
     use(tuple);
   };
   const int runs = qubits - size + 1;
+  if (pattern == Entanglement::sca) {
+    // The circular pattern, which starts a place earlier in each repeat and is mirrored in odd
+    // ones.
+    const int count = size < qubits ? qubits : 1;
+    for (int i = 0; i < count; ++i) {
+      const int first = (runs + i + count - rep % count) % count;
+      for (int k = 0; k < size; ++k) tuple[rep % 2 == 0 ? k : size - 1 - k] = (first + k) % qubits;
+      use(tuple);
+    }
+    return;
+  }
   if (pattern == Entanglement::circular && size < qubits) {
     for (int first = runs; first < qubits; ++first) use_run(first);
   }
@@ -48,11 +59,11 @@ void for_each_in_pattern(Entanglement pattern, int qubits, int size, Use use) {
 }
 
 template <class Use>
-void for_each_tuple(const PauliLayers& layers, int qubits, std::size_t size, Use use) {
+void for_each_tuple(const PauliLayers& layers, int qubits, std::size_t size, int rep, Use use) {
   const auto* tuples = std::get_if<QubitTuples>(&layers.entanglement);
   if (tuples == nullptr) {
     return for_each_in_pattern(std::get<Entanglement>(layers.entanglement), qubits,
-                               static_cast<int>(size), use);
+                               static_cast<int>(size), rep, use);
   }
   bool is_listed = false;
   for (const std::vector<int>& tuple : *tuples) {
@@ -76,11 +87,12 @@ void check_tuples_fit(const PauliLayers& layers, int qubits) {
   }
 }
 
-std::vector<PauliRotation> rotations_of(const PauliLayers& layers, BitOrder order, int qubits) {
+std::vector<PauliRotation> rotations_of(const PauliLayers& layers, BitOrder order, int qubits,
+                                        int rep) {
   std::vector<PauliRotation> rotations;
   rotations.reserve(qubits * (qubits + 1) / 2);  // for a layer of Z and ZZ, in one step
   for (const std::string& word : layers.words) {
-    for_each_tuple(layers, qubits, word.size(), [&](std::span<const int> tuple) {
+    for_each_tuple(layers, qubits, word.size(), rep, [&](std::span<const int> tuple) {
       if (rotations.size() == max_rotations) {
         throw InvalidArgument{concat("the word ", word, " on ", counted(qubits, "qubit"),
                                      " makes more than ", max_rotations,

@@ -20,10 +20,6 @@ void check_tuples_fit(const PauliLayers& layers, int qubits);
 /// One repeat's rotations in order, on the bits of the index.
 /// Throws InvalidArgument if they are too many to list.
 [[nodiscard]] std::vector<PauliRotation> rotations_of(const PauliLayers& layers, BitOrder order,
-                                                      int qubits);
-
-/// One repeat, with its Hadamard gates, as passes over the state.
-[[nodiscard]] std::vector<hal::PauliPass> passes_of(const std::vector<PauliRotation>& rotations,
-                                                    hal::Angles angles, int qubits);
+                                                      int qubits, int rep = 0);
 
 }  // namespace qferry::detail

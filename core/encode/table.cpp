@@ -38,10 +38,11 @@ std::vector<EncodingEntry> make_table() {
     return EncodingOption{"reps", OptionType::integer, count};
   };
   const EncodingOption alpha{"alpha", OptionType::real, QiskitPauli{}.alpha};
-  const EncodingOption entanglement{"entanglement",
-                                    OptionType::tuples,
-                                    "full",
-                                    {"full", "linear", "reverse_linear", "pairwise", "circular"}};
+  const EncodingOption entanglement{
+      "entanglement",
+      OptionType::tuples,
+      "full",
+      {"full", "linear", "reverse_linear", "pairwise", "circular", "sca"}};
   // clang-format off
   return {
       {{"amplitude", "the row, padded and scaled to length 1",

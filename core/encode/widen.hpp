@@ -9,7 +9,12 @@ namespace qferry::detail {
 [[nodiscard]] inline Operand widened(Operation& op, const ViewState& samples, std::int64_t cols) {
   Operand wide = op.scratch({samples.shape.rows, cols}, samples.dtype);
   op.zero(wide);
-  copy_matrix(op.stream(), slice_columns(wide, 0, samples.shape.cols), samples);
+  const ViewState own = slice_columns(wide, 0, samples.shape.cols);
+  if (op.fence().is_captured()) {
+    op.copy(own, samples);
+  } else {
+    copy_matrix(op.stream(), own, samples);
+  }
   return wide;
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -136,6 +137,18 @@ class Device : public Interface {
   [[nodiscard]] virtual void* allocate_permanent(std::size_t bytes, Placement placement) = 0;
   /// Reads device memory that no queued work writes, without waiting for any user's stream.
   virtual void read_settled(void* host, const void* source, std::size_t bytes) = 0;
+
+  // For a stream that is capturing a graph, which only a GPU's can be.
+  /// Memory that the graph has between these two points of each replay. Null if it does not fit.
+  [[nodiscard]] virtual void* allocate_in_graph(Stream& /*stream*/, std::size_t /*bytes*/) {
+    return nullptr;
+  }
+  virtual void deallocate_in_graph(Stream& /*stream*/, void* /*block*/) noexcept {}
+  /// A permanent copy on the device, which has arrived on return.
+  [[nodiscard]] virtual void* place_for_graphs(std::span<const std::byte> /*bytes*/) {
+    return nullptr;
+  }
+
   /// Calls another library that expects the device to be the thread's current one.
   virtual void call_as_current(const std::function<void()>& call) { call(); }
 

@@ -50,9 +50,4 @@ struct EncodeLayers : EncodeArgs {
   Layers layers;
 };
 
-/// Gates one at a time.
-struct EncodePauli : EncodeArgs {
-  PauliPass pass;
-};
-
 }  // namespace qferry::hal

@@ -51,33 +51,4 @@ struct Layers {
   QubitMask partners[max_qubits];
 };
 
-/// A Hadamard gate, or a rotation about any word.
-struct PauliStep {
-  /// The qubits whose values give the angle.
-  QubitMask sources;
-  /// Those with a Z or a Y.
-  QubitMask signs;
-  /// The same, and those with an X or a Y, in the coordinates of a tile.
-  std::uint16_t tile_signs;
-  std::uint16_t tile_flips;
-  std::uint8_t y_count;
-  bool is_hadamard;
-};
-
-inline constexpr int pauli_tile_qubits = 10;
-
-/// Steps that mix amplitudes only within tiles. Bit k of a coordinate in a tile flips the index
-/// bits directions[k], so a word of any length needs only one dimension of it.
-struct PauliPass {
-  static constexpr int max_steps = 128;  // keeps a launch's arguments under 4 KiB
-
-  Angles angles;
-  bool starts_from_zero;
-  int count;
-  /// The index bits that number the tiles.
-  QubitMask outside;
-  QubitMask directions[pauli_tile_qubits];
-  PauliStep steps[max_steps];
-};
-
 }  // namespace qferry::hal

@@ -37,16 +37,6 @@ struct PhaseGradients : GradientArgs {
   std::optional<Layers> layers;
 };
 
-/// Takes the states and cotangents back through `pass`, and adds its derivatives. The tiles are the
-/// pass's own.
-struct UndoPauli : GradientArgs {
-  PauliPass pass;
-
-  void declare(Uses& uses) const {
-    uses.reads(samples).writes(cotangents, states, sums).reports(status);
-  }
-};
-
 /// Sets two sums: the state's real inner products with its cotangent and with its padded sample.
 struct SumOverlaps : GradientArgs {
   PadValue pad_with;

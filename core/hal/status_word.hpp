@@ -14,6 +14,10 @@ enum class Fault : std::uint8_t {
   index_out_of_range,
   not_a_bit,
   overflow,
+  // Of circuits.
+  bad_weight,
+  bad_angle,
+  bad_slope,
   // Of Cholesky factors, whose place in the batch stands for the row.
   failed_factor,
   upper_factor

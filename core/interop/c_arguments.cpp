@@ -128,6 +128,12 @@ MatricesState matrices_of(const Stream& stream, const Block& block) {
   return matrices;
 }
 
+ViewState table_of(const Stream& stream, Block block, bool by_columns) {
+  if (by_columns) return matrices_of(stream, block).first;
+  std::swap(block.length, block.lines);
+  return transposed(matrices_of(stream, block).first);
+}
+
 ViewState results_of(const Stream& stream, const char* name, void* data, DType dtype,
                      std::int64_t count) {
   ViewState view = row_major_view(data, dtype, {count, 1});

@@ -33,6 +33,9 @@ struct Block {
 /// In the memory of the stream's device. Each line is a column.
 [[nodiscard]] MatricesState matrices_of(const Stream& stream, const Block& block);
 
+/// One matrix, whose block is described as if it were column-major.
+[[nodiscard]] ViewState table_of(const Stream& stream, Block block, bool by_columns);
+
 /// A column of `count` results, in the device's memory or the host's.
 [[nodiscard]] ViewState results_of(const Stream& stream, const char* name, void* data, DType dtype,
                                    std::int64_t count);

@@ -1,8 +1,7 @@
-#include <new>
-
 #include "core/base/text.hpp"
 #include "core/hal/families.hpp"
 #include "core/interop/c_arguments.hpp"
+#include "core/interop/c_status.hpp"
 #include "core/linalg/cholesky.hpp"
 #include "core/runtime/internals.hpp"
 #include "core/runtime/layout.hpp"
@@ -17,33 +16,6 @@ namespace {
 /// Of a fixed size, so that reporting a failure cannot fail.
 thread_local std::array<char, 1024> last_error{};
 
-int fail(int status, std::string_view cause) noexcept {
-  last_error[cause.copy(last_error.data(), last_error.size() - 1)] = 0;
-  return status;
-}
-
-template <class Call>
-int status_of(const Call& call) noexcept {
-  try {
-    call();
-    return QFERRY_OK;
-  } catch (const BadRow& error) {
-    return fail(QFERRY_BAD_ROW, error.what());
-  } catch (const NotPositiveDefinite& error) {
-    return fail(QFERRY_NOT_POSITIVE_DEFINITE, error.what());
-  } catch (const InvalidArgument& error) {
-    return fail(QFERRY_INVALID_ARGUMENT, error.what());
-  } catch (const OutOfMemory& error) {
-    return fail(QFERRY_OUT_OF_MEMORY, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(QFERRY_OUT_OF_MEMORY, "out of memory on the host");
-  } catch (const DeviceError& error) {
-    return fail(QFERRY_DEVICE_ERROR, error.what());
-  } catch (const std::exception& error) {
-    return fail(QFERRY_INTERNAL_ERROR, error.what());
-  }
-}
-
 MatricesState squares_of(const Stream& stream, int type, std::int64_t n, const void* a,
                          std::int64_t lda, std::int64_t stride, std::int64_t count) {
   return matrices_of(stream, {"a",
@@ -56,14 +28,13 @@ MatricesState squares_of(const Stream& stream, int type, std::int64_t n, const v
                               {"stride_a", stride}});
 }
 
-/// The block is described as if it were column-major.
-ViewState table_of(const Stream& stream, Block block, bool by_columns) {
-  if (by_columns) return matrices_of(stream, block).first;
-  std::swap(block.length, block.lines);
-  return transposed(matrices_of(stream, block).first);
+}  // namespace
+
+int fail(int status, std::string_view cause) noexcept {
+  last_error[cause.copy(last_error.data(), last_error.size() - 1)] = 0;
+  return status;
 }
 
-}  // namespace
 }  // namespace qferry::detail::c
 
 namespace c = qferry::detail::c;

@@ -6,6 +6,7 @@
 
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
+#include "core/encode/encoder.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/linalg/matrices.hpp"
 #include "qferry/error.hpp"
@@ -24,7 +25,8 @@ int qubits_for_fidelity(const Encoding& encoding, const ConstView& x,
                                  ", but a row of y has ", y->shape().cols)};
   }
   const Recipe& recipe = recipe_of(encoding);
-  if (recipe.takes_index()) requested = requested.value_or(hal::max_qubits);
+  if (y) require_shared_weights(encoding, "a kernel matrix of two tables");
+  if (recipe.takes_index() && !recipe.circuit) requested = requested.value_or(hal::max_qubits);
   const auto qubits_of = [&](const ConstView& samples) {
     return resolve_qubits(encoding, samples, requested, max_fidelity_qubits(encoding));
   };
@@ -34,9 +36,10 @@ int qubits_for_fidelity(const Encoding& encoding, const ConstView& x,
   return recipe.width == Width::up_to_one_per_qubit ? static_cast<int>(x.shape().cols) : qubits;
 }
 
-DType dtype_for_fidelity(const ConstView& x, const ConstView& y, std::optional<DType> requested) {
-  const bool is_double =
-      scalar_type(x.dtype()) == DType::float64 || scalar_type(y.dtype()) == DType::float64;
+DType dtype_for_fidelity(const Encoding& encoding, const ConstView& x, const ConstView& y,
+                         std::optional<DType> requested) {
+  const bool is_double = resolve_dtype(encoding, x.dtype(), std::nullopt) == DType::complex128 ||
+                         scalar_type(y.dtype()) == DType::float64;
   const DType dtype = scalar_type(requested.value_or(is_double ? DType::float64 : DType::float32));
   if (dtype != DType::float32 && dtype != DType::float64) {
     throw InvalidArgument{concat("fidelities are float32 or float64, not ", name_of(dtype))};
@@ -61,13 +64,13 @@ FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optiona
     : encoding_{encoding, qubits_for_fidelity(encoding, x, y, options.qubits)},
       shape_{x.shape().rows, y.value_or(x).shape().rows},
       is_symmetric_{!y},
-      dtype_{dtype_for_fidelity(x, y.value_or(x), options.dtype)},
+      dtype_{dtype_for_fidelity(encoding, x, y.value_or(x), options.dtype)},
       panel_dtype_{dtype_ == DType::float32 ? DType::complex64 : DType::complex128} {
   static_cast<void>(dense_bytes(shape_, dtype_));
   if (!needs_blas()) {
     panel_dtype_ = dtype_;
     panel_width_ = std::int64_t{3} * qubits();
-  } else if (const auto* amplitude = std::get_if<Amplitude>(&encoding_.form())) {
+  } else if (const auto* amplitude = shortcut<Amplitude>()) {
     if (!is_complex(x.dtype()) && !is_complex(y.value_or(x).dtype())) panel_dtype_ = dtype_;
     const std::int64_t missing = (std::int64_t{1} << qubits()) - x.shape().cols;
     if (missing > 0 && amplitude->pad_with != 0.0)  // its phase is common to all rows
@@ -76,12 +79,11 @@ FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optiona
   } else {
     panel_width_ = std::int64_t{1} << qubits();
   }
+  circuit_row_bytes_ = Encoder::row_bytes(encoding_, panel_dtype_);
   tile_rows_ = choose_tile_rows(device, options.memory_budget);
 }
 
-bool FidelityPlan::needs_blas() const {
-  return !std::holds_alternative<hal::ProductMap>(encoding_.form());
-}
+bool FidelityPlan::needs_blas() const { return shortcut<hal::ProductMap>() == nullptr; }
 
 std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
   const Shape tile{std::min(tile_rows, shape_.rows), std::min(tile_rows, shape_.cols)};
@@ -89,8 +91,10 @@ std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
   const double elements = static_cast<double>(tile.rows + (has_one_panel ? 0 : tile.cols)) *
                               static_cast<double>(padded_width(panel_width_)) +
                           (needs_blas() ? static_cast<double>(tile.rows * tile.cols) : 0);
+  const double tables =
+      static_cast<double>(circuit_row_bytes_) * static_cast<double>(std::max(tile.rows, tile.cols));
   return static_cast<std::size_t>(
-      std::min(elements * static_cast<double>(size_of(panel_dtype_)), 0x1p62));
+      std::min(elements * static_cast<double>(size_of(panel_dtype_)) + tables, 0x1p62));
 }
 
 std::int64_t FidelityPlan::choose_tile_rows(Device device,
@@ -121,10 +125,13 @@ class FidelityPlan::Tiles {
     hal::StatusWord status;
   };
 
-  Tiles(const FidelityPlan& plan, Operation& op) : plan_{plan}, op_{op} {}
+  Tiles(const FidelityPlan& plan, Operation& op)
+      : plan_{plan},
+        op_{op},
+        encoder_{op, plan.encoding_, plan.shape_.rows, plan.tile_rows_, plan.panel_dtype_} {}
 
   /// Gives the part of `memory` that it has filled.
-  [[nodiscard]] ViewState fill_panel(ViewState memory, const Rows& rows) const {
+  [[nodiscard]] ViewState fill_panel(ViewState memory, const Rows& rows) {
     memory.shape = {rows.count, plan_.panel_width_};
     const EncodePlan& encoding = plan_.encoding_;
     if (!plan_.needs_blas()) {
@@ -134,12 +141,12 @@ class FidelityPlan::Tiles {
     hal::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count), matrix_of(memory),
                          encoding.qubits(), rows.status};
     args.status.first_row += rows.first;
-    if (const auto* map = std::get_if<hal::ProductMap>(&encoding.form())) {
+    if (const auto* map = plan_.shortcut<hal::ProductMap>()) {
       op_.launch(hal::BlochVectors{args, *map});
-    } else if (std::holds_alternative<Amplitude>(encoding.form())) {
+    } else if (plan_.shortcut<Amplitude>() != nullptr) {
       op_.launch(hal::UnitRows{args, plan_.padding_});
     } else {
-      encoding.launch(op_, args);
+      encoder_.launch(rows.samples, rows.first, args.states, args.status);
     }
     return memory;
   }
@@ -175,6 +182,7 @@ class FidelityPlan::Tiles {
 
   const FidelityPlan& plan_;
   Operation& op_;
+  Encoder encoder_;
 };
 
 void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
@@ -195,7 +203,7 @@ void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
 
   const auto [rows, cols] = kernel.shape;
   const Shape tile{std::min(tile_rows_, rows), std::min(tile_rows_, cols)};
-  const Tiles tiles{*this, op};
+  Tiles tiles{*this, op};
   const std::int64_t width = padded_width(panel_width_);
   const ViewState left_memory = op.scratch({tile.rows, width}, panel_dtype_);
   const ViewState right_memory =

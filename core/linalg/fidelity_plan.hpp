@@ -37,6 +37,12 @@ class FidelityPlan {
  private:
   class Tiles;
 
+  /// Null unless the encoding is that and no more, which spares making its states.
+  template <class Form>
+  [[nodiscard]] const Form* shortcut() const {
+    return encoding_.circuit() ? nullptr : std::get_if<Form>(&encoding_.form());
+  }
+
   [[nodiscard]] std::size_t bytes_for(std::int64_t tile_rows) const;
   [[nodiscard]] std::int64_t choose_tile_rows(Device device,
                                               std::optional<std::size_t> budget) const;
@@ -49,6 +55,7 @@ class FidelityPlan {
   DType panel_dtype_;
   std::int64_t panel_width_;
   hal::Padding padding_{};
+  std::size_t circuit_row_bytes_;
   std::int64_t tile_rows_;
 };
 

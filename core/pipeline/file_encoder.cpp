@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/encode/validate.hpp"
 #include "core/pipeline/kept_rows.hpp"
 #include "core/pipeline/row_share.hpp"
@@ -28,7 +30,7 @@ std::filesystem::path spool_folder(const std::filesystem::path& output) {
 
 struct FileEncoder::State {
   [[nodiscard]] Job open(const Source& source, const LoadOptions& chosen) const {
-    return open_job(device, source, encoding, chosen, Destination::host);
+    return open_job(device, source, encoding, chosen, Destination::host, observables);
   }
 
   [[nodiscard]] Job take_job() {
@@ -38,7 +40,8 @@ struct FileEncoder::State {
 
   /// Where states dwarf their samples, a pass over those costs little.
   [[nodiscard]] bool validates_first(const TableLayout& layout) const {
-    return share.source.can_reopen && layout.width * 64 <= std::int64_t{1} << estimate.qubits;
+    return share.source.can_reopen && layout.width * 64 <= std::int64_t{1}
+                                                               << std::min(estimate.qubits, 62);
   }
 
   /// Rows that lie in the file as they are cost nothing to read again. Others are kept.
@@ -115,10 +118,12 @@ struct FileEncoder::State {
   Communicator& comm;
   Device device;
   Encoding encoding;
+  std::vector<Observable> observables;
   LoadOptions options;
   RowShare share;
   std::optional<Job> job = std::nullopt;
   LoadEstimate estimate = {};
+  NpyLayout results = {};
   std::vector<std::string> notes = {};
   std::optional<LoadProgress> validated = std::nullopt;
   bool reads_kept_rows = false;
@@ -127,7 +132,7 @@ struct FileEncoder::State {
 FileEncoder::FileEncoder(Device device, const TableSource& source, const Encoding& encoding,
                          const TableEncodeOptions& options, Communicator& comm)
     : state_{new State{
-          comm, device, encoding, load_options(options),
+          comm, device, encoding, options.observables, load_options(options),
           share_rows(comm, *Internals::state(source),
                      {.table = options.table, .vector_is_column = encoding.takes_index()})}} {
   State& state = *state_;
@@ -135,6 +140,7 @@ FileEncoder::FileEncoder(Device device, const TableSource& source, const Encodin
   comm.together([&] { state.job = state.open(state.share.source, state.options); });
   const TableLayout& layout = state.job->reader->layout;
   state.estimate = state.job->estimate;
+  state.results = {state.share.total, state.job->result_cols, state.job->result_dtype};
   if (state.keeps_rows(layout)) state.estimate.host_bytes += state.spool_bytes();
   state.notes = layout.notes;
 }
@@ -160,17 +166,14 @@ LoadProgress FileEncoder::write(const std::filesystem::path& path) {
     if (has_rows) state.prepare(path);
   });
 
-  const std::int64_t cols = std::int64_t{1} << state.estimate.qubits;
   std::optional<NpyWriter> file;
-  if (comm.size() > 1)
-    file.emplace(path, NpyLayout{share.total, cols, state.estimate.dtype}, comm, share.first,
-                 share.count);
+  if (comm.size() > 1) file.emplace(path, state.results, comm, share.first, share.count);
   LoadProgress progress;
   comm.together([&] {
     if (!has_rows) return;
     progress = state.encode([&](const ViewState& states, std::optional<std::int64_t> rows) {
       // Only now, so that bad input sends not even a header down a pipe.
-      if (!file) file.emplace(path, NpyLayout{rows, cols, states.dtype});
+      if (!file) file.emplace(path, NpyLayout{rows, states.shape.cols, states.dtype});
       file->append(bytes_in(states));
     });
     require_rows(share.source.name, progress);

@@ -6,6 +6,7 @@
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
 #include "core/base/thread_pool.hpp"
+#include "core/encode/encoder.hpp"
 #include "core/encode/qubits.hpp"
 #include "core/runtime/layout.hpp"
 #include "qferry/error.hpp"
@@ -72,15 +73,17 @@ DecodeLimits decode_limits(const TableLayout& layout, std::size_t budget, bool k
 }
 
 Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions& options,
-         Destination to, ReadRequest basics)
+         Destination to, ReadRequest basics, std::vector<Observable> measured)
     : device{on},
       encoding{how},
       destination{to},
+      observables{std::move(measured)},
       prefetch{options.prefetch},
       name{source.name},
       may_never_end{!source.can_reopen && !source.is_finite},
       request{std::move(basics)} {
   check_options(options);
+  require_shared_weights(encoding, "a table that is read in batches");
   const std::size_t budget = options.memory_budget.value_or(default_memory_budget);
   request.table = options.table;
   request.labels = options.labels;
@@ -101,8 +104,10 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
       throw InvalidArgument{"the labels are not text, and only those of CSV can be read as text"};
     if (options.label_dtype) change_label_type(layout, *options.label_dtype);
     const ConstView row{nullptr, layout.dtype, {1, layout.width}, {}, std::nullopt};
-    estimate.qubits = resolve_qubits(encoding, row, options.encode.qubits);
-    estimate.dtype = resolve_dtype(layout.dtype, options.encode.dtype);
+    estimate.qubits =
+        resolve_qubits(encoding, row, options.encode.qubits,
+                       observables.empty() ? hal::max_qubits : max_measured_qubits(encoding));
+    estimate.dtype = resolve_dtype(encoding, layout.dtype, options.encode.dtype);
   } catch (const InvalidArgument& error) {
     throw InvalidArgument{named(name, error.what())};
   }
@@ -111,7 +116,12 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   // Besides those ahead: one that the caller has, and one that is being handed over.
   const std::size_t encoded = prefetch + 2;
   const std::size_t samples = dense_bytes({1, layout.width}, layout.dtype) + row_overhead;
-  const std::size_t states = dense_bytes({1, std::int64_t{1} << estimate.qubits}, estimate.dtype);
+  const bool measures = !observables.empty();
+  result_cols = measures ? std::ssize(observables) : std::int64_t{1} << estimate.qubits;
+  result_dtype = measures ? scalar_type(estimate.dtype) : estimate.dtype;
+  const std::size_t states =
+      dense_bytes({1, result_cols}, result_dtype) +
+      (measures ? 0 : Encoder::row_bytes({encoding, estimate.qubits}, estimate.dtype));
   const bool is_apart = !device.is_cpu();
   const std::size_t row_on_device = is_apart ? times(encoded, samples + states) : 0;
   const std::size_t row_on_host =
@@ -132,6 +142,17 @@ Job::Job(Device on, const Source& source, const Encoding& how, const LoadOptions
   estimate.host_bytes =
       times(rows, row_on_host) + decoding + (options.shuffle_seed ? 2 * choice.shuffle_bytes : 0);
   estimate.device_bytes = times(rows, row_on_device);
+  if (measures) {
+    // Nothing is shuffled, so that share is for the states of the batches in flight.
+    measuring = {estimate.qubits, estimate.dtype};
+    if (options.memory_budget) measuring.memory_budget = budget / 8 / (is_apart ? encoded : 1);
+    (is_apart ? estimate.device_bytes : estimate.host_bytes) +=
+        (is_apart ? encoded : 1) * measuring.memory_budget.value_or(usual_workspace_bytes(device));
+    // No rows, so that a wrong observable or budget shows before any work.
+    static_cast<void>(expectation(Stream{device},
+                                  {nullptr, layout.dtype, {0, layout.width}, {}, std::nullopt},
+                                  encoding, observables, measuring));
+  }
   const std::size_t needed = std::max(estimate.host_bytes, estimate.device_bytes);
   if (options.memory_budget && needed > budget) {
     throw InvalidArgument{named(
@@ -148,9 +169,11 @@ std::int64_t Job::batches_for(std::int64_t rows) const {
 }
 
 Job open_job(Device device, const Source& source, const Encoding& encoding,
-             const LoadOptions& options, Destination to) {
+             const LoadOptions& options, Destination to, std::vector<Observable> observables) {
   const ReadRequest basics{options.table};
-  const auto open = [&] { return Job{device, source, encoding, options, to, basics}; };
+  const auto open = [&] {
+    return Job{device, source, encoding, options, to, basics, std::move(observables)};
+  };
   const bool is_pipe = !source.name.empty() && !source.can_reopen;
   return is_pipe ? watched(basics, open) : open();
 }

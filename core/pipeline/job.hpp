@@ -3,6 +3,7 @@
 #include <future>
 
 #include "core/pipeline/row_stream.hpp"
+#include "qferry/measure.hpp"
 
 namespace qferry::detail {
 
@@ -13,7 +14,7 @@ enum class Destination : std::uint8_t { device, host };
 struct Job {
   /// Throws as Loader's constructor does. `basics` gives the flag for stopping.
   Job(Device on, const Source& source, const Encoding& how, const LoadOptions& options,
-      Destination to, ReadRequest basics);
+      Destination to, ReadRequest basics, std::vector<Observable> measured = {});
 
   /// Of each shard, if the table has `rows`.
   [[nodiscard]] std::int64_t batches_for(std::int64_t rows) const;
@@ -21,6 +22,12 @@ struct Job {
   Device device;
   Encoding encoding;
   Destination destination;
+  /// If there are any, their values go to the host in place of the states.
+  std::vector<Observable> observables;
+  MeasureOptions measuring = {};
+  /// Of the states or the values.
+  std::int64_t result_cols = 0;
+  DType result_dtype = DType::complex64;
   int prefetch;
   std::string name;
   bool may_never_end;
@@ -57,6 +64,7 @@ auto watched(const ReadRequest& request, const Work& work) {
 
 /// Under the options' watcher, since a pipe may keep it waiting.
 [[nodiscard]] Job open_job(Device device, const Source& source, const Encoding& encoding,
-                           const LoadOptions& options, Destination to = Destination::device);
+                           const LoadOptions& options, Destination to = Destination::device,
+                           std::vector<Observable> observables = {});
 
 }  // namespace qferry::detail

@@ -5,15 +5,9 @@
 #include <cstdint>
 #include <utility>
 
-namespace qferry::detail {
+#include "core/base/mixed.hpp"
 
-/// A number that depends on every bit of both: SplitMix64's last steps.
-[[nodiscard]] constexpr std::uint64_t mixed(std::uint64_t key, std::uint64_t value) {
-  std::uint64_t bits = key + (value + 1) * 0x9e3779b97f4a7c15;
-  bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-  bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-  return bits ^ bits >> 31;
-}
+namespace qferry::detail {
 
 /// A random order of 0 to `count` - 1 that takes no memory: a Feistel network over a power of two,
 /// applied again while it lands outside.

@@ -51,10 +51,13 @@ void Pipeline::launch(HostBatch input) {
       batch.states = encode(stream, rows, job_.encoding, {plan.qubits, plan.dtype});
       return;
     }
-    batch.host_states = allocate_rows({samples.shape.rows, std::int64_t{1} << plan.qubits},
-                                      plan.dtype, job_.device);
-    batch.downloaded =
-        encode_into(stream, rows, Internals::make<View>(*batch.host_states), job_.encoding);
+    batch.host_states =
+        allocate_rows({samples.shape.rows, job_.result_cols}, job_.result_dtype, job_.device);
+    const auto results = Internals::make<View>(*batch.host_states);
+    batch.downloaded = job_.observables.empty()
+                           ? encode_into(stream, rows, results, job_.encoding)
+                           : expectation_into(stream, rows, results, job_.encoding,
+                                              job_.observables, job_.measuring);
   } catch (const std::exception&) {
     batch.input.error = std::current_exception();
   }

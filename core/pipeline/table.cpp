@@ -61,6 +61,8 @@ HostArray read_table(const TableSource& source, const TableOptions& options) {
 
 EncodedTable encode_table(const Stream& stream, const TableSource& source, const Encoding& encoding,
                           const TableEncodeOptions& options) {
+  if (!options.observables.empty())
+    throw InvalidArgument{"encode_table gives states; for observables use a FileEncoder"};
   detail::Job job = detail::open_job(stream.device(), *Internals::state(source), encoding,
                                      detail::load_options(options));
   EncodedTable encoded = detail::encode_whole(stream, job);

@@ -65,7 +65,19 @@ Operand Operation::result(Shape shape, DType dtype) {
 }
 
 Operand Operation::scratch(Shape shape, DType dtype) {
-  return take_new(allocated_.emplace_back(allocate_matrix(stream(), shape, dtype)));
+  if (!fence_.is_captured())
+    return take_new(allocated_.emplace_back(allocate_matrix(stream(), shape, dtype)));
+  Operand memory{row_major_view(nullptr, dtype, shape)};
+  memory.device = stream().device();
+  if (is_empty(shape)) return memory;
+  hal::Device& device = backend_of(stream().device());
+  hal::Stream& queue = backend_of(stream());
+  memory.data = device.allocate_in_graph(queue, dense_bytes(shape, dtype));
+  if (memory.data == nullptr)
+    throw OutOfMemory{device.facts().name, dense_bytes(shape, dtype), device.free_bytes()};
+  of_graph_.emplace_back(memory.data,
+                         [&device, &queue](void* own) { device.deallocate_in_graph(queue, own); });
+  return memory;
 }
 
 void Operation::order(const ViewState& view) {
@@ -93,7 +105,8 @@ void Operation::write_in_place(const ViewState& view) {
 void Operation::read_in_runs(
     const ViewState& view,
     const std::function<void(const ViewState&, std::int64_t, std::int64_t)>& use) {
-  if (is_in_reach(view, stream())) {
+  // A circuit without features has rows of no values.
+  if (is_in_reach(view, stream()) || view.shape.cols == 0) {
     read_in_place(view);
     if (view.shape.rows > 0) use(view, 0, view.shape.rows);
     return;

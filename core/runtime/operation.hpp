@@ -17,7 +17,7 @@
 
 namespace qferry::detail {
 
-/// Whether an operation may go into a graph. One that allocates or copies may not.
+/// Whether an operation may go into a graph. One that makes an Array or copies may not.
 enum class Capture : std::uint8_t { refused, allowed };
 
 /// The steps that every call takes around its kernels:
@@ -45,7 +45,7 @@ class Operation {
 
   /// New row-major memory, for finish() to make an Array of.
   [[nodiscard]] Operand result(Shape shape, DType dtype);
-  /// The same, for use within the scope.
+  /// The same, for use within the scope. In a graph it is the graph's own.
   [[nodiscard]] Operand scratch(Shape shape, DType dtype);
 
   /// Where kernels report bad rows. The arguments are for the message, as in StatusPool::take.
@@ -101,6 +101,7 @@ class Operation {
                                              std::pmr::new_delete_resource()};
   std::pmr::vector<ViewState> allocated_{&lists_};  // outlives the fence, behind which it is freed
   Fence fence_;
+  std::vector<std::shared_ptr<void>> of_graph_;
   std::shared_ptr<const Status> status_;
   std::pmr::vector<Checked> checked_{&lists_};
   std::pmr::vector<ViewState> written_{&lists_};

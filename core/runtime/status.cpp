@@ -54,6 +54,10 @@ std::string describe(Fault fault, int qubits) {
     case Fault::fractional_index: return "the basis index is not a whole number";
     case Fault::not_a_bit: return "a bit is neither 0 nor 1";
     case Fault::overflow: return "the values are so large that an angle overflows";
+    case Fault::bad_weight: return "a weight is NaN or infinite";
+    case Fault::bad_angle: return "an angle of the circuit is NaN or infinite for these values";
+    case Fault::bad_slope:
+      return "an angle of the circuit has no finite derivative at these values";
     case Fault::failed_factor: return "it has a pivot that is not positive";
     case Fault::upper_factor:
       return "its lower triangle is empty and its upper one is not; if it is an upper factor, say "

@@ -60,8 +60,8 @@ void require_close(const Array& actual, const Numbers& expected, std::string_vie
 std::vector<SelfCheck> self_checks(Device device) {
   using namespace selftest;
   Checks checks;
-  for (const auto add : {add_runtime_checks, add_encode_checks, add_linalg_checks, add_grid_checks,
-                         add_shard_checks})
+  for (const auto add : {add_runtime_checks, add_encode_checks, add_circuit_checks,
+                         add_linalg_checks, add_grid_checks, add_shard_checks})
     add(checks, device);
   return checks;
 }

@@ -14,6 +14,7 @@ namespace qferry::selftest {
 using Checks = std::vector<SelfCheck>;
 void add_runtime_checks(Checks& checks, Device device);
 void add_encode_checks(Checks& checks, Device device);
+void add_circuit_checks(Checks& checks, Device device);
 void add_linalg_checks(Checks& checks, Device device);
 void add_grid_checks(Checks& checks, Device device);
 void add_shard_checks(Checks& checks, Device device);
@@ -42,6 +43,12 @@ using Numbers = std::vector<std::complex<double>>;
 void require_close(const Array& actual, const Numbers& expected, std::string_view what);
 inline void require_close(const Array& actual, const Table& expected, std::string_view what) {
   require_close(actual, {expected.values.begin(), expected.values.end()}, what);
+}
+
+/// On the CPU, double precision is the reference itself.
+[[nodiscard]] inline std::vector<DType> precisions_on(Device device) {
+  if (device.is_cpu()) return {DType::float32};
+  return {DType::float32, DType::float64};
 }
 
 /// Of a full row. Not for an index.

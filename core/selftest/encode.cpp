@@ -29,12 +29,6 @@ Table samples_for(const Encoding& encoding, int qubits) {
   return indices;
 }
 
-/// On the CPU, double precision is the reference itself.
-std::vector<DType> precisions_on(Device device) {
-  if (device.is_cpu()) return {DType::float32};
-  return {DType::float32, DType::float64};
-}
-
 void check_states(const Stream& stream, const Encoding& encoding, int qubits) {
   const Table samples = samples_for(encoding, qubits);
   const Numbers expected = numbers_in(encode(Stream{Device::cpu()}, samples, encoding, {qubits}));

@@ -101,8 +101,8 @@ class QFERRY_API Tensor {
 
 /// What a caller has said of where and how to run.
 struct Request {
-  std::optional<Device> device;
-  std::optional<Stream> stream;
+  std::optional<Device> device = std::nullopt;
+  std::optional<Stream> stream = std::nullopt;
   bool wait = false;
   /// It will leave the tensors alone until the work has ended, as naming a stream implies.
   bool is_asynchronous = stream.has_value();

@@ -13,7 +13,7 @@ namespace qferry {
 struct EncodeOptions {
   /// Unset: the fewest that hold a row. Basis needs it set.
   std::optional<int> qubits = std::nullopt;
-  /// Unset: complex128 for float64 and complex128 samples, else complex64.
+  /// Unset: complex128 for samples or weights of double precision, else complex64.
   std::optional<DType> dtype = std::nullopt;
 };
 
@@ -30,7 +30,7 @@ struct EncodeOptions {
                                       const Encoding& encoding, const EncodeOptions& options = {});
 
 /// The same, into `states`, whose width and type set the qubits and the precision.
-/// With both views on the stream's device it allocates no device memory and does not wait.
+/// With both views on the stream's device it does not wait, and only a circuit takes device memory.
 /// Also throws InvalidArgument if `states` overlaps itself or `samples`.
 [[nodiscard]] QFERRY_API Completion encode_into(const Stream& stream, const ConstView& samples,
                                                 const View& states, const Encoding& encoding);

@@ -50,7 +50,7 @@ struct PennyLaneIqp {
   std::optional<std::vector<std::pair<int, int>>> pairs = std::nullopt;
 };
 
-enum class Entanglement : std::uint8_t { full, linear, reverse_linear, pairwise, circular };
+enum class Entanglement : std::uint8_t { full, linear, reverse_linear, pairwise, circular, sca };
 /// A word acts, in order, on the tuples of its length. With none of length 1, a single letter acts
 /// on every qubit.
 using QubitTuples = std::vector<std::vector<int>>;
@@ -100,12 +100,14 @@ struct EncodingInfo {
   std::vector<EncodingOption> options = {};
 };
 
+class Circuit;
+
 namespace detail {
 struct Internals;
 struct Recipe;
 }  // namespace detail
 
-/// Any of the encodings above, as a run-time value.
+/// Any of the encodings above, or a circuit, as a run-time value.
 class QFERRY_API Encoding {
  public:
   /// Each throws InvalidArgument for an option that no number of qubits would suit.
@@ -120,6 +122,8 @@ class QFERRY_API Encoding {
   Encoding(const QiskitZ& options);
   Encoding(const QiskitZz& options);
   Encoding(const QiskitPauli& options);
+  /// For one without weights; else see Circuit::bind.
+  Encoding(const Circuit& circuit);
 
   Encoding(const Encoding&) = default;
   Encoding& operator=(const Encoding&) = default;
@@ -136,12 +140,14 @@ class QFERRY_API Encoding {
   [[nodiscard]] static std::vector<EncodingInfo> table();
 
   [[nodiscard]] std::string_view name() const;
+  [[nodiscard]] bool is_circuit() const;
   /// Whether a row is one basis index, which does not tell the number of qubits.
   [[nodiscard]] bool takes_index() const;
 
  private:
   friend detail::Internals;
   Encoding(std::string_view name, const OptionValues& options);
+  explicit Encoding(std::shared_ptr<const detail::Recipe> recipe) : state_{std::move(recipe)} {}
 
   std::shared_ptr<const detail::Recipe> state_;
 };

@@ -27,7 +27,7 @@ enum {
 };
 
 enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMPLEX128 = 4,
-  /* For samples alone. */
+  /* For samples and shots. */
   QFERRY_UINT8 = 5, QFERRY_INT32 = 6, QFERRY_INT64 = 7 };
 
 /* Of the library that is loaded, such as "0.1.0". */
@@ -46,6 +46,54 @@ int qferry_sync(const char* device, void* stream);
 int qferry_encode(const char* device, void* stream, const char* encoding, char order, int64_t rows,
                   int64_t cols, int samples_type, const void* samples, int64_t ld_samples,
                   int qubits, int states_type, void* states, int64_t ld_states, int wait);
+
+/* A circuit, which keeps what it has compiled. Any threads may use one at once. */
+typedef struct qferry_circuit qferry_circuit;
+
+/* Reads OpenQASM. `features` names the inputs that a row fills, and NULL is "x". `start` is an
+ * encoding as above, or NULL for |0...0>. */
+int qferry_circuit_create(const char* qasm, const char* features, const char* start,
+                          qferry_circuit** circuit);
+/* Work that is queued goes on. */
+void qferry_circuit_destroy(qferry_circuit* circuit);
+/* Any of the three may be NULL. */
+int qferry_circuit_sizes(const qferry_circuit* circuit, int* qubits, int* features, int* weights);
+
+/* `order` and `ld` are as above. */
+typedef struct qferry_matrix {
+  void* data;
+  int64_t rows;
+  int64_t cols;
+  int64_t ld;
+  int type;
+  char order;
+} qferry_matrix;
+
+/* What the calls below share. A matrix whose `type` is 0 is left out, so start with all zeros. */
+typedef struct qferry_circuit_call {
+  const char* device;
+  void* stream;
+  const qferry_circuit* circuit;
+  qferry_matrix samples;
+  /* One row, or one for each sample. */
+  qferry_matrix weights;
+  qferry_matrix results;
+  /* A loss's gradient in the results, and where its gradients go. */
+  qferry_matrix cotangents;
+  qferry_matrix sample_gradients;
+  qferry_matrix weight_gradients;
+  /* A bad row's results are NaN. Unless this is 0, the call blocks and reports the first. */
+  int wait;
+} qferry_circuit_call;
+
+/* The results are [rows, 2^qubits] states. */
+int qferry_circuit_encode(const qferry_circuit_call* call);
+/* [rows, count] values of observables such as "Z0 Z1" or "0.5 X0 - Z2". */
+int qferry_expectation(const qferry_circuit_call* call, const char* const* observables, int count);
+/* [rows, 2^count] probabilities. The first qubit is bit 0 of an outcome. */
+int qferry_probabilities(const qferry_circuit_call* call, const int* qubits, int count);
+/* [rows, shots] basis indices, of QFERRY_INT64. */
+int qferry_sample(const qferry_circuit_call* call, uint64_t seed);
 
 /* LAPACK's potrf on `count` column-major matrices that lie `stride_a` apart.
  * `info` has a number for each, and may be in the host's memory, in which case the call blocks.

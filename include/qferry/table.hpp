@@ -8,6 +8,7 @@
 
 #include "qferry/communicator.hpp"
 #include "qferry/loader.hpp"
+#include "qferry/measure.hpp"
 
 namespace qferry {
 
@@ -53,6 +54,9 @@ struct TableEncodeOptions {
   TableOptions table = {};
   EncodeOptions encode = {};
   std::optional<std::size_t> memory_budget = std::nullopt;
+  /// For a FileEncoder: if there are any, it writes their expectation values in place of the
+  /// states.
+  std::vector<Observable> observables = {};
 };
 
 /// Later releases may append fields.

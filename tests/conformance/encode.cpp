@@ -87,6 +87,7 @@ Entry gradient_entry(const std::string& name, const Encoding& encoding) {
               [=](const Stream& stream, const Views& in, const View& out) {
                 return encode_vjp_into(stream, in[0], in[1], out, encoding);
               },
+          .can_be_captured = true,
           .tolerance = 30};
 }
 

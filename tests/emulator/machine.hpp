@@ -29,6 +29,9 @@ using Work = std::function<Progress()>;
 
 struct Graph {
   std::vector<Work> nodes;
+  /// What it allocates for itself, by address. Replays share that.
+  std::map<void*, std::shared_ptr<void>> memory;
+  int unfreed = 0;
   bool is_spoilt = false;
 };
 

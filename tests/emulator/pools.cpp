@@ -2,6 +2,7 @@
 // sees work that a free has overtaken. AMD's reuses blocks by HIP's own rules, with their faults.
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <list>
 
 #include "tests/emulator/machine.hpp"
@@ -60,6 +61,14 @@ char* grow(Call& call, Pool& pool, std::size_t bytes) {
   pool.reserved += more;
   pool.used += bytes;
   return new_memory(call, bytes, Kind::device, &pool);
+}
+
+/// A replay finds nothing of the last one in the graph's own memory.
+void spoil_in_graph(Graph& graph, void* block, std::size_t bytes) {
+  graph.nodes.emplace_back([=] {
+    std::memset(block, 0xff, bytes);
+    return Progress::finished;
+  });
 }
 
 }  // namespace
@@ -135,6 +144,13 @@ Error EMULATED(MallocFromPoolAsync)(void** block, std::size_t bytes, Pool* pool,
 }
 
 Error EMULATED(MallocAsync)(void** block, std::size_t bytes, Queue* stream) {
+  if (Call call; Graph* graph = call.own_queue(stream).capture) {
+    *block = std::aligned_alloc(256, (bytes + 255) / 256 * 256);
+    graph->memory.emplace(*block, std::shared_ptr<void>{*block, [](void* own) { std::free(own); }});
+    ++graph->unfreed;
+    spoil_in_graph(*graph, *block, bytes);
+    return Call::answer();
+  }
   Pool* pool = nullptr;
   const EMULATED(MemPoolProps) properties{0, {0, Call::device()}};
   const Error error = EMULATED(MemPoolCreate)(&pool, &properties);
@@ -143,6 +159,10 @@ Error EMULATED(MallocAsync)(void** block, std::size_t bytes, Queue* stream) {
 
 Error EMULATED(FreeAsync)(void* block, Queue* stream) {
   Call call;
+  if (Graph* graph = call.own_queue(stream).capture; graph && graph->memory.contains(block)) {
+    --graph->unfreed;
+    return Call::answer();
+  }
   const auto freed = call.machine.blocks.extract(static_cast<char*>(block));
   if (freed.empty() || freed.mapped().pool == nullptr) fail("a free of no pool's block");
   free_to_pool(call, freed.mapped(), call.own_queue(stream));

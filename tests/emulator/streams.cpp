@@ -217,6 +217,7 @@ Error EMULATED(StreamEndCapture)(Queue* stream, Graph** graph) {
   call.machine.capturing.erase(&queue);
   std::unique_ptr<Graph> captured{std::exchange(queue.capture, nullptr)};
   if (captured->is_spoilt) return Call::answer(EMULATED(ErrorStreamCaptureInvalidated));
+  if (captured->unfreed != 0) fail("a graph keeps memory, and so could be replayed only once");
   *graph = captured.release();
   return Call::answer();
 }

@@ -160,8 +160,10 @@ TEST_P(Gradient, MemoryDoesNotGrowWithTheRepeats) {
   for (const int reps : {1, 12}) {
     EXPECT_EQ(bytes_for(QiskitZ{reps}), sums);
     EXPECT_EQ(bytes_for(QiskitZz{reps}), sums + 2 * states);
-    EXPECT_EQ(bytes_for(QiskitPauli{{"XY"}, reps}), sums + 2 * states);
   }
+  // As a circuit it has tables for the gates of one repeat too.
+  EXPECT_EQ(bytes_for(QiskitPauli{{"XY"}, 12}), bytes_for(QiskitPauli{{"XY"}, 50}));
+  EXPECT_LT(bytes_for(QiskitPauli{{"XY"}, 12}), 4 * states);
 }
 
 TEST_P(Gradient, OfMoreRowsThanTheWorkspaceHolds) {

@@ -10,17 +10,6 @@ namespace qferry::test {
 
 inline constexpr std::array real_types{DType::float32, DType::float64};
 
-/// Exact for float32, float64 and int32, and without the check for bad rows.
-inline Rows<double> read_reals(const Array& array) {
-  const auto read = [&]<class T>(T /*zero*/) {
-    Rows<T> rows{array.shape()};
-    static_cast<void>(copy_into(array.stream(), array, host_view(rows.values.data(), rows.shape)));
-    return rows.template as<double>();
-  };
-  if (array.dtype() == DType::int32) return read(std::int32_t{});
-  return array.dtype() == DType::float32 ? read(0.0F) : read(0.0);
-}
-
 inline double real_bound(DType dtype) { return dtype == DType::float32 ? 1e-5 : 1e-13; }
 
 /// Elements from one matrix, row and column to the next.

@@ -82,6 +82,17 @@ Rows<Complex128> read_states(const Array& states) {
                                             : read_as<Complex128>(states);
 }
 
+Rows<double> read_reals(const Array& array) {
+  const auto read = [&]<class T>(T /*zero*/) {
+    Rows<T> rows{array.shape()};
+    static_cast<void>(copy_into(array.stream(), array, host_view(rows.values.data(), rows.shape)));
+    return rows.template as<double>();
+  };
+  if (array.dtype() == DType::int32) return read(std::int32_t{});
+  if (array.dtype() == DType::int64) return read(std::int64_t{});
+  return array.dtype() == DType::float32 ? read(0.0F) : read(0.0);
+}
+
 double error_bound(DType dtype) { return dtype == DType::complex64 ? 2e-5 : 1e-12; }
 
 double relative_error(std::span<const Complex128> actual, const oracle::State& expected) {

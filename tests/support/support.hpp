@@ -108,6 +108,8 @@ Array encode_as(const Stream& stream, const ConstView& samples, std::string_view
 
 /// Exact for both precisions, and without the check for bad rows.
 Rows<Complex128> read_states(const Array& states);
+/// The same for float32, float64, int32 and int64.
+Rows<double> read_reals(const Array& array);
 
 double error_bound(DType dtype);
 double relative_error(std::span<const Complex128> actual, const oracle::State& expected);

@@ -111,6 +111,30 @@ class GpuDevice final : public Device {
     service_stream().sync();
   }
 
+  void* allocate_in_graph(Stream& stream, std::size_t bytes) override {
+    const vendor::DeviceScope scope{ordinal_};
+    void* block = nullptr;
+    return fits(QFERRY_GPU(MallocAsync)(&block, bytes, as_gpu(stream).native())) ? block : nullptr;
+  }
+
+  void deallocate_in_graph(Stream& stream, void* block) noexcept override {
+    try {
+      const vendor::DeviceScope scope{ordinal_};
+      check(QFERRY_GPU(FreeAsync)(block, as_gpu(stream).native()), "freeing a graph's memory");
+    } catch (const std::exception&) {
+      // That spoils the capture, whose end says so.
+    }
+  }
+
+  void* place_for_graphs(std::span<const std::byte> bytes) override {
+    const vendor::DeviceScope scope{ordinal_};
+    const OutsideCapture outside;
+    void* block = allocate_permanent(bytes.size(), Placement::device);
+    copy(service_stream(), block, bytes.data(), bytes.size());
+    service_stream().sync();
+    return block;
+  }
+
   void call_as_current(const std::function<void()>& call) override {
     const vendor::DeviceScope scope{ordinal_};
     call();

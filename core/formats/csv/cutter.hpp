@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formats/csv/unicode.hpp"
+#include "core/formats/io/unicode.hpp"
 
 namespace qferry::detail {
 

@@ -4,7 +4,7 @@
 
 #include "core/formats/table/reader.hpp"
 #include "core/runtime/internals.hpp"
-#include "qferry/error.hpp"
+#include "qferry/qferry.hpp"
 #include "tests/support/memory_file.hpp"
 
 namespace qferry::test {
@@ -75,6 +75,33 @@ void exercise_npy(std::string_view input) {
                             static_cast<char>(length >> 8));
   if (input[1] != 1) file.append(2, '\0');
   compare_piece_sizes(file.append(rest), static_cast<unsigned char>(input[0]));
+}
+
+void exercise_qasm(std::string_view input) {
+  std::optional<Circuit> circuit;
+  try {
+    circuit = Circuit::from_qasm(input);
+  } catch (const InvalidArgument&) {
+    return;
+  }
+  if (circuit->feature_count() + circuit->weight_count() > 100 ||
+      circuit->instructions().size() > 200)
+    return;
+  const Circuit again = Circuit::from_qasm(circuit->to_qasm());
+  if (again.to_qasm() != circuit->to_qasm()) throw std::logic_error{"it is written in two ways"};
+  if (circuit->qubit_count() > 6) return;
+  const std::vector<double> halves(100, 0.5);
+  try {
+    const HostArray total =
+        expectation(Stream{Device::cpu()}, host_view(halves.data(), {1, circuit->feature_count()}),
+                    circuit->bind(host_view(halves.data(), {1, circuit->weight_count()})),
+                    {{{"X0", 1e-20}, {"I", 1}}})
+            .to_host();
+    if (!(std::abs(total.values<double>()[0] - 1) < 1e-9))
+      throw std::logic_error{"it is not unitary"};
+  } catch (const BadRow&) {
+    // An angle may have no value there.
+  }
 }
 
 }  // namespace qferry::test

@@ -10,4 +10,7 @@ void exercise_csv(std::string_view input);
 /// The rest of `input` is the header's text up to a newline, and then the values.
 void exercise_npy(std::string_view input);
 
+/// Throws std::logic_error unless `input` is refused, or runs and is written as the same circuit.
+void exercise_qasm(std::string_view input);
+
 }  // namespace qferry::test

@@ -1,4 +1,4 @@
-#include "core/formats/csv/unicode.hpp"
+#include "core/formats/io/unicode.hpp"
 
 #include <array>
 #include <cerrno>
