@@ -124,7 +124,10 @@ std::map<std::string, std::string> settings_of(const std::vector<std::string>& t
   return settings;
 }
 
-Encoding checked_encoding(const EncodeRequest& request) {
+Encoding checked_encoding(const CLI::App& command, EncodeRequest& request) {
+  request.names_encoding = command.count("--encoding") > 0;
+  if (!request.circuit.empty() && !request.names_encoding && !request.settings.empty())
+    throw CLI::RequiresError{"--set with --circuit", "--encoding"};
   try {
     return Encoding::named(request.encoding, request.settings);
   } catch (const InvalidArgument& error) {
@@ -172,6 +175,17 @@ void add_sample_options(CLI::App* command, EncodeRequest& request) {
           "An option of the encoding, such as reps=2, entanglement=linear or paulis=Z,XY")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  CLI::Option* circuit =
+      add_file_option(*command, "--circuit", request.circuit,
+                      "Your own gates, in OpenQASM; they follow the encoding, if you name one");
+  add_file_option(*command, "--weights", request.weights,
+                  "A .npy or CSV file of the circuit's weights")
+      ->needs(circuit);
+  command
+      ->add_option("--features", request.features,
+                   "The name of the circuit's inputs that a row fills")
+      ->needs(circuit)
+      ->capture_default_str();
   command
       ->add_option_function<std::string>(
           "--qubits",
@@ -194,24 +208,34 @@ void add_sample_options(CLI::App* command, EncodeRequest& request) {
                     "Print the memory that it would take, and stop");
 }
 
-void add_encode_command(CLI::App& app, EncodeRequest& request, Job& job) {
-  CLI::App* command = app.add_subcommand("encode", "Encode each row of a table as a quantum state");
+/// For encode and measure. `types` are those of single and of double precision.
+void add_row_command(CLI::App* command, const std::vector<std::string>& types,
+                     EncodeRequest& request, Job& job) {
   add_sample_options(command, request);
-  add_choice(*command, "--dtype", {"complex64", "complex128"}, "The precision of the states",
-             [&](std::size_t chosen) {
-               request.dtype = chosen == 0 ? DType::complex64 : DType::complex128;
-             })
-      ->default_str("complex64");
-  command->callback([&] {
-    const Encoding encoding = checked_encoding(request);
-    require_new_name("--output", request.output, {request.input});
-    if (encoding.takes_index() && !request.qubits) {
+  add_choice(*command, "--dtype", types, "The precision", [&](std::size_t chosen) {
+    request.dtype = chosen == 0 ? DType::complex64 : DType::complex128;
+  })->default_str(types.front());
+  command->callback([&, command] {
+    const Encoding encoding = checked_encoding(*command, request);
+    require_new_name("--output", request.output, {request.input, request.circuit, request.weights});
+    if (encoding.takes_index() && !request.qubits && request.circuit.empty()) {
       throw CLI::RequiresError{"--encoding " + request.encoding,
                                "--qubits, or --set bit_order=little|big for rows of bits"};
     }
     check_device(request.device);
     job = [request](Communicator& comm) { run_encode(request, comm); };
   });
+}
+
+void add_measure_command(CLI::App& app, EncodeRequest& request, Job& job) {
+  CLI::App* command =
+      app.add_subcommand("measure", "Work out expectation values in each row's state");
+  add_row_command(command, {"float32", "float64"}, request, job);
+  command
+      ->add_option("--observable", request.observables,
+                   "Such as 'Z0 Z1' or '0.5 X0 - Z2'; each gives a column")
+      ->required()
+      ->allow_extra_args(false);
 }
 
 void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
@@ -228,10 +252,11 @@ void add_kernel_command(CLI::App& app, KernelRequest& request, Job& job) {
                   "The table for the matrix's columns, read like INPUT; by default INPUT itself");
   add_file_option(*command, "--plot", request.plot, "A .png file to draw the matrix in");
   command->callback([&, command] {
-    request.names_encoding = command->count("--encoding") > 0;
-    checked_encoding(request.samples);
-    require_new_name("--output", request.samples.output, {request.samples.input, request.against});
-    require_new_name("--plot", request.plot, {request.samples.input, request.against});
+    checked_encoding(*command, request.samples);
+    const std::vector inputs{request.samples.input, request.against, request.samples.circuit,
+                             request.samples.weights};
+    require_new_name("--output", request.samples.output, inputs);
+    require_new_name("--plot", request.plot, inputs);
     if (is_same_output(request.plot, request.samples.output))
       throw CLI::ValidationError{"--plot", "it names the same file as --output"};
     check_device(request.samples.device);
@@ -342,7 +367,9 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
     job = list_devices;
   });
   EncodeRequest encode;
-  add_encode_command(app, encode, job);
+  add_row_command(app.add_subcommand("encode", "Encode each row of a table as a quantum state"),
+                  {"complex64", "complex128"}, encode, job);
+  add_measure_command(app, encode, job);
   KernelRequest kernel;
   add_kernel_command(app, kernel, job);
   GridRequest grid;
@@ -354,7 +381,8 @@ Job parse_arguments(int argc, char** argv, const OwnJob& list_devices) {
   } catch (const CLI::ParseError& error) {
     std::ostringstream text;
     const bool is_wrong = app.exit(error, text, text) != 0;
-    const bool is_shared = app.got_subcommand("encode") || app.got_subcommand("kernel");
+    const bool is_shared = app.got_subcommand("encode") || app.got_subcommand("measure") ||
+                           app.got_subcommand("kernel");
     return Usage{is_wrong ? exit_usage : 0, text.str(), is_wrong && is_shared};
   }
   if (auto* usage = std::get_if<Usage>(&job)) usage->text = app.help();

@@ -83,7 +83,7 @@ void set_diagonal(const Array& rows, std::int64_t first_row) {
 void compare(const KernelRequest& request, Communicator& comm) {
   const EncodeRequest& options = request.samples;
   const Device device = open_for_rank(comm, options.device);
-  const Encoding encoding = Encoding::named(options.encoding, options.settings);
+  const Encoding encoding = encoding_of(options, comm);
   const Samples samples = read_samples(request, encoding, comm);
   FidelityOptions chosen{options.qubits, options.dtype, options.memory};
   FidelityEstimate plan{};
@@ -107,7 +107,7 @@ void compare(const KernelRequest& request, Communicator& comm) {
   for (const Table& table : samples.tables)
     comm.together([&] { table.validate(encoding, plan.qubits); });
 
-  if (!request.names_encoding && comm.rank() == 0) {
+  if (!options.names_encoding && options.circuit.empty() && comm.rank() == 0) {
     print_remarks(std::string{}, std::vector{text::concat("using the ", encoding.name(),
                                                           " encoding; name one with --encoding")});
   }

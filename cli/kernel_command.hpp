@@ -10,7 +10,6 @@ struct KernelRequest {
   EncodeRequest samples;
   std::string against;  // empty for the input with itself
   std::string plot;
-  bool names_encoding = false;
 };
 
 void run_kernel(const KernelRequest& request, Communicator& comm);

@@ -157,6 +157,18 @@ constexpr bool is_writable() {
   }
 }
 
+/// A View of rank 1 is a column. What is no View stays as it is.
+template <class Space, class Matrix>
+auto output_of(const Stream& stream, const Matrix& matrix) {
+  if constexpr (Kokkos::is_view<Matrix>::value) {
+    static_assert(is_writable<Matrix>() && (Matrix::rank == 1 || Matrix::rank == 2),
+                  "qferry: a View for results has rank 1 or 2, and cannot be const");
+    return first_matrix<View, Space>(stream, matrix);
+  } else {
+    return matrix;
+  }
+}
+
 template <class Void, class Space, class Batch>
 BasicMatrices<Void> matrices_of(const Stream& stream, const Batch& batch) {
   if constexpr (Kokkos::is_view<Batch>::value) {
@@ -220,6 +232,92 @@ template <class Space, class Samples>
   return detail::in_order(space, [&](const Stream& stream) {
     return qferry::encode(stream, detail::view_of<ConstView, Space>(stream, samples), encoding,
                           options);
+  });
+}
+
+/// As Circuit::bind, for a View of rank 1, or of rank 2 with a row for each sample. The encoding
+/// keeps the View, and so must be gone before Kokkos::finalize().
+template <class Space, class Weights>
+[[nodiscard]] Encoding bind(const Space& space, const Circuit& circuit, const Weights& weights) {
+  static_assert(Weights::rank == 1 || Weights::rank == 2, "qferry: weights have rank 1 or 2");
+  return circuit.bind(detail::first_matrix<ConstView, Space>(detail::stream_behind(space), weights)
+                          .owned_by(std::make_shared<Weights>(weights)));
+}
+
+/// As qferry::expectation_into, and ordered as encode is.
+template <class Space, class Samples, class Values>
+[[nodiscard]] Completion expectation(const Space& space, const Samples& samples,
+                                     const Encoding& encoding,
+                                     const std::vector<Observable>& observables,
+                                     const Values& values, const MeasureOptions& options = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return expectation_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                            detail::output_of<Space>(stream, values), encoding, observables,
+                            options);
+  });
+}
+
+template <class Space, class Samples, class Values>
+[[nodiscard]] Completion probabilities(const Space& space, const Samples& samples,
+                                       const Encoding& encoding, const std::vector<int>& qubits,
+                                       const Values& values, const MeasureOptions& options = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return probabilities_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                              detail::output_of<Space>(stream, values), encoding, qubits, options);
+  });
+}
+
+template <class Space, class Samples, class Shots>
+[[nodiscard]] Completion sample(const Space& space, const Samples& samples,
+                                const Encoding& encoding, std::uint64_t seed, const Shots& shots,
+                                const MeasureOptions& options = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return sample_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                       detail::output_of<Space>(stream, shots), encoding, seed, options);
+  });
+}
+
+/// For the calls below. Pass std::nullopt for a gradient that you do not want.
+template <class Space, class OfSamples, class OfWeights>
+[[nodiscard]] Gradients gradients(const Space& space, const OfSamples& of_samples,
+                                  const OfWeights& of_weights) {
+  const Stream stream = detail::stream_behind(space);
+  return {detail::output_of<Space>(stream, of_samples),
+          detail::output_of<Space>(stream, of_weights)};
+}
+
+template <class Space, class Samples, class Cotangents>
+[[nodiscard]] Completion encode_vjp(const Space& space, const Samples& samples,
+                                    const Encoding& encoding, const Cotangents& cotangents,
+                                    const Gradients& into) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return encode_vjp_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                           detail::view_of<ConstView, Space>(stream, cotangents), into, encoding);
+  });
+}
+
+template <class Space, class Samples, class Cotangents>
+[[nodiscard]] Completion expectation_vjp(const Space& space, const Samples& samples,
+                                         const Encoding& encoding,
+                                         const std::vector<Observable>& observables,
+                                         const Cotangents& cotangents, const Gradients& into,
+                                         const MeasureOptions& options = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return expectation_vjp_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                                detail::view_of<ConstView, Space>(stream, cotangents), into,
+                                encoding, observables, options);
+  });
+}
+
+template <class Space, class Samples, class Cotangents>
+[[nodiscard]] Completion probabilities_vjp(const Space& space, const Samples& samples,
+                                           const Encoding& encoding, const std::vector<int>& qubits,
+                                           const Cotangents& cotangents, const Gradients& into,
+                                           const MeasureOptions& options = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return probabilities_vjp_into(stream, detail::view_of<ConstView, Space>(stream, samples),
+                                  detail::view_of<ConstView, Space>(stream, cotangents), into,
+                                  encoding, qubits, options);
   });
 }
 
