@@ -20,7 +20,7 @@ install_wheel() {
   need_python_headers
   use_ccache
   need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
-    pyarrow pandas polars duckdb qiskit pennylane scikit-learn matplotlib "${peers[@]}"
+    pyarrow pandas polars duckdb qiskit qiskit-qasm3-import pennylane scikit-learn matplotlib tqdm "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl

@@ -9,9 +9,11 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from qferry import _core, _encodings, _numpy, _tables
+from qferry import _circuit, _core, _encodings, _numpy, _tables
 from qferry._array import Array, result_in
+from qferry._circuit import Circuit
 from qferry._core import Device
+from qferry._encodings import checked_qubits
 from qferry._producers import refuse_gradient, take_input, take_output, takers
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 from qferry._tables import Columns, Nulls
@@ -19,9 +21,10 @@ from qferry._tables import Columns, Nulls
 
 def encode(
     x: Any,
-    encoding: str = "amplitude",
+    encoding: str | Circuit = "amplitude",
     qubits: SupportsIndex | None = None,
     *,
+    weights: Any = None,
     dtype: Any = None,
     device: DeviceLike | None = None,
     stream: StreamLike | None = None,
@@ -39,8 +42,9 @@ def encode(
     Args:
         x: A list, an array of any library, a data frame, or the path of a file or folder. One axis
             is one sample, and gives a state of one axis. Axes after the second are part of the row.
-        encoding: One of the names below.
+        encoding: One of the names below, or a circuit. For one without features, `x` may be None.
         qubits: By default the fewest that hold a row. A basis index needs it, or `out`.
+        weights: A circuit's: `[weights]`, shared by the rows, or `[rows, weights]`.
         dtype: complex64 or complex128, which is the default for double-precision input alone.
         device: By default that of `stream`, `x` or `out`, and the best one for a file.
         stream: A Stream, a handle, or another library's stream. By default the current stream of
@@ -60,8 +64,11 @@ def encode(
         MemoryError: The states do not fit.
     """
     how = None if options or type(encoding) is not str else _encodings.plain.get(encoding)
-    if how is None:
-        how = _encodings.encoding_of(encoding, options)
+    given = None
+    if how is None or weights is not None:
+        how = _circuit.chosen(encoding, options, weights)
+        refuse_gradient(weights, ", or use qferry.torch.encode")
+        given = _circuit.take_weights(weights, stream)
     count = None if qubits is None else checked_qubits(qubits)
     place = None if device is None else _core.open_device(device)
     target = None if out is None else take_output(out, stream)
@@ -72,34 +79,30 @@ def encode(
     if taker and not has_choices:
         samples = taker(x, stream, False)
     elif has_choices or _tables.is_table(x):
-        if place is None and stream is None and (target is None or target.device == "cpu"):
+        is_on_host = all(each is None or each.device == "cpu" for each in (target, given))
+        if place is None and stream is None and is_on_host:
             place = Device("auto" if _tables.is_path(x) else "cpu")
         settings = _tables.settings_of(columns, exclude, nulls, header, decimal, count, dtype)
         source, settings = _tables.open_source(x, settings)
-        if target is None:
+        if target is None and given is None:
             queue = (
                 _core.own_stream(place or Device()) if stream is None else as_stream(stream, place)
             )
             return Array(_tables.told(source, *_core.encode_table(source, how, settings, queue)))
         samples = _tables.told(source, *_core.read_table(source, settings)[1:])
+    elif x is None and isinstance(encoding, Circuit):
+        samples = _circuit.no_features(given)
     else:
         samples = take_input(x, stream)
     if stream is not None:
-        stream = as_stream(stream, place, samples.device, None if target is None else target.device)
+        others = [each.device for each in (target, given) if each is not None]
+        stream = as_stream(stream, place, samples.device, *others)
     name = None if dtype is None else _numpy.dtype_name(dtype)
-    states = _core.encode(samples, how, count, name, place, stream, target, bool(wait))
+    states = _core.encode(samples, how, count, name, place, stream, target, bool(wait), given)
     return result_in(out, states)
 
 
 encode.__doc__ = f"{inspect.cleandoc(encode.__doc__ or '')}\n\n{_encodings.listing()}"
-
-
-def checked_qubits(qubits: SupportsIndex) -> int:
-    if isinstance(qubits, bool) or not hasattr(qubits, "__index__"):
-        raise TypeError(f"qubits is a whole number, not {qubits!r:.40}")
-    if abs(operator.index(qubits)) >= 1 << 31:
-        raise ValueError(f"no state has {qubits} qubits")
-    return operator.index(qubits)
 
 
 def array(x: Any, device: DeviceLike | None = None, *, stream: StreamLike | None = None) -> Array:

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, SupportsIndex
 
 from qferry import _core
 from qferry._core import Encoding
@@ -23,9 +23,17 @@ def listing() -> str:
     return "\n".join(["Encodings:", *lines])
 
 
+def checked_qubits(qubits: SupportsIndex) -> int:
+    if isinstance(qubits, bool) or not hasattr(qubits, "__index__"):
+        raise TypeError(f"qubits is a whole number, not {qubits!r:.40}")
+    if abs(operator.index(qubits)) >= 1 << 31:
+        raise ValueError(f"no state has {qubits} qubits")
+    return operator.index(qubits)
+
+
 def encoding_of(name: str, options: Mapping[str, Any]) -> Encoding:
     if not isinstance(name, str):
-        raise TypeError(f"encoding is a name such as 'amplitude', not {name!r:.40}")
+        raise TypeError(f"encoding is a name such as 'amplitude', or a Circuit, not {name!r:.40}")
     encoding = Encoding(name, values_of(options))
     return encoding if options else plain.setdefault(name, encoding)
 
@@ -52,6 +60,11 @@ def _tuples_for(words: Any, by_length: Mapping[int, Any]) -> list[Any]:
             raise ValueError(f"entanglement needs a list of {length}-tuples under the key {length}")
         tuples += listed
     return tuples
+
+
+def settings_text(values: list[tuple[str, Any]]) -> str:
+    """A line for each option."""
+    return "\n".join([name + "=" + text_of(value) for name, value in values])
 
 
 def text_of(value: Any) -> str:

@@ -3,9 +3,9 @@
 import warnings
 from typing import Any, SupportsIndex
 
-from qferry import _core, _encodings, _libraries, _numpy, _tables
+from qferry import _circuit, _core, _encodings, _libraries, _numpy, _tables
 from qferry._array import Array, result_in
-from qferry._calls import checked_qubits
+from qferry._circuit import Circuit
 from qferry._core import Device
 from qferry._producers import take_input, take_output
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
@@ -17,9 +17,10 @@ _DEFAULT_ENCODING = "qiskit-zz"
 def fidelity_kernel(
     x: Any,
     y: Any = None,
-    encoding: str | None = None,
+    encoding: str | Circuit | None = None,
     qubits: SupportsIndex | None = None,
     *,
+    weights: Any = None,
     dtype: Any = None,
     device: DeviceLike | None = None,
     stream: StreamLike | None = None,
@@ -48,10 +49,11 @@ def fidelity_kernel(
         BadRow: As in `encode`. The message says whether the row is of `x` or `y`.
         DeviceError: The encoding needs a BLAS library, and none is found.
     """
-    if isinstance(y, str) and y in _encodings.NAMES:
+    if isinstance(y, Circuit) or (isinstance(y, str) and y in _encodings.NAMES):
         raise TypeError(f"the second argument is y; write encoding={y!r}")
-    how = _encodings.encoding_of(_DEFAULT_ENCODING if encoding is None else encoding, options)
-    count = None if qubits is None else checked_qubits(qubits)
+    how = _circuit.chosen(_DEFAULT_ENCODING if encoding is None else encoding, options, weights)
+    given = _circuit.take_weights(weights, stream)
+    count = None if qubits is None else _encodings.checked_qubits(qubits)
     budget = None if memory_budget is None else _tables.whole_number("memory_budget", memory_budget)
     target = None if out is None else take_output(out, stream)
     if target is not None and len(target.shape) != 2:
@@ -78,7 +80,7 @@ def fidelity_kernel(
         )
 
     place = as_device(device)
-    devices = [operand.device for operand in [*samples, target] if operand is not None]
+    devices = [operand.device for operand in [*samples, target, given] if operand is not None]
     is_of_file = _tables.is_path(x) or _tables.is_path(y)
     if place is None and stream is None and is_of_file and all(d == "cpu" for d in devices):
         place = Device()
@@ -87,6 +89,6 @@ def fidelity_kernel(
     others = None if y is None else samples[1]
     _libraries.prefer_installed()
     kernel = _core.fidelity_kernel(
-        samples[0], others, how, count, name, budget, place, queue, target, bool(wait)
+        samples[0], others, how, count, name, budget, place, queue, target, bool(wait), given
     )
     return result_in(out, kernel)

@@ -12,9 +12,9 @@ import numpy as np
 
 from qferry import _core, _numpy, _tables
 from qferry._array import Array
-from qferry._calls import checked_qubits
+from qferry._circuit import Circuit, with_fixed_weights
 from qferry._core import Device
-from qferry._encodings import encoding_of
+from qferry._encodings import checked_qubits
 from qferry._epochs import Epochs
 from qferry._streams import DeviceLike
 from qferry._tables import Columns, Nulls, Settings, whole_number
@@ -181,9 +181,10 @@ class Loader:
 
 def load(
     data: Any,
-    encoding: str = "amplitude",
+    encoding: str | Circuit = "amplitude",
     qubits: SupportsIndex | None = None,
     *,
+    weights: Any = None,
     batch_size: SupportsIndex | None = None,
     labels: Any = None,
     label_dtype: Any = None,
@@ -208,6 +209,7 @@ def load(
 
     Args:
         data: A file, a folder of files, a data frame or Arrow stream, or an array on the host.
+        weights: A circuit's, which are copied now.
         batch_size: By default as many rows as keep the memory busy.
         labels: The column that holds each row's label, or for an array, the labels themselves.
         label_dtype: float32, float64 or int64, or str to keep CSV's text. By default the
@@ -243,7 +245,7 @@ def load(
     )
     return Loader(
         data,
-        encoding_of(encoding, options),
+        with_fixed_weights(encoding, options, weights),
         _core.open_device(device),
         settings,
         None if is_named else labels,

@@ -12,10 +12,14 @@ from qferry._producers import take_input, take_output
 
 
 @functools.lru_cache(maxsize=256)
-def _encoding(name: str, settings: str) -> _core.Encoding:
+def named_encoding(name: str, settings: str) -> _core.Encoding:
     """An operator takes no list of mixed types, so `settings` has a line of text for each."""
     parts = (line.partition("=") for line in settings.splitlines())
     return _core.Encoding(name, [(option, text) for option, _, text in parts])
+
+
+def is_capturing(x: torch.Tensor) -> bool:
+    return bool(x.is_cuda and torch.cuda.is_current_stream_capturing())
 
 
 def _empty_states(
@@ -30,7 +34,7 @@ def _empty_states(
         raise ValueError("a sample has at least one axis")
     leading = 1 if x.dim() > 1 else 0
     count, precision = _core.plan_states(
-        _encoding(name, settings),
+        named_encoding(name, settings),
         _numpy.dtype_name(x.dtype),
         math.prod(map(int, x.shape[leading:])),
         qubits,
@@ -49,7 +53,8 @@ def _encode(
 ) -> torch.Tensor:
     states = _empty_states(x, name, settings, qubits, dtype, wait)
     samples, out = take_input(x.detach(), None), take_output(states, None)
-    _core.encode(samples, _encoding(name, settings), None, None, None, None, out, wait)
+    wait = wait and not is_capturing(x)
+    _core.encode(samples, named_encoding(name, settings), None, None, None, None, out, wait, None)
     return states
 
 
@@ -63,16 +68,17 @@ def _encode_vjp(
     x: torch.Tensor, cotangents: torch.Tensor, name: str, settings: str
 ) -> torch.Tensor:
     gradients = _empty_gradients(x, cotangents, name, settings)
-    inputs = take_input(x.detach(), None), take_input(cotangents.detach(), None)
-    _core.encode_vjp(*inputs, _encoding(name, settings), take_output(gradients, None))
+    inputs = take_input(x.detach(), None), None, take_input(cotangents.detach(), None)
+    how = named_encoding(name, settings), None, _core.MeasureOptions(None, None, None)
+    _core.write_vjp(*inputs, *how, take_output(gradients, None), None, None, False)
     return gradients
 
 
-# One may wait and the other takes a workspace, neither of which a CUDA graph can hold.
-_tags = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
-encode = torch.library.custom_op("qferry::encode", _encode, mutates_args=(), **_tags)
+# These may wait, or have a graph allocate for itself. torch.compile's graphs allow neither.
+TAGS = {"tags": (torch.Tag.cudagraph_unsafe,)} if hasattr(torch.Tag, "cudagraph_unsafe") else {}
+encode = torch.library.custom_op("qferry::encode", _encode, mutates_args=(), **TAGS)
 encode.register_fake(_empty_states)
-encode_vjp = torch.library.custom_op("qferry::encode_vjp", _encode_vjp, mutates_args=(), **_tags)
+encode_vjp = torch.library.custom_op("qferry::encode_vjp", _encode_vjp, mutates_args=(), **TAGS)
 encode_vjp.register_fake(_empty_gradients)
 
 

@@ -29,13 +29,14 @@ void require_agreement(const Tensor& out, const EncodeOptions& options) {
   }
 }
 
-Tensor encode_operand(const Tensor& samples, const NamedEncoding& named, std::optional<int> qubits,
-                      std::optional<std::string_view> dtype, std::optional<Device> device,
-                      std::optional<Stream> stream, const Tensor* out, bool wait) {
-  const Encoding& encoding = named.encoding;
+Tensor encode_operand(const Tensor& samples, const ChosenEncoding& chosen,
+                      std::optional<int> qubits, std::optional<std::string_view> dtype,
+                      std::optional<Device> device, std::optional<Stream> stream, const Tensor* out,
+                      bool wait, const Tensor* weights) {
   const EncodeOptions options{qubits, dtype_if_named(dtype)};
   if (out != nullptr) require_agreement(*out, options);
-  Call call{{device, std::move(stream), wait}, {&samples, out}};
+  Call call{{device, std::move(stream), wait}, {&samples, out, weights}};
+  const Encoding encoding = chosen.encoding(call, weights);
   const ConstView input = call.view(samples);
   if (out != nullptr) {
     return call.write(*out, [&](const View& states) {
@@ -46,21 +47,13 @@ Tensor encode_operand(const Tensor& samples, const NamedEncoding& named, std::op
       tensor_of(encode(call.stream(), input, encoding, options), samples.axes().size() < 2));
 }
 
-void write_gradients(const Tensor& samples, const Tensor& cotangents, const NamedEncoding& named,
-                     const Tensor& out) {
-  Call call{{}, {&samples, &out, &cotangents}};
-  static_cast<void>(call.write(out, [&](const View& gradients) {
-    return encode_vjp_into(call.stream(), call.view(samples), call.view(cotangents), gradients,
-                           named.encoding);
-  }));
-}
-
 /// The qubits and the type of the states, for a caller that allocates them.
-std::pair<int, std::string_view> plan_states(const NamedEncoding& named, std::string_view samples,
+std::pair<int, std::string_view> plan_states(const ChosenEncoding& chosen, std::string_view samples,
                                              std::int64_t width, std::optional<int> qubits,
                                              std::optional<std::string_view> dtype) {
   const ConstView row{nullptr, dtype_named(samples), {1, width}, {}, std::nullopt};
-  const EncodeOptions plan = resolved_options(row, named.encoding, {qubits, dtype_if_named(dtype)});
+  const EncodeOptions plan =
+      resolved_options(row, chosen.encoding(), {qubits, dtype_if_named(dtype)});
   return {plan.qubits.value(), name_of(plan.dtype.value())};
 }
 
@@ -131,18 +124,23 @@ void bind_arrays(nb::module_& module) {
       .def(
           "wait", [](const Tensor& self) { self.wait(check_signals); },
           nb::call_guard<WithoutGil>{});
-  nb::class_<NamedEncoding>{module, "Encoding"}
-      .def(nb::init<std::string, NamedEncoding::Options>(), "name"_a, "options"_a)
-      .def("__reduce__", [](const NamedEncoding& self) {
-        return nb::make_tuple(nb::type<NamedEncoding>(),
-                              nb::make_tuple(self.encoding.name(), self.options));
-      });
+  nb::class_<ChosenEncoding>{module, "Encoding"}
+      .def(
+          "__init__",
+          [](ChosenEncoding* self, const std::string& name,
+             const ChosenEncoding::Options& options) {
+            new (self) ChosenEncoding{
+                Encoding::make(name, {options.begin(), options.end()}),
+                nb::make_tuple(nb::type<ChosenEncoding>(), nb::make_tuple(name, options))};
+          },
+          "name"_a, "options"_a)
+      .def("__reduce__", &ChosenEncoding::reduced);
   module.def("encoding_table", encoding_table);
   module.def("plan_states", plan_states, "encoding"_a, "samples"_a, "width"_a, "qubits"_a.none(),
              "dtype"_a.none());
-  module.def("encode_vjp", write_gradients, "samples"_a, "cotangents"_a, "encoding"_a, "out"_a);
   module.def("encode", encode_operand, "samples"_a, "encoding"_a, "qubits"_a.none(),
-             "dtype"_a.none(), "device"_a.none(), "stream"_a.none(), "out"_a.none(), "wait"_a);
+             "dtype"_a.none(), "device"_a.none(), "stream"_a.none(), "out"_a.none(), "wait"_a,
+             "weights"_a.none());
   module.def("copy", copy_operand, "source"_a, "device"_a.none(), "stream"_a.none(), "wait"_a);
   module.def("copy_into", copy_operand_into, "source"_a, "target"_a, "stream"_a.none(), "wait"_a);
   module.def("allocate_pinned", allocate_pinned, "device"_a, "size"_a);

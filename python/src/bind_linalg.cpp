@@ -13,13 +13,14 @@ using binding::as_matrices;
 using binding::Axes;
 using namespace nb::literals;
 
-Tensor fidelities(const Tensor& x, const Tensor* y, const NamedEncoding& named,
+Tensor fidelities(const Tensor& x, const Tensor* y, const ChosenEncoding& chosen,
                   std::optional<int> qubits, std::optional<std::string_view> dtype,
                   std::optional<std::size_t> memory_budget, std::optional<Device> device,
-                  std::optional<Stream> stream, const Tensor* out, bool wait) {
+                  std::optional<Stream> stream, const Tensor* out, bool wait,
+                  const Tensor* weights) {
   const FidelityOptions options{qubits, dtype_if_named(dtype), memory_budget};
-  const Encoding& encoding = named.encoding;
-  Call call{{device, std::move(stream), wait}, {&x, out, y}};
+  Call call{{device, std::move(stream), wait}, {&x, out, y, weights}};
+  const Encoding encoding = chosen.encoding(call, weights);
   const Stream& queue = call.stream();
   if (out != nullptr) {
     return call.write(*out, [&](const View& kernel) {
@@ -88,7 +89,7 @@ void bind_linalg(nb::module_& module) {
   module.def("prefer_library_folder", binding::prefer_library_folder, "folder"_a);
   module.def("fidelity_kernel", fidelities, "x"_a, "y"_a.none(), "encoding"_a, "qubits"_a.none(),
              "dtype"_a.none(), "memory_budget"_a.none(), "device"_a.none(), "stream"_a.none(),
-             "out"_a.none(), "wait"_a);
+             "out"_a.none(), "wait"_a, "weights"_a.none());
   module.def("cholesky", factor_operand, "a"_a, "is_upper"_a, "ridge"_a, "overwrites"_a,
              "device"_a.none(), "stream"_a.none(), "wait"_a);
   module.def("cholesky_solve", solve_operand, "factors"_a, "b"_a, "has_vectors"_a,

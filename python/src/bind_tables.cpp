@@ -70,11 +70,11 @@ auto without_gil(const Work& work) {
 }
 
 std::tuple<Tensor, TextList, TextList> encode_source(const TableSource& source,
-                                                     const NamedEncoding& named,
+                                                     const ChosenEncoding& chosen,
                                                      nb::handle settings, const Stream& stream) {
   const LoadOptions options = options_of(settings);
   const EncodedTable encoded = without_gil([&] {
-    return encode_table(stream, source, named.encoding,
+    return encode_table(stream, source, chosen.encoding(),
                         {options.table, options.encode, options.memory_budget});
   });
   return {tensor_of(encoded.states, encoded.is_vector), remarks_of(encoded.notes),
@@ -95,14 +95,15 @@ std::tuple<TextList, Tensor, TextList, TextList> read_source(const TableSource& 
 /// A loader that any thread may use or close. Its threads may need the GIL in order to end.
 class Pass {
  public:
-  Pass(const TableSource& source, const NamedEncoding& named, nb::handle settings, Device device) {
+  Pass(const TableSource& source, const ChosenEncoding& chosen, nb::handle settings,
+       Device device) {
     LoadOptions options = options_of(settings);
     options.table.watcher = [this](const LoadProgress& /*progress*/) {
       if (is_closing_) throw nb::stop_iteration();
       check_signals();
     };
     const WithoutGil without_gil;
-    loader_ = std::make_unique<Loader>(device, source, named.encoding, options);
+    loader_ = std::make_unique<Loader>(device, source, chosen.encoding(), options);
     estimate = loader_->estimate();
     notes = loader_->notes();
     has_text_labels_ = loader_->has_text_labels();
@@ -207,7 +208,7 @@ void bind_tables(nb::module_& module) {
                   "label_texts"_a.none())
       .def_prop_ro("name", [](const TableSource& self) { return text::printable(self.name()); });
   nb::class_<Pass>{module, "Pass", nb::is_weak_referenceable{}}
-      .def(nb::init<const TableSource&, const NamedEncoding&, nb::handle, Device>(), "source"_a,
+      .def(nb::init<const TableSource&, const ChosenEncoding&, nb::handle, Device>(), "source"_a,
            "encoding"_a, "settings"_a, "device"_a)
       .def_prop_ro("notes", [](const Pass& self) { return remarks_of(self.notes); })
       .def_prop_ro("estimate",

@@ -11,20 +11,31 @@
 #include <nanobind/stl/vector.h>
 
 #include "python/src/call.hpp"
-#include "qferry/encoding.hpp"
+#include "qferry/circuit.hpp"
 #include "qferry/text.hpp"
 
 namespace qferry::python {
 
-/// With its options, so that it can be pickled.
-struct NamedEncoding {
+/// An encoding, or a circuit that gets its weights in each call.
+class ChosenEncoding {
+ public:
   using Options = std::vector<std::pair<std::string, OptionValue>>;
-  NamedEncoding(const std::string& name, Options given)
-      : options{std::move(given)},
-        encoding{Encoding::make(name, {options.begin(), options.end()})} {}
+  /// `reduced` is what pickle stores of it.
+  ChosenEncoding(const Encoding& encoding, nb::object reduced)
+      : chosen_{encoding}, reduced_{std::move(reduced)} {}
+  explicit ChosenEncoding(const Circuit& circuit) : chosen_{circuit} {}
 
-  Options options;
-  Encoding encoding;
+  [[nodiscard]] Encoding encoding() const {
+    return std::visit([](const auto& own) { return Encoding{own}; }, chosen_);
+  }
+  [[nodiscard]] Encoding encoding(const Call& call, const Tensor* weights) const {
+    return weights == nullptr ? encoding() : std::get<Circuit>(chosen_).bind(call.view(*weights));
+  }
+  [[nodiscard]] const nb::object& reduced() const { return reduced_; }
+
+ private:
+  std::variant<Encoding, Circuit> chosen_;
+  nb::object reduced_ = nb::none();
 };
 
 void bind_runtime(nb::module_& module);
@@ -33,6 +44,7 @@ void bind_frameworks();
 /// From now on, Parquet and IPC files are read by qferry._arrow.
 void read_arrow_with_pyarrow();
 void bind_arrays(nb::module_& module);
+void bind_circuits(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);

@@ -49,6 +49,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_allocator(module);
   bind_frameworks();
   bind_arrays(module);
+  bind_circuits(module);
   bind_exchange(module);
   bind_tables(module);
   bind_grids(module);

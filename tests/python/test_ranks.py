@@ -1,4 +1,4 @@
-"""Arrow's files under MPI, which the tests in tests/distributed/mpi cannot write."""
+"""The command under MPI, on files that the tests in tests/distributed/mpi cannot write."""
 
 import os
 import shutil
@@ -27,9 +27,9 @@ def encode_on_three_ranks(tmp_path):
     if not command.with_name("libqferry_mpi.so").exists() or not shutil.which("mpiexec"):
         pytest.skip("needs a build with MPI, and its launcher")
 
-    def encode(path, *flags):
+    def encode(path, *flags, job="encode"):
         out = tmp_path / "out.npy"
-        words = ["mpiexec", "-n", "3", command, "encode", path, "-o", out, *flags]
+        words = ["mpiexec", "-n", "3", command, job, path, "-o", out, *flags]
         subprocess.run(words, env=os.environ | LAUNCHING, check=True, timeout=120)
         return np.load(out)
 
@@ -59,3 +59,11 @@ def test_dropped_rows_leave_no_gap(pa, tmp_path, random, encode_on_three_ranks, 
         file.write_table(table, max_chunksize=7)
     states = encode_on_three_ranks(path, "--nulls", "drop")
     assert_states(states, np.delete(samples, dropped, axis=0), "amplitude")
+
+
+def test_ranks_share_out_the_rows_of_a_measurement(tmp_path, random, encode_on_three_ranks):
+    np.savetxt(table := tmp_path / "x.csv", samples := random.random((10, 1)))
+    (circuit := tmp_path / "c.qasm").write_text("input float x0; qubit[100] q; rx(x0) q;")
+    flags = "--circuit", circuit, "--observable", "Z99", "--observable", "Y0"
+    values = encode_on_three_ranks(table, *flags, job="measure")
+    np.testing.assert_allclose(values, np.c_[np.cos(samples), -np.sin(samples)], atol=1e-6)
