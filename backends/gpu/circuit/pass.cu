@@ -9,11 +9,11 @@ namespace {
 
 constexpr int pass_threads = 1 << thread_qubits;
 
-/// What goes through shared memory at once. At this size one tile's room suits every vendor.
-struct alignas(8) Word {
-  float halves[2];
-};
-using TileOfWords = Word[1 << circuit_tile_qubits];
+/// What goes through shared memory at once: an amplitude in single precision, or a part of one in
+/// double. At this size one tile's room suits every vendor.
+template <class Real>
+using Word = std::conditional_t<std::is_same_v<Real, float>, Complex<float>, double>;
+inline constexpr unsigned word_bytes = 8;
 
 /// States of either precision, for a kernel that works in `Real`.
 template <class Real>
@@ -152,7 +152,8 @@ class Addresses {
     for (int k = 0; k < register_qubits; ++k) registers_[k] = stage.registers[k] * word_bytes;
   }
 
-  __device__ __forceinline__ Word& of(TileOfWords& tile, int i) const {
+  template <class Word>
+  __device__ __forceinline__ Word& of(Word* tile, int i) const {
     unsigned address = first_;
 #pragma unroll
     for (int k = 0; k < register_qubits; ++k) address ^= (i >> k & 1) != 0 ? registers_[k] : 0;
@@ -160,51 +161,46 @@ class Addresses {
   }
 
  private:
-  static constexpr unsigned word_bytes = sizeof(Word);
-
   unsigned first_;
   unsigned registers_[register_qubits];
 };
 
-/// Of a complex number, which is one word in single precision and two in double.
-template <class Real>
-__device__ __forceinline__ void* word_of(Complex<Real>& number, int word) {
-  return word == 0 ? static_cast<void*>(&number) : &number.im;
-}
-
 /// The first words need no barrier before them: they go where this thread alone has last read.
 template <class Real, bool IsBackward>
-__device__ __forceinline__ void exchange(TileOfWords& tile, const Addresses& from,
+__device__ __forceinline__ void exchange(Word<Real>* tile, const Addresses& from,
                                          const Addresses& to, bool is_within_waves,
                                          Held<Real, IsBackward>& held) {
   const auto meet = [&] {
     if (is_within_waves) return vendor::sync_wave();
     __syncthreads();
   };
-  constexpr int words = sizeof(Complex<Real>) / sizeof(Word);
+  const auto move = [&](auto word_of) {
 #pragma unroll
-  for (int round = 0; round < held.vectors * words; ++round) {
-    auto& vector = held.at[round / words];
-    if (round > 0) meet();
-#pragma unroll
-    for (int i = 0; i < held_amplitudes; ++i) {
-      Word word;
-      __builtin_memcpy(&word, word_of(vector[i], round % words), sizeof word);
-      from.of(tile, i) = word;
-    }
+    for (int i = 0; i < held_amplitudes; ++i) from.of(tile, i) = *word_of(i);
     meet();
 #pragma unroll
-    for (int i = 0; i < held_amplitudes; ++i) {
-      const Word word = to.of(tile, i);
-      __builtin_memcpy(word_of(vector[i], round % words), &word, sizeof word);
+    for (int i = 0; i < held_amplitudes; ++i) *word_of(i) = to.of(tile, i);
+  };
+  const auto move_vector = [&](Complex<Real>* vector) {
+    if constexpr (std::is_same_v<Real, float>) {
+      move([&](int i) { return &vector[i]; });
+    } else {
+      move([&](int i) { return &vector[i].re; });
+      meet();
+      move([&](int i) { return &vector[i].im; });
     }
+  };
+  move_vector(held.at[0]);
+  if constexpr (IsBackward) {
+    meet();
+    move_vector(held.at[1]);
   }
 }
 
 template <class Real, bool IsBackward>
 __device__ __forceinline__ void run_stages(const PassArgs& args, PassThread<Real>& thread,
                                            Held<Real, IsBackward>& held) {
-  QFERRY_SHARED(tile, TileOfWords);
+  QFERRY_SHARED(tile, Word<Real>[1 << circuit_tile_qubits]);
   const Range stages = args.pass.stages;
   const Stage* stage = args.program.stages + stages.first + (IsBackward ? stages.count - 1 : 0);
   const bool is_within_waves = 1 << args.tiling.thread_bits <= vendor::wave_size;
