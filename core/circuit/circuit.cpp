@@ -50,7 +50,8 @@ void check_shape(const Instruction& gate) {
   if (!is_word) require_count(gate.qubits.size(), kind->qubits, "qubit");
 }
 
-std::vector<Expression> new_symbols(hal::Opcode kind, int& declared, int count) {
+std::vector<Expression> new_symbols(hal::Opcode kind, int& declared, int count,
+                                    std::uint64_t owner) {
   if (count < 0 || count > Circuit::max_symbols - declared) {
     throw InvalidArgument{concat("a circuit has 0 to ", Circuit::max_symbols,
                                  " features and as many weights, not ",
@@ -58,7 +59,7 @@ std::vector<Expression> new_symbols(hal::Opcode kind, int& declared, int count) 
   }
   std::vector<Expression> symbols;
   symbols.reserve(count);
-  for (int i = 0; i < count; ++i) symbols.push_back(symbol(kind, declared + i));
+  for (int i = 0; i < count; ++i) symbols.push_back(symbol(kind, declared + i, owner));
   declared += count;
   return symbols;
 }
@@ -117,11 +118,13 @@ Circuit Circuit::without_start() const {
 }
 
 std::vector<Expression> Circuit::features(int count) {
-  return detail::new_symbols(hal::Opcode::feature, edit().features, count);
+  detail::CircuitState& own = edit();
+  return detail::new_symbols(hal::Opcode::feature, own.features, count, own.identity);
 }
 
 std::vector<Expression> Circuit::weights(int count) {
-  return detail::new_symbols(hal::Opcode::weight, edit().weights, count);
+  detail::CircuitState& own = edit();
+  return detail::new_symbols(hal::Opcode::weight, own.weights, count, own.identity);
 }
 
 int Circuit::qubit_count() const { return state_->qubits; }
@@ -145,7 +148,8 @@ void Circuit::append(Instruction gate) {
     const detail::Node& node = detail::node_of(angle);
     if (!node.has_finite_numbers)
       throw InvalidArgument{concat("an angle of ", gate.name, " holds NaN or infinity")};
-    if (node.features > state_->features || node.weights > state_->weights)
+    const bool is_foreign = node.owner != 0 && node.owner != state_->identity;
+    if (is_foreign || node.features > state_->features || node.weights > state_->weights)
       throw InvalidArgument{concat("an angle of ", gate.name, " has a symbol of another circuit")};
   }
   const detail::CircuitSize size = state_->size.with(gate);

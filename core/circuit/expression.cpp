@@ -58,6 +58,8 @@ Expression combined(std::string_view name, const Expression& a, const Expression
     const bool is_good = left.has_finite_numbers && right.has_finite_numbers;
     return is_good ? known->of_numbers(left.number, right.number) : std::nan("");
   }
+  if (left.owner != 0 && right.owner != 0 && left.owner != right.owner)
+    throw InvalidArgument{"an angle cannot have the symbols of two circuits"};
   const Node node{.op = known->op,
                   .left = Internals::state(a),
                   .right = b != nullptr ? Internals::state(*b) : nullptr,
@@ -65,7 +67,8 @@ Expression combined(std::string_view name, const Expression& a, const Expression
                   .depth = 1 + std::max(left.depth, right.depth),
                   .features = std::max(left.features, right.features),
                   .weights = std::max(left.weights, right.weights),
-                  .has_finite_numbers = left.has_finite_numbers && right.has_finite_numbers};
+                  .has_finite_numbers = left.has_finite_numbers && right.has_finite_numbers,
+                  .owner = std::max(left.owner, right.owner)};
   if (node.size > max_expression_size || node.depth > max_expression_depth) {
     throw InvalidArgument{concat("an angle has at most ", max_expression_size,
                                  " operations and operands, in at most ", max_expression_depth,
@@ -114,8 +117,8 @@ void write_node(const Node& node, int rank, Spelling spelling, std::string& text
 
 }  // namespace
 
-Expression symbol(Opcode kind, int column) {
-  Node node{.op = kind, .column = column};
+Expression symbol(Opcode kind, int column, std::uint64_t owner) {
+  Node node{.op = kind, .column = column, .owner = owner};
   (kind == Opcode::feature ? node.features : node.weights) = column + 1;
   return Internals::make<Expression>(node);
 }

@@ -25,12 +25,14 @@ struct Node {
   int features = 0;
   int weights = 0;
   bool has_finite_numbers = true;
+  /// The circuit that its symbols are of. With 0 it suits any.
+  std::uint64_t owner = 0;
 };
 
 inline const Node& node_of(const Expression& expression) { return *Internals::state(expression); }
 
 /// `kind` is a feature or a weight.
-[[nodiscard]] Expression symbol(hal::Opcode kind, int column);
+[[nodiscard]] Expression symbol(hal::Opcode kind, int column, std::uint64_t owner = 0);
 
 /// Only people get rounded numbers. In a gate's definition, the features stand for its angles.
 enum class Spelling : std::uint8_t { for_people, qasm, qasm_in_gate };

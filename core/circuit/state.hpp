@@ -27,6 +27,8 @@ struct CircuitParts {
   int weights = 0;
   std::vector<Instruction> gates = {};
   CircuitSize size = {};
+  /// Tells its symbols, and those of its copies, from others.
+  std::uint64_t identity = new_queue_id();
 
   /// Those promise an accuracy whatever their length, and their angles can only overflow.
   bool is_named_map = false;

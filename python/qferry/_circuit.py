@@ -81,6 +81,8 @@ class Circuit(Gates):
         first = _start_of(start, options)
         if isinstance(text, os.PathLike):
             gates = _core.Circuit.read_qasm(os.fsencode(text), features, first)
+        elif isinstance(text, str) and ";" not in text and text.endswith((".qasm", ".qasm3")):
+            raise ValueError(f"{text!r:.80} is no OpenQASM; to read that file, pass a pathlib.Path")
         else:
             gates = _core.Circuit.from_qasm(text, features, first)
         return cls.__new__(cls)._adopt(gates, start, options)
@@ -111,9 +113,11 @@ class Circuit(Gates):
         return self._gates.to_qasm()
 
     def without_start(self) -> "Circuit":
+        """A copy that begins with |0...0>."""
         return Circuit.__new__(Circuit)._adopt(self._gates.without_start(), None, {})
 
     def copy(self) -> "Circuit":
+        """One that changes apart from this one, and takes the same symbols."""
         return Circuit.__new__(Circuit)._adopt(self._gates.copy(), self._start, self._options)
 
     def features(self, count: SupportsIndex) -> NDArray[Any]:
@@ -126,21 +130,26 @@ class Circuit(Gates):
 
     @property
     def num_qubits(self) -> int:
+        """Those that it was made with."""
         return self._gates.qubit_count
 
     @property
     def num_features(self) -> int:
+        """The columns of the samples that it reads."""
         return self._gates.feature_count
 
     @property
     def num_weights(self) -> int:
+        """How many values `weights=` takes for a row."""
         return self._gates.weight_count
 
     @property
     def num_gates(self) -> int:
+        """As they were added or read."""
         return self._gates.gate_count
 
     def draw(self, width: int = 100) -> str:
+        """A line for each qubit, folded to `width` characters. It shows the first 500 gates."""
         return self._gates.draw(width)
 
     def __str__(self) -> str:

@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 from qiskit import circuit as qk
-from qiskit.circuit.library import UnitaryGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import PermutationGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit.synthesis import synth_permutation_basic
 
 from qferry import _core
 from qferry._circuit import Circuit
 
 _STANDARD = {
-    name: gate.base_class
+    name: (gate.base_class, len(gate.params))
     for name, gate in get_standard_gate_name_mapping().items()
     if name in _core.Circuit.gate_names()
 }
@@ -54,6 +55,19 @@ def copy(
     copier.add_circuit(source, range(source.num_qubits), [], False)
 
 
+def _is_standard(gate: Any) -> bool:
+    """Users' own gates may have any name."""
+    kind = getattr(gate, "base_class", None), len(getattr(gate, "params", ()))
+    return _STANDARD.get(gate.name) == kind
+
+
+def _controls_one_plain_gate(gate: Any) -> bool:
+    """In any other base gate, assign_parameters leaves the old parameters."""
+    base = gate.base_gate
+    is_plain = _is_standard(base) or isinstance(base, UnitaryGate)
+    return bool(is_plain and gate.num_qubits == gate.num_ctrl_qubits + base.num_qubits)
+
+
 class _Copier:
     def __init__(self, target: Circuit, symbols: dict[Any, _core.Expression]) -> None:
         self._target, self._symbols = target, symbols
@@ -80,10 +94,12 @@ class _Copier:
                 f"{gate.name} follows the measurement of qubit {min(late)}; "
                 "only final measurements are supported"
             )
+        if gate.name == "initialize":
+            raise ValueError("initialize resets its qubits; use prepare_state, or a start")
         is_controlled = isinstance(gate, qk.ControlledGate)
         if isinstance(gate, qk.AnnotatedOperation):
             self._add_modified(gate.base_op, gate.modifiers, qubits, controls, inverse)
-        elif _STANDARD.get(gate.name) is getattr(gate, "base_class", type(gate)):
+        elif _is_standard(gate):
             angles = [self._angle(value) for value in gate.params]
             self._target.append(gate.name, angles, qubits, controls=controls, inverse=inverse)
         elif is_controlled and gate.ctrl_state != (ones := 2**gate.num_ctrl_qubits - 1):
@@ -92,9 +108,11 @@ class _Copier:
             self._flip_zeros(qubits[: gate.num_ctrl_qubits], gate.ctrl_state)
             self._add(closed, qubits, controls, inverse)
             self._flip_zeros(qubits[: gate.num_ctrl_qubits], gate.ctrl_state)
-        elif is_controlled and gate.num_qubits == gate.num_ctrl_qubits + gate.base_gate.num_qubits:
+        elif is_controlled and _controls_one_plain_gate(gate):
             count = gate.num_ctrl_qubits
             self._add(gate.base_gate, qubits[count:], controls + qubits[:count], inverse)
+        elif isinstance(gate, PermutationGate):
+            self.add_circuit(synth_permutation_basic(gate.pattern), qubits, controls, inverse)
         elif (definition := self._definition(gate)) is not None:
             self.add_circuit(definition, qubits, controls, inverse)
         elif hasattr(gate, "__array__") and len(qubits) <= 2:

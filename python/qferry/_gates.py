@@ -98,112 +98,145 @@ class Gates:
         """Does nothing."""
 
     def mcx(self, control_qubits: Qubits, target_qubit: Qubits) -> None:
+        """X with any number of controls."""
         self.x(target_qubit, controls=control_qubits)
 
     def mcp(self, lam: Angle, control_qubits: Qubits, target_qubit: Qubits) -> None:
+        """P with any number of controls."""
         self.p(lam, target_qubit, controls=control_qubits)
 
     def mcrx(self, theta: Angle, q_controls: Qubits, q_target: Qubits) -> None:
+        """RX with any number of controls."""
         self.rx(theta, q_target, controls=q_controls)
 
     def mcry(self, theta: Angle, q_controls: Qubits, q_target: Qubits) -> None:
+        """RY with any number of controls."""
         self.ry(theta, q_target, controls=q_controls)
 
     def mcrz(self, lam: Angle, q_controls: Qubits, q_target: Qubits) -> None:
+        """RZ with any number of controls."""
         self.rz(lam, q_target, controls=q_controls)
 
     def id(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """The identity."""
         self._each("id", [], [qubit], controls)
 
     def x(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Pauli X."""
         self._each("x", [], [qubit], controls)
 
     def y(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Pauli Y."""
         self._each("y", [], [qubit], controls)
 
     def z(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Pauli Z."""
         self._each("z", [], [qubit], controls)
 
     def h(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Hadamard."""
         self._each("h", [], [qubit], controls)
 
     def s(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """diag(1, i)."""
         self._each("s", [], [qubit], controls)
 
     def sdg(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """diag(1, -i)."""
         self._each("sdg", [], [qubit], controls)
 
     def t(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """diag(1, exp(i pi / 4))."""
         self._each("t", [], [qubit], controls)
 
     def tdg(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """diag(1, exp(-i pi / 4))."""
         self._each("tdg", [], [qubit], controls)
 
     def sx(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """The square root of X."""
         self._each("sx", [], [qubit], controls)
 
     def sxdg(self, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """The inverse of SX."""
         self._each("sxdg", [], [qubit], controls)
 
     def rx(self, theta: Angle, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta X / 2)."""
         self._each("rx", [theta], [qubit], controls)
 
     def ry(self, theta: Angle, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta Y / 2)."""
         self._each("ry", [theta], [qubit], controls)
 
     def rz(self, phi: Angle, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i phi Z / 2)."""
         self._each("rz", [phi], [qubit], controls)
 
     def p(self, theta: Angle, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """diag(1, exp(i theta))."""
         self._each("p", [theta], [qubit], controls)
 
     def r(self, theta: Angle, phi: Angle, qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """A rotation by theta about cos(phi) X + sin(phi) Y."""
         self._each("r", [theta, phi], [qubit], controls)
 
     def u(
         self, theta: Angle, phi: Angle, lam: Angle, qubit: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """P(phi) RY(theta) P(lam)."""
         self._each("u", [theta, phi, lam], [qubit], controls)
 
     def cx(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled X."""
         self._each("cx", [], [control_qubit, target_qubit], controls)
 
     def cy(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled Y."""
         self._each("cy", [], [control_qubit, target_qubit], controls)
 
     def cz(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled Z."""
         self._each("cz", [], [control_qubit, target_qubit], controls)
 
     def ch(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled H."""
         self._each("ch", [], [control_qubit, target_qubit], controls)
 
     def cs(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled S."""
         self._each("cs", [], [control_qubit, target_qubit], controls)
 
     def csdg(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled SDG."""
         self._each("csdg", [], [control_qubit, target_qubit], controls)
 
     def csx(self, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()) -> None:
+        """Controlled SX."""
         self._each("csx", [], [control_qubit, target_qubit], controls)
 
     def crx(
         self, theta: Angle, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """Controlled RX."""
         self._each("crx", [theta], [control_qubit, target_qubit], controls)
 
     def cry(
         self, theta: Angle, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """Controlled RY."""
         self._each("cry", [theta], [control_qubit, target_qubit], controls)
 
     def crz(
         self, theta: Angle, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """Controlled RZ."""
         self._each("crz", [theta], [control_qubit, target_qubit], controls)
 
     def cp(
         self, theta: Angle, control_qubit: Qubits, target_qubit: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """Controlled P."""
         self._each("cp", [theta], [control_qubit, target_qubit], controls)
 
     def cu(
@@ -217,40 +250,51 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """Controlled U, times exp(i gamma)."""
         self._each("cu", [theta, phi, lam, gamma], [control_qubit, target_qubit], controls)
 
     def swap(self, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """Exchanges the qubits."""
         self._each("swap", [], [qubit1, qubit2], controls)
 
     def iswap(self, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """Exchanges |01> and |10>, with a factor of i."""
         self._each("iswap", [], [qubit1, qubit2], controls)
 
     def dcx(self, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """CX from the first qubit to the second, and then back."""
         self._each("dcx", [], [qubit1, qubit2], controls)
 
     def ecr(self, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """The echoed cross-resonance gate."""
         self._each("ecr", [], [qubit1, qubit2], controls)
 
     def rxx(self, theta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta XX / 2)."""
         self._each("rxx", [theta], [qubit1, qubit2], controls)
 
     def ryy(self, theta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta YY / 2)."""
         self._each("ryy", [theta], [qubit1, qubit2], controls)
 
     def rzz(self, theta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta ZZ / 2)."""
         self._each("rzz", [theta], [qubit1, qubit2], controls)
 
     def rzx(self, theta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()) -> None:
+        """exp(-i theta ZX / 2), with Z on the first qubit."""
         self._each("rzx", [theta], [qubit1, qubit2], controls)
 
     def xx_plus_yy(
         self, theta: Angle, beta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """exp(-i theta (XX + YY) / 4), in a frame turned by beta about Z."""
         self._each("xx_plus_yy", [theta, beta], [qubit1, qubit2], controls)
 
     def xx_minus_yy(
         self, theta: Angle, beta: Angle, qubit1: Qubits, qubit2: Qubits, *, controls: Qubits = ()
     ) -> None:
+        """exp(-i theta (XX - YY) / 4), in a frame turned by beta about Z."""
         self._each("xx_minus_yy", [theta, beta], [qubit1, qubit2], controls)
 
     def cswap(
@@ -261,6 +305,7 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """Controlled SWAP."""
         self._each("cswap", [], [control_qubit, target_qubit1, target_qubit2], controls)
 
     def ccx(
@@ -271,6 +316,7 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """Toffoli."""
         self._each("ccx", [], [control_qubit1, control_qubit2, target_qubit], controls)
 
     def ccz(
@@ -281,6 +327,7 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """Z with two controls."""
         self._each("ccz", [], [control_qubit1, control_qubit2, target_qubit], controls)
 
     def rccx(
@@ -291,6 +338,7 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """Toffoli, up to relative phases."""
         self._each("rccx", [], [control_qubit1, control_qubit2, target_qubit], controls)
 
     def rcccx(
@@ -302,6 +350,7 @@ class Gates:
         *,
         controls: Qubits = (),
     ) -> None:
+        """X with three controls, up to relative phases."""
         self._each(
             "rcccx", [], [control_qubit1, control_qubit2, control_qubit3, target_qubit], controls
         )

@@ -182,8 +182,8 @@ def _vjp(
     given = take_input(cotangents, more.get("stream"))
     call = _Call(x, encoding, weights, given, **more)
     axes = [0] if call.weights is None else call.weights.shape
-    if per_row and len(axes) == 1 and len(call.samples.shape) > 1:
-        axes = [call.samples.shape[0], *axes]
+    if per_row and len(call.samples.shape) > 1:
+        axes = [call.samples.shape[0], axes[-1]]
     of_x = x is not None and not (isinstance(encoding, Circuit) and encoding._start == "basis")
     inputs = call.samples, call.weights, given, call.encoding, measured, call.options
     first, second = _core.vjp(*inputs, of_x, axes or [1], call.device, call.stream, call.wait)

@@ -195,12 +195,30 @@ if hasattr(run, "register_vmap"):  # before PyTorch 2.5, vmap loops
     vjp.register_vmap(_vjp_batch)
 
 
+def _is_eager(*tensors: Any) -> bool:
+    """Whether nothing traces or transforms the call, which then spares PyTorch's dispatcher."""
+    if (
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+    ):
+        return False
+    return not torch._C._are_functorch_transforms_active() and all(
+        type(each) in (torch.Tensor, torch.nn.Parameter) and not each.is_meta
+        for each in tensors
+        if each is not None
+    )
+
+
 class _Gradients(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(x: Any, weights: Any, cotangents: Any, text: str, readout: str, wanted: str) -> Any:
-        return vjp(x, weights, cotangents, text, readout, wanted, False)[1:]
+    def forward(
+        x: Any, weights: Any, cotangents: Any, text: str, readout: str, wait: bool, wanted: str
+    ) -> Any:
+        call = _vjp if _is_eager(x, weights, cotangents) else vjp
+        return call(x, weights, cotangents, text, readout, wanted, wait)[1:]
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -221,16 +239,20 @@ class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         x: Any, weights: Any, text: str, readout: str, dtype: torch.dtype, wait: bool, slopes: str
     ) -> Any:
         if not slopes:
-            return (run(x, weights, text, readout, dtype, wait),)
+            return (
+                (_run if _is_eager(x, weights) else run)(x, weights, text, readout, dtype, wait),
+            )
         ones = torch.ones((x.shape[0], 1), dtype=dtype, device=x.device)
-        return vjp(x, weights, ones, text, readout, f"vr{slopes}", wait)
+        return (_vjp if _is_eager(x, weights) else vjp)(
+            x, weights, ones, text, readout, f"vr{slopes}", wait
+        )
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
         ctx.save_for_backward(*inputs[:2], *output[1:])
         ctx.mark_non_differentiable(*output[1:])
         ctx.set_materialize_grads(False)
-        ctx.job = inputs[2:4]
+        ctx.job = inputs[2], inputs[3], inputs[5]
 
     @staticmethod
     def backward(ctx: Any, cotangents: Any, *unused: Any) -> tuple[torch.Tensor | None, ...]:

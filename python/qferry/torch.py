@@ -122,9 +122,11 @@ class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
+        """Draw the weights anew."""
         torch.nn.init.uniform_(self.weights, 0, 2 * math.pi)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Gives `[..., observables]`."""
         rows = x.flatten(0, -2) if x.dim() > 2 else x
         values = expectation(
             rows, self.circuit, self.observables, weights=self.weights, wait=self.wait
@@ -132,6 +134,7 @@ class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         return values.unflatten(0, x.shape[:-1]) if x.dim() > 2 else values
 
     def extra_repr(self) -> str:
+        """For the module's repr."""
         return f"{self.circuit!r}, observables={len(self.observables)}"
 
 

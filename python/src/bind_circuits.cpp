@@ -145,7 +145,9 @@ void bind_expression(nb::module_& module) {
   }
   for (const char* name :
        {"sin", "cos", "tan", "arcsin", "arccos", "arctan", "exp", "log", "sqrt", "abs"})
-    type.def(name, [name](const Expression& x) { return Expression::apply(name, x); });
+    type.def(
+        name, [name](const Expression& x) { return Expression::apply(name, x); },
+        "That function of the angle.");
   type.def("__abs__", [](const Expression& x) { return abs(x); });
   type.def("__neg__", [](const Expression& x) { return -x; });
   type.def("__pos__", [](const Expression& x) { return x; });

@@ -29,7 +29,12 @@ class ChosenEncoding {
     return std::visit([](const auto& own) { return Encoding{own}; }, chosen_);
   }
   [[nodiscard]] Encoding encoding(const Call& call, const Tensor* weights) const {
-    return weights == nullptr ? encoding() : std::get<Circuit>(chosen_).bind(call.view(*weights));
+    if (weights == nullptr) return encoding();
+    const auto& circuit = std::get<Circuit>(chosen_);
+    // Here a column is a weight for each row. A first row that is too short has C++ say so.
+    const ConstView all = call.view(*weights);
+    const bool is_short = all.shape().cols < circuit.weight_count() && all.shape().rows > 0;
+    return circuit.bind(is_short ? all.rows(0, 1) : all);
   }
   [[nodiscard]] const nb::object& reduced() const { return reduced_; }
 

@@ -290,7 +290,7 @@ TEST(Circuit, ReadsASumOfWordsFromText) {
   EXPECT_THAT(
       Observable::parse("-X1 Y2+ 2.5e-1*Z0 - 3 - -2 I").terms,
       testing::ElementsAre(Term{"X1 Y2", -1}, Term{"Z0", 0.25}, Term{"", -3}, Term{"I", 2}));
-  for (const char* wrong : {"", "Z0 +", "1e999 Z0"})
+  for (const char* wrong : {"", "Z0 +", "1e999 Z0", "0.5*-Z0", "Z0 - 2*"})
     EXPECT_ERROR(Observable::parse(wrong), InvalidArgument, "is no observable");
 }
 

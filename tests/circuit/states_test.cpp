@@ -140,7 +140,8 @@ TEST(Circuit, RefusesWhatIsWrongAndStaysAsItWas) {
   EXPECT_ERROR(circuit.append({"rx", {}, {0}}), InvalidArgument, "rx takes 1 angle, not 0");
   EXPECT_ERROR(circuit.append({"cz", {}, {0}}), InvalidArgument, "cz takes 2 qubits, not 1");
   EXPECT_ERROR(circuit.rx(x[0] * NAN, 0), InvalidArgument, "holds NaN");
-  EXPECT_ERROR(circuit.rx(Circuit{1}.weights(1)[0], 0), InvalidArgument, "another circuit");
+  EXPECT_ERROR(circuit.rx(Circuit{1}.features(1)[0], 0), InvalidArgument, "another circuit");
+  EXPECT_ERROR(x[0] + Circuit{1}.features(1)[0], InvalidArgument, "two circuits");
   EXPECT_ERROR(circuit.unitary({1, 1, 0, 1}, {0}), InvalidArgument, "not unitary");
   EXPECT_ERROR(circuit.unitary({1, 0, 0, 1}, {0, 1}), InvalidArgument, "4 x 4 on two");
   EXPECT_ERROR(circuit.pauli_rotation(1, "XZ"), InvalidArgument, "'XZ' is no Pauli word");

@@ -56,10 +56,10 @@ TEST(Qasm, UnfoldsGatesLoopsRegistersAndModifiers) {
     qubit[n] a; qubit b; bit[3] c;
     gate pair(t) p, q { ry(t/2) p; cx p, q; gphase(-t); }
     h a;
-    for int i in [n - 1:-1:0] { pair(x10 - 2**-i * v[i]) a[i], b; }
+    for int i in [n - 1:-1:0] { pair(x10 - 2**-i * v[i]) a[(i + 4) % n], b; }
     negctrl @ inv @ pair(-θ**2) b, a[-1], a[0];
     for float t in {1.5e-1, π/2} pow(2) @ rx(t * x2) b;
-    barrier a, b;
+    barrier a, b; delay[20ns] a;
     c[2] = measure b; measure a[0] -> c[0];
   )");
   ASSERT_EQ(read.feature_count(), 2);
@@ -102,6 +102,11 @@ TEST(Qasm, ReadsVersion2FromAFileAsWindowsSavesIt) {
   }
   EXPECT_ERROR(Circuit::read_qasm(folder.write("b.qasm", text + "reset q;")), InvalidArgument,
                "b.qasm: line 7: reset is not supported");
+}
+
+TEST(Qasm, ElementsOfAVectorKeepTheirColumns) {
+  const Circuit read = Circuit::from_qasm("input float _x_2_; qubit q; ry(_x_2_) q;");
+  EXPECT_NEAR(state_of_circuit(read, {7, 7, 1})[0].real(), std::cos(0.5), 1e-15);
 }
 
 TEST(Qasm, RefusesByLine) {

@@ -53,6 +53,12 @@ def test_other_operations_are_unfolded(random):
     qc.append(info.random_clifford(3, 1), [0, 1, 2])
     qc.append(library.PauliEvolutionGate(info.SparsePauliOp("XIY"), w[2]), [0, 1, 3])
     qc.unitary(info.random_unitary(8, 2), [1, 4, 0])
+    qc.append(library.PermutationGate([2, 0, 1]), [4, 1, 3])
+    qc.append(library.CUGate(0.1, 0.2, 0.3, 0.4).control(1, annotated=False), [2, 0, 4])
+    turn = qiskit.QuantumCircuit(1)
+    turn.ry(old := qiskit.circuit.Parameter("old"), 0)
+    qc.append(turn.to_gate().control(1, annotated=False), [3, 2])
+    qc.assign_parameters({old: 2 * x[1]}, inplace=True)
     qc.mcx([0, 1, 2], 3, ctrl_state=5)
     row, weights = random.normal(size=2), random.normal(size=3)
     expected = model.state(row, weights).data

@@ -131,6 +131,13 @@ def test_what_would_go_wrong_silently_raises(inputs):
         slope.sum().backward()
     with pytest.raises(qferry.BadRow, match="row 0: a weight"):
         CALLS["one"](x, pair(), w * np.nan)
+    with pytest.raises(ValueError, match="2 weights, but 1 was given"):
+        CALLS["one"](x[:2], pair(), w[:, None])
+    steep = qferry.Circuit(2)
+    steep.rx(np.sqrt(steep.features(2)[0]), 0)
+    for call in CALLS.values():
+        with pytest.raises(qferry.BadRow, match="no finite derivative"):
+            call(0 * x, steep, None).abs().sum().backward()
     with pytest.raises(BufferError, match=r"qferry\.torch"):
         qferry.expectation(x.detach(), pair(), "Z0", weights=w)
     with pytest.raises(BufferError, match="symbol"):

@@ -69,10 +69,10 @@ class PassThread {
         args_.coefficients.data)[term * args_.states.rows + row_];
   }
   [[nodiscard]] __device__ Real has_all(std::uint32_t mask) const {
-    return (place_ & mask) == mask ? 1 : 0;
+    return (place_ & mask) == mask ? Real{1} : Real{0};
   }
   [[nodiscard]] __device__ Real sign_of(std::uint32_t mask) const {
-    return is_odd(place_ & mask) ? -1 : 1;
+    return is_odd(place_ & mask) ? Real{-1} : Real{1};
   }
 
   __device__ void add_to_sum(int sum, Real value) const {
@@ -90,7 +90,7 @@ class PassThread {
     const std::uint32_t flipped = flipped_registers(args_.program.signs, flips, place_);
 #pragma unroll
     for (int i = 0; i < held_amplitudes; ++i) {
-      const Real sign = (flipped >> i & 1) != 0 ? -1 : 1;
+      const Real sign = (flipped >> i & 1) != 0 ? Real{-1} : Real{1};
 #pragma unroll
       for (auto& vector : held.at) vector[i] = vector[i] * sign;
     }
@@ -128,8 +128,10 @@ class PassThread {
     std::int64_t first = 0;
     // Unrolled, or the arguments would be copied to memory that can be indexed.
 #pragma unroll
-    for (int k = register_qubits; k < max_simulated_qubits; ++k)
+    for (int k = register_qubits; k < max_simulated_qubits; ++k) {
+      if (k % 4 == 0 && k >= args_.tiling.qubits) break;
       first |= static_cast<std::int64_t>(index() >> (k - register_qubits) & 1) << qubits[k];
+    }
 #pragma unroll
     for (int i = 0; i < held_amplitudes; ++i)
       use(i, first | spread_bits(i, qubits, register_qubits));

@@ -78,7 +78,12 @@ QasmInputs::QasmInputs(QasmLexer& lexer, std::string_view features_name, QasmSco
                                    quoted_token(input.name), " have the same number")};
     }
   }
-  for (const auto& [number, input] : numbered) declare(input, hal::Opcode::feature, features);
+  for (const auto& [number, input] : numbered) {
+    // Qiskit leaves out the elements of a vector that no gate uses, but they keep their columns.
+    if (input.name.starts_with('_') && input.name != features_name)
+      features = static_cast<int>(std::clamp<std::int64_t>(number, features, Circuit::max_symbols));
+    declare(input, hal::Opcode::feature, features);
+  }
 }
 
 }  // namespace qferry::detail

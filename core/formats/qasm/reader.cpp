@@ -18,8 +18,8 @@ namespace {
 constexpr std::size_t max_qasm_bytes = std::size_t{256} << 20;
 constexpr int max_statement_depth = 100;
 
-constexpr std::array refused_keywords{"reset", "if",     "while", "def", "opaque", "switch",
-                                      "delay", "defcal", "cal",   "box", "let",    "extern"};
+constexpr std::array refused_keywords{"reset",  "if",  "while", "def", "opaque", "switch",
+                                      "defcal", "cal", "box",   "let", "extern"};
 
 /// The language's names, and those of qelib1.inc, that are not ours too.
 struct OtherName {
@@ -107,7 +107,7 @@ class QasmReader {
       while (!lexer.accept("}")) statement(lexer, inner);
     } else if (lexer.accept("for")) {
       loop(lexer, scope);
-    } else if (word == "barrier" || (word == "input" && depth_ == 1)) {
+    } else if (word == "barrier" || word == "delay" || (word == "input" && depth_ == 1)) {
       lexer.skip_statement();
     } else if (depth_ == 1 && lexer.accept("gate")) {
       define_gate(lexer);

@@ -18,8 +18,15 @@ constexpr int power_rank = 4;
 
 int rank_of(std::string_view sign) {
   if (sign == "+" || sign == "-") return 1;
-  if (sign == "*" || sign == "/") return 2;
+  if (sign == "*" || sign == "/" || sign == "%") return 2;
   return sign == "**" ? power_rank : 0;
+}
+
+/// Languages differ on its sign, so none is negative.
+Expression remainder_of(const Expression& a, const Expression& b) {
+  if (!(a.number() >= 0 && b.number() > 0))
+    throw InvalidArgument{"% takes fixed numbers, from 0 up on its left and above 0 on its right"};
+  return std::fmod(*a.number(), *b.number());
 }
 
 std::string_view our_function(std::string_view name) {
@@ -57,7 +64,8 @@ Expression QasmEvaluator::expression(QasmLexer& lexer, const QasmScope& scope, i
     const int own = rank_of(sign);
     if (own <= rank) break;
     lexer.take();
-    left = Expression::apply(sign, left, expression(lexer, scope, std::min(own, sign_rank)));
+    const Expression right = expression(lexer, scope, std::min(own, sign_rank));
+    left = sign == "%" ? remainder_of(left, right) : Expression::apply(sign, left, right);
   }
   --depth_;
   return left;
