@@ -111,12 +111,12 @@ def time_beside_pennylane(repeats: int) -> None:
     for qubits in 4, 8, 12:
         wires = range(qubits)
 
-        @qml.qnode(qml.device("default.qubit", wires=qubits), interface="jax")
-        def node(w: Any, x: Any, wires: range = wires) -> Any:
+        def gates(w: Any, x: Any, wires: range = wires) -> Any:
             qml.AngleEmbedding(x, wires)
             qml.StronglyEntanglingLayers(w.reshape(3, -1, 3), wires)
             return qml.expval(qml.prod(*map(qml.Z, wires)))
 
+        node = qml.QNode(gates, qml.device("default.qubit", wires=qubits), interface="jax")
         circuit = models.strongly_entangling(qubits, 3).circuit
         x, w = random_inputs(circuit, 64)
         peer = jax.jit(jax.value_and_grad(lambda w, x, node=node: node(w, x).sum()))
@@ -130,7 +130,7 @@ def time_beside_pennylane(repeats: int) -> None:
 
 def time_single_jobs(repeats: int) -> None:
     print_head(f"Job on {DEVICE}", "ms", "Target ms")
-    firsts = []
+    firsts: list[float] = []
     for _ in range(repeats):
         circuit = models.benchmark(8, 25).circuit
         circuit.rx(len(firsts), 0)  # so that nothing compiled before serves it

@@ -137,7 +137,7 @@ def random_gates(qubits: int, layers: int) -> Model:
     """RY(x) on every qubit; then rotations about random axes, each with a CX on a random pair."""
     random = np.random.default_rng(0)
     circuit, x, w = empty(qubits, (layers * qubits,))
-    gates = [
+    gates: list[Any] = [
         (str(random.choice(list("xyz"))), *map(int, random.permutation(qubits)[:2])) for _ in w
     ]
     for q in range(qubits):

@@ -111,6 +111,7 @@ class QFERRY_API Circuit {
   void cry(Radians theta, int control, int target) { append({"cry", {theta}, {control, target}}); }
   void crz(Radians theta, int control, int target) { append({"crz", {theta}, {control, target}}); }
   void cp(Radians theta, int control, int target) { append({"cp", {theta}, {control, target}}); }
+  // NOLINTNEXTLINE(bugprone-exception-escape): the gate, and no exchange of objects
   void swap(int a, int b) { append({"swap", {}, {a, b}}); }
   void iswap(int a, int b) { append({"iswap", {}, {a, b}}); }
   void dcx(int a, int b) { append({"dcx", {}, {a, b}}); }

@@ -217,5 +217,5 @@ def with_fixed_weights(
     given = take_weights(np.empty(0, np.float32) if weights is None else weights, None)
     assert given is not None
     values = np.array(Array(_core.copy(given, _core.Device("cpu"), None, True)))
-    reduced = with_fixed_weights, (encoding.copy(), {}, values)
+    reduced: tuple[Any, ...] = with_fixed_weights, (encoding.copy(), {}, values)
     return _core.bind_on_host(encoding._gates, _numpy.take_input(values), reduced)

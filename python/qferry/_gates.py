@@ -33,7 +33,7 @@ def _angle(angle: Any) -> Expression | float:
     if isinstance(angle, Expression):
         return angle
     refuse_gradient(angle, ", or use a symbol from the circuit's weights()")
-    if not isinstance(angle, SupportsFloat) or np.iscomplexobj(angle):
+    if not hasattr(angle, "__float__") or np.iscomplexobj(angle):
         raise TypeError(f"an angle is a real number or an expression, not {angle!r:.40}")
     return float(angle)
 

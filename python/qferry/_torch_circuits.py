@@ -18,7 +18,7 @@ from qferry._torch_operators import TAGS, is_capturing, named_encoding
 _MAX_KEPT_SLOPES = 1 << 25
 
 
-@torch.compiler.assume_constant_result  # type: ignore[misc, unused-ignore]
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator, unused-ignore]
 def text_of_circuit(stamp: str) -> str:
     """A line of JSON for its start, and then its gates."""
     circuit = _circuit.alive[stamp.partition(" ")[0]]
@@ -26,7 +26,7 @@ def text_of_circuit(stamp: str) -> str:
     return json.dumps([circuit._start, settings]) + "\n" + circuit._qasm_of_gates()
 
 
-@torch.compiler.assume_constant_result  # type: ignore[misc, unused-ignore]
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator, unused-ignore]
 def as_json(*values: Any) -> str:
     return json.dumps(values)
 
@@ -252,7 +252,7 @@ class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         ctx.save_for_backward(*inputs[:2], *output[1:])
         ctx.mark_non_differentiable(*output[1:])
         ctx.set_materialize_grads(False)
-        ctx.job = inputs[2], inputs[3], inputs[5]
+        ctx.text, ctx.readout, _, ctx.wait, _ = inputs[2:]
 
     @staticmethod
     def backward(ctx: Any, cotangents: Any, *unused: Any) -> tuple[torch.Tensor | None, ...]:
@@ -260,11 +260,12 @@ class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
             return (None,) * 7
         x, weights, *slopes = ctx.saved_tensors
         wanted = "x" * ctx.needs_input_grad[0] + "w" * ctx.needs_input_grad[1]
+        given = x, weights, cotangents, ctx.text, ctx.readout, ctx.wait, wanted
         # Only a backward pass that is itself recorded needs the refusal of a second derivative.
         if torch.is_grad_enabled():
-            of_x, of_weights = _Gradients.apply(x, weights, cotangents, *ctx.job, wanted)
+            of_x, of_weights = _Gradients.apply(*given)
         elif not slopes:
-            of_x, of_weights = _Gradients.forward(x, weights, cotangents, *ctx.job, wanted)
+            of_x, of_weights = _Gradients.forward(*given)
         else:
             of_x = cotangents * slopes[0] if "x" in wanted else None
             of_weights = (

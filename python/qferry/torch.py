@@ -31,9 +31,9 @@ def encode(
 ) -> torch.Tensor:
     """`qferry.encode` as an operator: differentiable in `x` and `weights`, and fit to compile.
 
-    It runs on the current stream of `x`'s device, and PyTorch allocates the states. Only the inputs are
-    kept for the backward pass. There is no gradient for "basis", no second derivative and no
-    forward mode.
+    It runs on the current stream of `x`'s device, and PyTorch allocates the states. Only the
+    inputs are kept for the backward pass. There is no gradient for "basis", no second derivative
+    and no forward mode.
 
     Args:
         wait: If false, neither block nor raise BadRow. A bad row's state and gradient are NaN.

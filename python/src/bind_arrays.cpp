@@ -134,7 +134,8 @@ void bind_arrays(nb::module_& module) {
                 nb::make_tuple(nb::type<ChosenEncoding>(), nb::make_tuple(name, options))};
           },
           "name"_a, "options"_a)
-      .def("__reduce__", &ChosenEncoding::reduced);
+      .def("__reduce__", &ChosenEncoding::reduced,
+           nb::sig("def __reduce__(self) -> tuple[object, ...]"));
   module.def("encoding_table", encoding_table);
   module.def("plan_states", plan_states, "encoding"_a, "samples"_a, "width"_a, "qubits"_a.none(),
              "dtype"_a.none());

@@ -92,7 +92,8 @@ TEST_P(CircuitStates, ABadRowIsNanThroughoutAndNamesItsCause) {
   Circuit circuit{13};
   const auto x = circuit.features(2);
   circuit.cry(log(x[0]) + circuit.weights(1)[0], 12, 3);
-  const auto expect_bad = [&](Rows<double> samples, Rows<double> weights, const char* text) {
+  const auto expect_bad = [&](const Rows<double>& samples, const Rows<double>& weights,
+                              const char* text) {
     const Array states = encode(stream, samples, circuit.bind(weights));
     EXPECT_ERROR(states.wait(), BadRow, text);
     const auto values = read_states(states);

@@ -233,15 +233,13 @@ def test_the_c_interface(x):
     assert C.qferry_expectation(call(results=values, cotangents=ones, of_w=of_w), words, 1) == OK
     assert_allclose(values[:, 0], np.cos(angles(x, W)).sum(1), atol=1e-14)
     assert_allclose(of_w[0], -(np.sin(angles(x, W)) * np.sin(x)).sum(0), atol=1e-13)
-    assert C.qferry_circuit_encode(call(results=(found := np.empty((9, 4), complex)))) == OK
+    found, chances, shots = np.empty((9, 4), complex), np.empty((9, 4)), np.empty((9, 50), int)
+    assert C.qferry_circuit_encode(call(results=found)) == OK
     assert_allclose(found, states(x, W), atol=1e-14)
-    both = (ctypes.c_int * 2)(0, 1)
-    assert C.qferry_probabilities(call(results=(found := np.empty((9, 4)))), both, 2) == OK
-    assert_allclose(found, states(x, W) ** 2, atol=1e-14)
-    assert (
-        C.qferry_sample(call(results=(found := np.empty((9, 50), int))), ctypes.c_uint64(4)) == OK
-    )
-    assert_array_equal(found, qferry.sample(x, pair(), 50, seed=4, weights=W))
+    assert C.qferry_probabilities(call(results=chances), (ctypes.c_int * 2)(0, 1), 2) == OK
+    assert_allclose(chances, states(x, W) ** 2, atol=1e-14)
+    assert C.qferry_sample(call(results=shots), ctypes.c_uint64(4)) == OK
+    assert_array_equal(shots, qferry.sample(x, pair(), 50, seed=4, weights=W))
     assert C.qferry_expectation(call(cotangents=ones), words, 1) == INVALID_ARGUMENT
     x[3, 1] = np.inf
     assert C.qferry_expectation(call(results=values), words, 1) == BAD_ROW

@@ -94,7 +94,7 @@ QFERRY_KERNEL_INLINE void run_phases(Thread& thread, const Step& step, const Ter
   }
   Complex<Value> all{Value(1), Value(0)};
   for (int i = step.terms.first; i < step.terms.first + step.terms.count; ++i) {
-    const Quaternion<Value> q = thread.coefficient(i);
+    const Quaternion<Value>& q = thread.coefficient(i);
     const Value acts = IsParity ? thread.sign_of(terms[i].mask) : thread.has_all(terms[i].mask);
     const Value re = IsParity ? q.w : acts * q.w + (Value(1) - acts);
     all = all * Complex<Value>{re, IsBackward ? acts * q.z : -(acts * q.z)};

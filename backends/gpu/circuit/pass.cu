@@ -1,5 +1,7 @@
 // A block takes one tile, or the whole states of several rows, through the stages of a pass. The
 // amplitudes stay in registers, and change threads through shared memory between stages.
+#include <algorithm>
+
 #include "backends/common/circuit/steps.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
@@ -215,12 +217,14 @@ __device__ __forceinline__ void run_stages(const PassArgs& args, PassThread<Real
   }
 }
 
-/// As many blocks as leave a thread twice the registers that its amplitudes take.
+/// As many blocks as the registers hold without spilling, and the shared memory too.
 template <class Real, bool IsBackward>
-constexpr int resident_blocks = 512 / sizeof(Held<Real, IsBackward>);
+constexpr int resident_blocks = std::min<int>({3, 512 / sizeof(Held<Real, IsBackward>),
+                                               vendor::shared_limit /
+                                                   (word_bytes << circuit_tile_qubits)});
 
 template <class Real>
-__global__ void __launch_bounds__(pass_threads, (resident_blocks<Real, false> < 3 ? 2 : 3))
+__global__ void __launch_bounds__(pass_threads, (resident_blocks<Real, false>))
     run_pass_kernel(RunPass args, StoredStates<Real> states) {
   PassThread<Real> thread{args, nullptr};
   Held<Real, false> held{};

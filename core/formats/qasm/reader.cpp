@@ -248,7 +248,7 @@ class QasmReader {
     }
     Definition definition{std::move(angles), names_until("{"), lexer, 0, std::nullopt};
     const std::string_view body = lexer.skip_statement();
-    const std::string_view whole{name.data(), body.data() + body.size()};
+    const std::string_view whole{&name.front(), &body.back() + 1};
     definition.bytes = whole.size();
     definition.ours = gate_defined_by(name, whole);
     if (!definitions_.emplace(name, std::move(definition)).second)
