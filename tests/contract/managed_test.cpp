@@ -6,7 +6,9 @@ namespace {
 
 class Managed : public Contract {
  protected:
-  Managed() {
+  void SetUp() override {
+    if (!has_managed_memory(device)) GTEST_SKIP() << "the device has no managed memory";
+    resource = managed_resource(device);
     // The driver may wait for the device when it makes a block.
     static_cast<void>(std::array{managed(stream), managed(stream), managed(stream)});
     stream.sync();
@@ -17,7 +19,7 @@ class Managed : public Contract {
     return {on, {1, few}, DType::uint32, resource};
   }
 
-  std::shared_ptr<MemoryResource> resource = managed_resource(device);
+  std::shared_ptr<MemoryResource> resource;
   Stream host{Device::cpu()};
   Array source = words_on(stream, few, 100);
 };

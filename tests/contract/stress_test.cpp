@@ -205,6 +205,7 @@ TEST_P(Stress, RandomWorkOnManyThreadsAndStreamsIsRightAndLeaksNothing) {
 
 TEST_P(Stress, SoIsItInManagedMemory) {
   if (device.is_cpu()) GTEST_SKIP() << "it is the CPU's ordinary memory";
+  if (!has_managed_memory(device)) GTEST_SKIP() << "the device has no managed memory";
   device.set_memory_resource(managed_resource(device));
   walk_on_many_threads(device, std::min(stress_steps(), 10000));
   device.reset_memory_resource();

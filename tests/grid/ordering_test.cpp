@@ -35,6 +35,7 @@ class GridOrder : public OnEachDevice {
 INSTANTIATE_TEST_SUITE_P(On, GridOrder, testing::ValuesIn(tested_devices()), name_after_device);
 
 TEST_P(GridOrder, ManagedGridsServeTheHostAndEveryGpuOnceTheyAreWritten) {
+  if (!has_managed_memory(device)) GTEST_SKIP() << "the device has no managed memory";
   const auto resource = managed_resource(device);
   static_cast<void>(storage.to(stream, resource));
   const HostArray expected = storage.sample(stream, 0, points).to_host();

@@ -34,6 +34,14 @@ bool is_amd(Device device) {
   return device.name().starts_with("hip:") && !device.description().starts_with("NVIDIA");
 }
 
+bool has_managed_memory(Device device) {
+  try {
+    return managed_resource(device) != nullptr;
+  } catch (const DeviceError&) {
+    return false;
+  }
+}
+
 std::optional<Device> peer_of(Device device) {
   if (is_checker(device)) return Device::open("check:1");
   for (const Device other : Device::all()) {

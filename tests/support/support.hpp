@@ -43,6 +43,8 @@ inline bool is_gpu(Device device) { return !device.is_cpu() && !is_checker(devic
 inline bool is_emulated(Device device) { return device.description().starts_with("Emulated"); }
 /// Whether it is a GPU of AMD's, and not one that HIP drives on its NVIDIA platform.
 bool is_amd(Device device);
+/// Whether its host may use managed memory while kernels run.
+bool has_managed_memory(Device device);
 /// Another device of the same backend.
 std::optional<Device> peer_of(Device device);
 
