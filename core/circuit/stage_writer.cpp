@@ -36,7 +36,9 @@ class StepWriter {
       const Fused::Kind kind = split.gate->kind;
       return std::pair{kind, kind == Fused::Kind::sign ? 0 : split.registers};
     };
-    std::ranges::stable_sort(waiting_, {}, group_of);
+    std::ranges::sort(waiting_, {}, [&](const Split& split) {
+      return std::pair{group_of(split), split.gate};
+    });
     for (std::size_t i = 0; i < waiting_.size(); ++i) {
       const Fused::Kind kind = waiting_[i].gate->kind;
       if (i == 0 || group_of(waiting_[i]) != group_of(waiting_[i - 1])) {

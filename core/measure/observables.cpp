@@ -115,8 +115,8 @@ struct ObservablePlan {
       for (const WeightedWord& word : group.words)
         terms.push_back(term_of(word, group.cone, qubits));
       // Terms that flip alike share their reads.
-      std::ranges::stable_sort(terms, {}, [](const hal::PauliTerm& term) {
-        return std::tuple{term.observable, term.flips, term.is_imaginary};
+      std::ranges::sort(terms, {}, [](const hal::PauliTerm& term) {
+        return std::tuple{term.observable, term.flips, term.is_imaginary, term.signs, term.factor};
       });
       std::vector<hal::Range> terms_of;
       std::vector<hal::TotalRow> columns;

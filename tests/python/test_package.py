@@ -103,4 +103,4 @@ def test_everything_public_is_documented():
         is_class = inspect.isclass(thing) and not issubclass(thing, Exception)
         for part in [thing, *members] if is_class else [thing]:
             assert part.__doc__, f"{name}: {part}"
-    assert doctest.testmod(qferry)[:2] == (0, 2)
+    assert doctest.testmod(qferry)[:2] == (0, 8)

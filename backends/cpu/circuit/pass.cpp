@@ -24,7 +24,7 @@ class TileGroup {
       : args_{args},
         threads_{1 << args.tiling.thread_bits},
         sums_{static_cast<Real*>(sums)},
-        tile_(std::size_t{Registers::vectors} * threads_ * held_amplitudes) {}
+        tile_{own_memory(std::size_t{Registers::vectors} * threads_ * held_amplitudes)} {}
 
   /// Takes the tiles from `first` on, counted through all rows. Spare lanes repeat the first.
   void choose(std::int64_t first) {
@@ -104,6 +104,13 @@ class TileGroup {
   }
 
  private:
+  /// A thread keeps its tile, since a new one's pages would cost more than a short pass.
+  static std::span<Complex<Value>> own_memory(std::size_t size) {
+    thread_local std::vector<Complex<Value>> memory;
+    if (memory.size() < size) memory.resize(size);
+    return std::span{memory}.first(size);
+  }
+
   Complex<Value>& at(int vector, unsigned address) {
     return tile_[vector * threads_ * held_amplitudes + address];
   }
@@ -241,7 +248,7 @@ class TileGroup {
   const PassArgs& args_;
   int threads_;
   Real* sums_;
-  std::vector<Complex<Value>> tile_;
+  std::span<Complex<Value>> tile_;
   int used_ = 0;
   std::array<std::int64_t, lanes> rows_{};
   std::array<std::uint32_t, lanes> tiles_{};
