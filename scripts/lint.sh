@@ -60,8 +60,8 @@ check_types() {
   .dev/lint/bin/mypy
 }
 
-# A line for each of the given files, or for all. Parsing GoogleTest takes most of a test's time, so
-# in CI the tests of a folder that a unity build would join share a line.
+# A line for each of the given files, or for all. Parsing the headers takes most of the time, so in
+# CI the files of a folder that a unity build would join share a line.
 tidy_units() {
   local file files=("$@") unit
   [ $# -gt 0 ] || mapfile -t files < <(sources 'cpp\|cu' && sources cuh | grep vendor_wave)
@@ -71,8 +71,9 @@ tidy_units() {
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
       tests/*fuzz* | tests/emulator/* | */two_gpu_test.cpp | */vendor_test.cpp) ;;
-      */mistakes.cpp | */mpi/* | tests/package/*) ;;
-      tests/*) [ -z "${CI:-}" ] || unit=${file%/*} ;;
+      */mistakes.cpp | */mpi/* | tests/package/* | cli/arguments.cpp | cli/main.cpp) ;;
+      tests/* | core/* | cli/* | python/* | backends/cpu/runtime/* | backends/checker/* | backends/gpu/*)
+        [ -z "${CI:-}" ] || unit=${file%/*} ;;
     esac
     units[$unit]+=" $file"
   done
@@ -81,7 +82,8 @@ tidy_units() {
 
 # The flags come from no build, so that one run covers every backend.
 tidy_commands() {
-  local toolkit file others flags
+  local toolkit file others flags unified
+  mkdir -p build/lint
   toolkit=$("$CUDACXX" --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^#\$ TOP=//p')
   local cuda="-Ibackends/cuda -isystem '$toolkit/include'"
   local hip="-Ibackends/hip -isystem '$amd_headers/usr/include' -D__HIP_PLATFORM_AMD__"
@@ -105,8 +107,15 @@ tidy_commands() {
       *) flags="$cuda -isystem '$new_nanovdb/usr/include'" ;;
     esac
     if [ -n "$others" ]; then
-      printf '%s ' '--checks=-clang-analyzer-*,-bugprone-suspicious-include'
-      flags+=" -include ${others// / -include }"
+      printf '%s ' '--checks=-bugprone-suspicious-include'
+      if [[ $file == tests/* ]]; then
+        flags+=" -include ${others// / -include }"
+      else
+        # Only in a file of this name does the analyser look at the sources that it includes.
+        unified=build/lint/UnifiedSource-${file//\//-}
+        tr ' ' '\n' <<<"$file $others" | sed 's/.*/#include "&"/' >"$unified"
+        file=$unified
+      fi
     elif [[ $file == @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]]; then
       # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
       printf '%s ' '--checks=-*.NewDelete*'

@@ -54,15 +54,15 @@ TEST(SelftestCommand, NamesWhatItSkipsAndRefusesAnAbsentDevice) {
 
 TEST(SelftestCommand, FailsWhenOneOfOurKernelsLosesABarrier) {
   if (!is_emulated(Device::best())) GTEST_SKIP() << "only the emulator can leave a barrier out";
-  std::ifstream source{QFERRY_SOURCE "/backends/gpu/encode/pauli.cu"};
+  std::ifstream source{QFERRY_SOURCE "/backends/gpu/circuit/pass.cu"};
   int barrier = 1;
   for (std::string line; getline(source, line) && !line.ends_with("__syncthreads();");) ++barrier;
   const Result result = run_command(
-      {}, "selftest --json", "QFERRY_EMULATOR_OMIT_BARRIER=pauli.cu:" + std::to_string(barrier));
+      {}, "selftest --json", "QFERRY_EMULATOR_OMIT_BARRIER=pass.cu:" + std::to_string(barrier));
   EXPECT_EQ(result.status, 1);
   const auto report = nlohmann::json::parse(result.out);
   EXPECT_EQ(report.at("ok"), false);
-  EXPECT_EQ(results_in(report).at("encoding qiskit-pauli"), "failed");
+  EXPECT_EQ(results_in(report).at("circuits"), "failed");
   EXPECT_EQ(results_in(report).at("encoding angle"), "passed");
 }
 
