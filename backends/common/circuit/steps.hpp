@@ -34,13 +34,13 @@ QFERRY_KERNEL_INLINE void turn_pair(const Quaternion<Value>& q, Complex<Value>& 
 }
 
 /// Adds Im <adjoint|P|state> of one pair, for X, Y and Z.
-template <class Value>
-QFERRY_KERNEL_INLINE void add_pair_sums(const Held<Value, true>& held, int zero, int one,
+template <class Value, bool IsBackward>
+QFERRY_KERNEL_INLINE void add_pair_sums(const Held<Value, IsBackward>& held, int zero, int one,
                                         Quaternion<Value>& sums) {
   const Complex<Value>& a = held.at[0][zero];
   const Complex<Value>& b = held.at[0][one];
-  const Complex<Value>& l = held.at[1][zero];
-  const Complex<Value>& m = held.at[1][one];
+  const Complex<Value>& l = held.at[IsBackward][zero];
+  const Complex<Value>& m = held.at[IsBackward][one];
   sums.x = sums.x + l.re * b.im - l.im * b.re + m.re * a.im - m.im * a.re;
   sums.y = sums.y + m.re * a.re + m.im * a.im - l.re * b.re - l.im * b.im;
   sums.z = sums.z + l.re * a.im - l.im * a.re - m.re * b.im + m.im * b.re;
@@ -65,7 +65,8 @@ QFERRY_KERNEL_INLINE void run_gate(Thread& thread, const Step& step, const Term*
       const int zero = pair + (pair >> target << target);
       const int one = zero + (1 << target);
       if (IsControlled && (step.pattern >> zero & 1) == 0) continue;
-      if constexpr (IsBackward) add_pair_sums(held, zero, one, sums);
+      // CUDA 12.0 does not discard a constexpr branch inside a lambda.
+      if (IsBackward) add_pair_sums(held, zero, one, sums);
       QFERRY_UNROLL
       for (auto& vector : held.at) turn_pair(q, vector[zero], vector[one]);
     }
