@@ -64,12 +64,12 @@ void r_gate(To to, Given gate, Qubits q) {
   to.rotate(Axis::z, gate.angles[1], q[0]);
 }
 
-void swap_gate(To to, Given /*gate*/, Qubits q) { to.swap(q[0], q[1]); }
+void swap_gate(To to, Given /*gate*/, Qubits q) { to.exchange(q[0], q[1]); }
 
 void iswap_gate(To to, Given /*gate*/, Qubits q) {
   to.pauli_rotation(pi / 2, "ZZ", q);
   to.phase(pi / 4);
-  to.swap(q[0], q[1]);
+  to.exchange(q[0], q[1]);
 }
 
 void dcx_gate(To to, Given /*gate*/, Qubits q) {

@@ -43,7 +43,7 @@ void Lowering::flip(int target) const {
   phase(pi / 2);
 }
 
-void Lowering::swap(int a, int b) const {
+void Lowering::exchange(int a, int b) const {
   everywhere().where(b).flip(a);
   where(a).flip(b);
   everywhere().where(b).flip(a);

@@ -45,7 +45,7 @@ class Lowering {
   /// A factor of exp(i angle).
   void phase(const Expression& angle) const;
   void flip(int target) const;
-  void swap(int a, int b) const;
+  void exchange(int a, int b) const;
   void pauli_rotation(const Expression& angle, std::string_view word,
                       std::span<const int> qubits) const;
   void unitary(std::vector<std::complex<double>> matrix, std::span<const int> qubits) const;
