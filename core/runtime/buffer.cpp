@@ -43,7 +43,7 @@ void free_block(const Stream& home, const std::shared_ptr<MemoryResource>& resou
   } catch (const std::bad_alloc&) {
     // The block is lost, and the graph is not.
   }
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): a shared_ptr's deleter owns the closure
 
 /// Stands for the owner of a block that we did not allocate.
 class Lender final : public MemoryResource {
