@@ -16,13 +16,11 @@ Qubits: TypeAlias = SupportsIndex | Iterable[SupportsIndex]
 
 
 def qubit_list(qubits: Any) -> list[int]:
-    """Of one qubit, or of several."""
-    try:
-        listed = [operator.index(qubits)]
-    except TypeError:
-        if not isinstance(qubits, Iterable) or isinstance(qubits, str):
-            raise TypeError(f"a qubit is a whole number, not {qubits!r:.40}") from None
-        listed = [operator.index(qubit) for qubit in qubits]
+    """Of one qubit, or of several. torch.compile traces this, and cannot catch a TypeError."""
+    is_several = isinstance(qubits, Iterable) and getattr(qubits, "ndim", 1) > 0
+    if isinstance(qubits, str) or not (is_several or hasattr(type(qubits), "__index__")):
+        raise TypeError(f"a qubit is a whole number, not {qubits!r:.40}")
+    listed = [operator.index(qubit) for qubit in (qubits if is_several else [qubits])]
     for qubit in listed:
         if abs(qubit) >= 1 << 31:
             raise ValueError(f"no circuit has a qubit {qubit}")
