@@ -6,6 +6,13 @@
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
+namespace {
+
+SimulatorRoom room_for_states(Workspace& workspace, const CircuitState& circuit, DType dtype) {
+  return {workspace, *lowered_of(circuit), {whole_program(circuit).get(), 1}, dtype, false};
+}
+
+}  // namespace
 
 Weights::Weights(Operation& op, const BoundCircuit& circuit, std::int64_t rows)
     : features_{circuit.state->features}, values_{row_major_view(nullptr, DType::float32, {1, 0})} {
@@ -32,9 +39,8 @@ Encoder::Encoder(Operation& op, const EncodePlan& plan, std::int64_t rows,
   const CircuitState& circuit = *plan.circuit()->state;
   program_ = whole_program(circuit);
   weights_.emplace(op, *plan.circuit(), rows);
-  const auto lowered = lowered_of(circuit);
-  simulator_.emplace(op, workspace_, lowered,
-                     SimulatorRoom{workspace_, *lowered, {program_.get(), 1}, dtype, false});
+  simulator_.emplace(op, workspace_, lowered_of(circuit),
+                     room_for_states(workspace_, circuit, dtype));
   workspace_.allocate(op, rows_at_once, std::nullopt);
 }
 
@@ -54,14 +60,8 @@ void Encoder::launch(const ViewState& samples, std::int64_t first, hal::Matrix s
 }
 
 std::size_t Encoder::row_bytes(const EncodePlan& plan, DType dtype) {
-  const auto& circuit = plan.circuit();
-  if (!circuit) return 0;
   Workspace workspace;
-  const SimulatorRoom room{workspace,
-                           *lowered_of(*circuit->state),
-                           {whole_program(*circuit->state).get(), 1},
-                           dtype,
-                           false};
+  if (plan.circuit()) room_for_states(workspace, *plan.circuit()->state, dtype);
   return workspace.row_bytes();
 }
 
