@@ -17,6 +17,11 @@ __device__ __forceinline__ T shuffle_xor(T value, int distance) {
   return __shfl_xor_sync(0xffffffffU, value, distance);
 }
 
+/// Whether it holds in every lane. The whole wave must call it.
+__device__ __forceinline__ bool all_in_wave(bool holds) {
+  return __all_sync(0xffffffffU, holds) != 0;
+}
+
 /// A barrier among the wave's lanes, which also orders their use of shared memory.
 __device__ __forceinline__ void sync_wave() { __syncwarp(); }
 

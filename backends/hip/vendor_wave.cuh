@@ -22,6 +22,8 @@ __device__ __forceinline__ T shuffle_xor(T value, int distance) {
   return __shfl_xor(value, distance, wave_size);
 }
 
+__device__ __forceinline__ bool all_in_wave(bool holds) { return __all(holds) != 0; }
+
 /// The lanes run in step, so this only keeps the compiler from moving memory accesses across it.
 __device__ __forceinline__ void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");

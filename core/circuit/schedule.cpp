@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <utility>
 
 #include "core/circuit/stage_writer.hpp"
 
@@ -58,6 +59,7 @@ class StagePicker {
   bool accept(const Fused& gate) {
     if (gate.kind == Fused::Kind::flip) {
       flip(gate);
+      flipped |= gate.target;
     } else if (gate.kind == Fused::Kind::parity) {
       Mask reads = 0;
       for (Mask left = gate.reads; left != 0; left &= left - 1)
@@ -86,6 +88,7 @@ class StagePicker {
 
   Frame next;
   Mask chosen;
+  Mask flipped = 0;
   std::vector<Placed> gates;
 
  private:
@@ -104,26 +107,49 @@ class StagePicker {
   Mask negated_ = 0;
 };
 
-/// Up to four of `qubits` whose directions reach different banks, for neighbouring threads.
-Mask lane_qubits(const Frame& frame, Mask qubits) {
+/// Up to four qubits whose directions reach different banks, for neighbouring threads. They are
+/// from the `first` choice as far as may be.
+Mask lane_qubits(const Frame& frame, Mask first, Mask second) {
   Mask lanes = 0;
   std::vector<unsigned> basis;
-  for (; qubits != 0; qubits &= qubits - 1) {
-    const int qubit = std::countr_zero(qubits);
-    unsigned bank = frame.directions[qubit] % 16;
-    for (const unsigned earlier : basis) bank = std::min(bank, bank ^ earlier);
-    if (bank == 0) continue;
-    basis.push_back(bank);
-    lanes |= Mask{1} << qubit;
+  for (Mask qubits : {first, second}) {
+    for (; qubits != 0; qubits &= qubits - 1) {
+      const int qubit = std::countr_zero(qubits);
+      unsigned bank = frame.directions[qubit] % 16;
+      for (const unsigned earlier : basis) bank = std::min(bank, bank ^ earlier);
+      if (bank == 0) continue;
+      basis.push_back(bank);
+      lanes |= Mask{1} << qubit;
+    }
   }
   return lanes;
 }
 
-/// The first and the last stage are at the edge: their threads lie in the order of memory.
-void write_pass(Schedule& out, Waiting& gates, Mask tile, Mask all_qubits) {
-  const auto order_of = [&](Mask registers, Mask lanes) {
+/// Phases take a step for each set of register qubits that they read. So those that read any, and
+/// that no later gate of the stage needs, go back to wait for other registers. The first `kept`
+/// have waited once already. Gives how many went.
+std::size_t postpone_phases(StagePicker& picker, Mask registers, std::size_t kept,
+                            Waiting& waiting) {
+  const std::size_t before = waiting.size();
+  Mask changed = picker.flipped;
+  for (std::size_t i = picker.gates.size(); i-- > kept;) {
+    const Fused& gate = *picker.gates[i].gate;
+    changed |= gate.target;
+    const bool is_phase = gate.kind == Fused::Kind::parity || gate.kind == Fused::Kind::phase;
+    if (is_phase && (gate.reads & changed) == 0 && (gate.reads & registers) != 0)
+      waiting.push_front(std::exchange(picker.gates[i].gate, nullptr));
+  }
+  std::erase_if(picker.gates, [](const Placed& each) { return each.gate == nullptr; });
+  return waiting.size() - before;
+}
+
+/// The first and the last stage are at the edge: their threads lie in the order of memory. In the
+/// others the `unreached` qubits come last, so that whole waves can rest.
+void write_pass(Schedule& out, Waiting& gates, Mask tile, Mask all_qubits, Mask& unreached) {
+  const auto order_of = [&](Mask registers, Mask lanes, Mask last) {
+    const Mask rest = tile & ~registers & ~lanes;
     QubitOrder order;
-    for (const Mask qubits : {registers, lanes, tile & ~registers & ~lanes, all_qubits & ~tile})
+    for (const Mask qubits : {registers, lanes, rest & ~last, rest & last, all_qubits & ~tile})
       append_qubits(order, qubits);
     return order;
   };
@@ -131,19 +157,26 @@ void write_pass(Schedule& out, Waiting& gates, Mask tile, Mask all_qubits) {
   hal::Pass& pass = out.passes.emplace_back();
   pass.stages.first = static_cast<int>(out.stages.size());
   pass.terms.first = static_cast<int>(out.terms.size());
-  std::ranges::copy(order_of(edge, 0), pass.qubits);
+  const QubitOrder at_edge = order_of(edge, 0, 0);
+  std::ranges::copy(at_edge, pass.qubits);
 
   Frame frame;
   int bit = 0;
   for (Mask left = tile; left != 0; left &= left - 1)
     frame.directions[std::countr_zero(left)] = swizzled(bit++);
+  std::size_t postponed = 0;
   for (bool is_first = true, is_last = false; !is_last; is_first = false) {
     StagePicker picker{frame, is_first ? edge : 0};
     take_ready(gates, all_qubits, [&](const Fused& gate) { return picker.accept(gate); });
     const Mask registers = filled_registers(picker.chosen, tile);
     is_last = gates.empty() && registers == edge && picker.are_plain(all_qubits, 0);
-    const Mask lanes = is_first || is_last ? 0 : lane_qubits(frame, tile & ~registers);
-    write_stage(out, frame, order_of(registers, lanes), picker.gates);
+    if (!is_last) postponed = postpone_phases(picker, registers, postponed, gates);
+    unreached &= ~picker.flipped;
+    for (const Placed& each : picker.gates) unreached &= ~each.gate->target;
+    const Mask threads = tile & ~registers;
+    const Mask lanes = lane_qubits(frame, threads & ~unreached, threads & unreached);
+    write_stage(out, frame, is_first || is_last ? at_edge : order_of(registers, lanes, unreached),
+                picker.gates, unreached);
     frame = picker.next;
   }
 }
@@ -155,8 +188,9 @@ Schedule schedule(const std::vector<Fused>& gates, int qubits) {
   Waiting waiting;
   for (const Fused& gate : gates) waiting.push_back(&gate);
   Schedule out;
+  Mask unreached = all_qubits;
   if (qubits <= hal::circuit_tile_qubits) {
-    write_pass(out, waiting, all_qubits, all_qubits);
+    write_pass(out, waiting, all_qubits, all_qubits, unreached);
     return out;
   }
   while (out.passes.empty() || !waiting.empty()) {
@@ -174,7 +208,7 @@ Schedule schedule(const std::vector<Fused>& gates, int qubits) {
       return true;
     });
     while (std::popcount(tile) < hal::circuit_tile_qubits) tile |= tile + 1;
-    write_pass(out, taken, tile, all_qubits);
+    write_pass(out, taken, tile, all_qubits, unreached);
   }
   return out;
 }

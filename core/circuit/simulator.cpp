@@ -47,8 +47,10 @@ hal::Matrix Simulator::factor_gradients(const Program& program) const {
 }
 
 hal::PassArgs Simulator::args_of(const Program& program, const hal::ProgramTables& tables,
-                                 const hal::Pass& pass, const hal::Matrix& states) const {
-  return {tables, pass, hal::Tiling{program.qubits}, coefficients(program), states};
+                                 std::size_t index, const hal::Matrix& states) const {
+  const std::size_t count = program.passes.size();
+  return {tables, program.passes[index % count], hal::Tiling{program.qubits}, coefficients(program),
+          states, is_from_zero_ && index < count};
 }
 
 void Simulator::set_rows(const hal::Parameters& parameters, hal::StatusWord status) {
@@ -69,12 +71,11 @@ void Simulator::set_rows(const hal::Parameters& parameters, hal::StatusWord stat
 
 void Simulator::run(const Program& program, const hal::Matrix& states, bool starts_from_zero) {
   const hal::ProgramTables tables = program.tables_on(op_);
+  is_from_zero_ = starts_from_zero;
   if (program.terms > 0) op_.launch(hal::FuseGates{tables, angles_, coefficients(program)});
   for (std::size_t i = 0; i < program.passes.size() * circuit_->repeats; ++i) {
-    const hal::Pass& pass = program.passes[i % program.passes.size()];
-    const bool is_first = i == 0;
-    op_.launch(hal::RunPass{args_of(program, tables, pass, states),
-                            is_first ? health() : hal::Matrix{}, is_first && starts_from_zero});
+    op_.launch(
+        hal::RunPass{args_of(program, tables, i, states), i == 0 ? health() : hal::Matrix{}});
   }
 }
 
@@ -86,7 +87,7 @@ void Simulator::undo(const Program& program, const hal::Matrix& states, const ha
   for (std::size_t left = count * circuit_->repeats; left-- > 0;) {
     const hal::Pass& pass = program.passes[left % count];
     const hal::Matrix sums = workspace_.view(room_.sums, {pass.sums * angles_.rows, parts});
-    op_.launch(hal::UndoPass{args_of(program, tables, pass, states), adjoints, sums,
+    op_.launch(hal::UndoPass{args_of(program, tables, left, states), adjoints, sums,
                              keeps_adjoints || left > 0});
     if (pass.sums == 0) continue;
     const bool accumulates = left < count * (circuit_->repeats - 1);

@@ -37,8 +37,9 @@ class Simulator {
                        bool accumulates);
 
  private:
+  /// `index` counts the passes through all repeats.
   [[nodiscard]] hal::PassArgs args_of(const Program& program, const hal::ProgramTables& tables,
-                                      const hal::Pass& pass, const hal::Matrix& states) const;
+                                      std::size_t index, const hal::Matrix& states) const;
   [[nodiscard]] hal::Matrix health() const;
   [[nodiscard]] hal::Matrix coefficients(const Program& program) const;
   [[nodiscard]] hal::Matrix factor_gradients(const Program& program) const;
@@ -52,6 +53,7 @@ class Simulator {
   hal::Parameters parameters_{};
   hal::HalfAngles angles_{};
   hal::StatusWord status_{};
+  bool is_from_zero_ = false;
 };
 
 }  // namespace qferry::detail

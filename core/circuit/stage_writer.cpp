@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace qferry::detail {
 namespace {
@@ -14,7 +15,8 @@ class StepWriter {
     for (int bit = 0; bit < std::ssize(order); ++bit) bits_[order[bit]] = bit;
   }
 
-  /// Diagonal gates wait until one of their qubits is to change, so that many share a step.
+  /// Gates wait, and the diagonal ones behind them, until one of their qubits is to change. That
+  /// way many share a step.
   void add(const Placed& placed) {
     const Fused& gate = *placed.gate;
     const Mask reads = in_order(placed.reads);
@@ -22,35 +24,29 @@ class StepWriter {
                       static_cast<std::uint32_t>(reads / hal::held_amplitudes) |
                           (placed.is_negated ? hal::negating_bit : 0)};
     if (gate.kind != Fused::Kind::gate) {
-      waiting_reads_ |= placed.reads;
-      return waiting_.push_back(split);
+      diagonal_reads_ |= placed.reads;
+      return diagonals_.push_back(split);
     }
-    if ((waiting_reads_ & gate.target) != 0) write_diagonals();
-    begin_step(reads == 0 ? StepKind::gate : StepKind::controlled_gate, split);
-    out_.steps.back().target = static_cast<std::uint8_t>(bits_[std::countr_zero(gate.target)]);
+    const int target = bits_.at(std::countr_zero(gate.target));
+    if ((diagonal_reads_ & gate.target) != 0) write_waiting();
+    if (reads != 0 || gates_[target] != nullptr) write_gates();
+    if (reads == 0) {
+      gates_[target] = &gate;
+      return;
+    }
+    begin_step(StepKind::controlled_gate, pattern_of(split)).targets = 1 << target;
     add_term(split);
   }
 
-  void write_diagonals() {
-    const auto group_of = [](const Split& split) {
-      const Fused::Kind kind = split.gate->kind;
-      return std::pair{kind, kind == Fused::Kind::sign ? 0 : split.registers};
-    };
-    std::ranges::sort(waiting_, {}, [&](const Split& split) {
-      return std::pair{group_of(split), split.gate};
-    });
-    for (std::size_t i = 0; i < waiting_.size(); ++i) {
-      const Fused::Kind kind = waiting_[i].gate->kind;
-      if (i == 0 || group_of(waiting_[i]) != group_of(waiting_[i - 1])) {
-        begin_step(kind == Fused::Kind::sign     ? StepKind::signs
-                   : kind == Fused::Kind::parity ? StepKind::parities
-                                                 : StepKind::phases,
-                   waiting_[i]);
-      }
-      add_term(waiting_[i]);
-    }
-    waiting_.clear();
-    waiting_reads_ = 0;
+  void write_waiting() {
+    write_gates();
+    write_diagonals();
+  }
+
+  [[nodiscard]] Mask in_order(Mask qubits) const {
+    Mask bits = 0;
+    for (; qubits != 0; qubits &= qubits - 1) bits |= Mask{1} << bits_[std::countr_zero(qubits)];
+    return bits;
   }
 
  private:
@@ -61,10 +57,38 @@ class StepWriter {
     std::uint32_t place;
   };
 
-  [[nodiscard]] Mask in_order(Mask qubits) const {
-    Mask bits = 0;
-    for (; qubits != 0; qubits &= qubits - 1) bits |= Mask{1} << bits_[std::countr_zero(qubits)];
-    return bits;
+  void write_gates() {
+    if (gates_ == decltype(gates_){}) return;
+    hal::Step& step = begin_step(StepKind::gates, 0);
+    for (int target = 0; target < hal::register_qubits; ++target) {
+      const Fused* gate = std::exchange(gates_[target], nullptr);
+      if (gate == nullptr) continue;
+      step.targets |= 1 << target;
+      if (gate->sums() > 0) step.pattern |= 1 << target;
+      add_term({gate, 0, 0});
+    }
+  }
+
+  void write_diagonals() {
+    const auto group_of = [](const Split& split) {
+      const Fused::Kind kind = split.gate->kind;
+      return std::pair{kind, kind == Fused::Kind::sign ? 0 : split.registers};
+    };
+    std::ranges::sort(diagonals_, {}, [&](const Split& split) {
+      return std::pair{group_of(split), split.gate};
+    });
+    for (std::size_t i = 0; i < diagonals_.size(); ++i) {
+      const Fused::Kind kind = diagonals_[i].gate->kind;
+      if (i == 0 || group_of(diagonals_[i]) != group_of(diagonals_[i - 1])) {
+        begin_step(kind == Fused::Kind::sign     ? StepKind::signs
+                   : kind == Fused::Kind::parity ? StepKind::parities
+                                                 : StepKind::phases,
+                   pattern_of(diagonals_[i]));
+      }
+      add_term(diagonals_[i]);
+    }
+    diagonals_.clear();
+    diagonal_reads_ = 0;
   }
 
   static std::uint16_t pattern_of(const Split& split) {
@@ -79,10 +103,11 @@ class StepWriter {
     return static_cast<std::uint16_t>(pattern);
   }
 
-  void begin_step(StepKind kind, const Split& split) {
+  hal::Step& begin_step(StepKind kind, std::uint16_t pattern) {
     const std::size_t first = kind == StepKind::signs ? out_.signs.size() : out_.terms.size();
-    out_.steps.push_back({kind, 0, pattern_of(split), {static_cast<int>(first), 0}});
     ++out_.stages.back().steps.count;
+    const hal::Step step{kind, 0, pattern, {static_cast<int>(first), 0}, out_.passes.back().sums};
+    return out_.steps.emplace_back(step);
   }
 
   void add_term(const Split& split) {
@@ -98,24 +123,27 @@ class StepWriter {
     out_.factors.insert(out_.factors.end(), gate.factors.begin(), gate.factors.end());
     pass.sums += gate.sums();
     ++pass.terms.count;
+    out_.stages.back().sums.count += gate.sums();
   }
 
   Schedule& out_;
   std::array<int, hal::max_simulated_qubits> bits_{};
-  std::vector<Split> waiting_;
-  Mask waiting_reads_ = 0;
+  std::array<const Fused*, hal::register_qubits> gates_{};
+  std::vector<Split> diagonals_;
+  Mask diagonal_reads_ = 0;
 };
 
 }  // namespace
 
 void write_stage(Schedule& out, const Frame& frame, const QubitOrder& order,
-                 const std::vector<Placed>& gates) {
+                 const std::vector<Placed>& gates, Mask unreached) {
   // In a small state, the thread's upper bits tell the rows apart.
   const auto direction = [&](int bit) {
     return bit < std::ssize(order) ? frame.directions[order[bit]] : swizzled(bit);
   };
   hal::Stage& stage = out.stages.emplace_back();
   stage.steps.first = static_cast<int>(out.steps.size());
+  stage.sums.first = out.passes.back().sums;
   stage.low_digit[0] = frame.origin;
   for (int bit = 0; bit < 4; ++bit) {
     stage.registers[bit] = direction(bit);
@@ -130,7 +158,8 @@ void write_stage(Schedule& out, const Frame& frame, const QubitOrder& order,
 
   StepWriter writer{out, order};
   for (const Placed& gate : gates) writer.add(gate);
-  writer.write_diagonals();
+  writer.write_waiting();
+  stage.unreached = static_cast<std::uint32_t>(writer.in_order(unreached) / hal::held_amplitudes);
 }
 
 }  // namespace qferry::detail

@@ -32,6 +32,6 @@ using QubitOrder = std::vector<int>;
 
 /// Adds a stage to the last pass.
 void write_stage(Schedule& out, const Frame& frame, const QubitOrder& order,
-                 const std::vector<Placed>& gates);
+                 const std::vector<Placed>& gates, Mask unreached);
 
 }  // namespace qferry::detail

@@ -33,7 +33,8 @@ void Workspace::allocate(Operation& op, std::int64_t rows, std::optional<std::si
   }
   if (rows == 0) return;
   const std::size_t allowed = budget.value_or(usual_workspace_bytes(op.stream().device()));
-  const auto fitting = static_cast<std::int64_t>(std::max<std::size_t>(1, allowed / needed));
+  const auto fitting =
+      static_cast<std::int64_t>(std::clamp<std::size_t>(allowed / needed, 1, hal::max_rows_a_pass));
   const std::int64_t runs = (rows - 1) / fitting + 1;
   rows_at_once_ = (rows - 1) / runs + 1;
   block_ = op.scratch({rows_at_once_, static_cast<std::int64_t>(row_bytes_)}, DType::uint8);

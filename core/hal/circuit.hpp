@@ -87,6 +87,9 @@ struct Tiling {
   std::int64_t parts;
 };
 
+/// Keeps the distance between a row's entries in a table within 32 bits.
+inline constexpr std::int64_t max_rows_a_pass = 1 << 24;
+
 struct PassArgs {
   ProgramTables program;
   Pass pass;
@@ -94,6 +97,8 @@ struct PassArgs {
   /// The pass works in their precision, which may be above that of the states.
   Matrix coefficients;
   Matrix states;
+  /// Whether the program began with |0>, so that the threads which it has not reached may rest.
+  bool is_from_zero;
 
   static constexpr const char* name = "circuit";
 };
@@ -101,7 +106,10 @@ struct PassArgs {
 struct RunPass : PassArgs {
   /// Multiplies the states. Empty after the first pass.
   Matrix health;
-  bool starts_from_zero;
+
+  [[nodiscard]] constexpr bool makes_zero_state() const {
+    return is_from_zero && health.data != nullptr;
+  }
 
   void declare(Uses& uses) const {
     uses.reads(program.memory, coefficients, health).writes(states);

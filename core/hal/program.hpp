@@ -109,8 +109,9 @@ struct SignFlip {
   std::uint32_t pattern;
 };
 
-enum class StepKind : std::uint8_t {
-  gate,
+enum class StepKind : std::uint32_t {
+  /// On different qubits, in their order. The pattern has those whose gate has sums.
+  gates,
   /// On the registers in the pattern, where the place has all of the term's mask.
   controlled_gate,
   /// Rotations about words of Z. The pattern has the registers of odd parity.
@@ -120,14 +121,17 @@ enum class StepKind : std::uint8_t {
   signs
 };
 
+/// Of four words, which a kernel loads at once.
 struct alignas(16) Step {
-  StepKind kind;
-  /// A gate's register qubit.
-  std::uint8_t target;
+  StepKind kind : 8;
+  /// A bit for each register qubit that has a gate.
+  std::uint32_t targets : 8;
   /// A bit for each register.
-  std::uint16_t pattern;
+  std::uint32_t pattern : 16;
   /// Of the sign flips, for that kind.
   Range terms;
+  /// Where the sums of its terms begin.
+  std::int32_t sum;
 };
 
 /// Steps on one choice of register qubits. An amplitude's address in the tile is the XOR of the
@@ -137,6 +141,10 @@ struct alignas(16) Stage {
   std::uint16_t high_digit[16];
   std::uint16_t registers[register_qubits];
   Range steps;
+  Range sums;
+  /// The bits of a place whose qubits no gate has changed by the stage's end. After a start from
+  /// |0>, a thread that has one of them holds only zeros.
+  std::uint32_t unreached;
   std::uint16_t outside[max_simulated_qubits - circuit_tile_qubits];
 };
 

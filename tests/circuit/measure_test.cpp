@@ -121,6 +121,34 @@ TEST_P(CircuitMeasure, GradientsOfExpectationsMatchFiniteDifferences) {
   }
 }
 
+// Layers reach the qubits a few at a time, so at first most threads rest, and many phases wait.
+TEST_P(CircuitMeasure, SoDoThoseOfLayersOnAllQubits) {
+  for (const int qubits : {12, 14}) {
+    SCOPED_TRACE(qubits);
+    oracle::Twin twin{qubits, 1, 1};
+    std::string word;
+    for (int qubit = 0; qubit < qubits; ++qubit) word += text::concat("ZXY"[qubit % 3], qubit, ' ');
+    for (int layer = 0; layer < 2; ++layer) {
+      for (int qubit = 0; qubit < qubits; ++qubit) {
+        const double shift = 0.1 * (qubit + layer);
+        // Some qubits are first reached by a CX.
+        if (layer == 0 && qubit % 5 == 1) twin.add({"cx", {}, {qubit - 1, qubit}});
+        if (layer == 0 && qubit % 5 == 1) continue;
+        twin.add({"ry", {twin.x[0] + shift}, {qubit}},
+                 [=](auto x, auto) { return std::vector{x[0] + shift}; });
+      }
+      for (int qubit = 0; qubit < qubits; ++qubit) {
+        twin.add(
+            {qubit % 3 == 0 ? "cp" : "rzz", {twin.w[0]}, {qubit, (qubit + 1 + layer) % qubits}},
+            [](auto, auto w) { return std::vector{w[0]}; });
+      }
+    }
+    const Rows<double> samples = random_numbers(random, 1, 1);
+    expect_gradients(twin, samples, random_numbers(random, 1, 1),
+                     loss_of(stream, samples, Rows<double>{{1, 2}, {30, 1}}, {word, "X1 Z6"}));
+  }
+}
+
 TEST_P(CircuitMeasure, SoDoThoseOfStatesAndProbabilities) {
   oracle::Twin twin{5, 2, 2};
   twin.add_random_gates(random, 70);

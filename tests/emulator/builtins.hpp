@@ -40,6 +40,12 @@ T shuffle(T value, int distance) {
   return value;
 }
 
+inline int vote_all(int holds) {
+  for (int distance = 1; distance < wave_size; distance *= 2)
+    holds = shuffle(holds, distance) != 0 && holds != 0 ? 1 : 0;
+  return holds;
+}
+
 }  // namespace emulator
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
@@ -127,6 +133,7 @@ template <class T>
 T __shfl_xor(T value, int distance, int width) {
   return emulator::shuffle(value, distance < width ? distance : 0);
 }
+inline int __all(int holds) { return emulator::vote_all(holds); }
 #else
 #define __sincosf sincosf
 inline void __syncwarp() { emulator::meet_wave(); }
@@ -134,5 +141,6 @@ template <class T>
 T __shfl_xor_sync(unsigned /*lanes*/, T value, int distance) {
   return emulator::shuffle(value, distance % emulator::wave_size);
 }
+inline int __all_sync(unsigned /*lanes*/, int holds) { return emulator::vote_all(holds); }
 #endif
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)

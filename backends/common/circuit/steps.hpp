@@ -5,9 +5,8 @@
 //   coefficient(term): the term's Quaternion for the thread's row;
 //   has_all(mask): 1 if its place has all of the bits, and else 0;
 //   sign_of(mask): -1 if its place has an odd number of them, and else 1;
-//   add_to_sum(sum, value);
-//   flip_signs(range, held); and
-//   with_target(target, use), which calls `use(target)`, on a GPU with a constant.
+//   add_to_sum(sum, value), and add_to_sums(first, x, y, z) for three neighbours; and
+//   flip_signs(range, held).
 #pragma once
 
 #include "backends/common/numbers.hpp"
@@ -22,15 +21,16 @@ struct Held {
   Complex<Value> at[vectors][held_amplitudes];
 };
 
+/// Each part's own old value comes in last, so that the new one can take its register.
 template <class Value>
 QFERRY_KERNEL_INLINE void turn_pair(const Quaternion<Value>& q, Complex<Value>& zero,
                                     Complex<Value>& one) {
   const Complex<Value> a = zero;
   const Complex<Value> b = one;
-  zero.re = q.w * a.re + q.z * a.im - q.y * b.re + q.x * b.im;
-  zero.im = q.w * a.im - q.z * a.re - q.y * b.im - q.x * b.re;
-  one.re = q.y * a.re + q.x * a.im + q.w * b.re - q.z * b.im;
-  one.im = q.y * a.im - q.x * a.re + q.w * b.im + q.z * b.re;
+  zero.re = q.z * a.im - q.y * b.re + q.x * b.im + q.w * a.re;
+  zero.im = -q.z * a.re - q.y * b.im - q.x * b.re + q.w * a.im;
+  one.re = q.y * a.re + q.x * a.im - q.z * b.im + q.w * b.re;
+  one.im = q.y * a.im - q.x * a.re + q.z * b.re + q.w * b.im;
 }
 
 /// Adds Im <adjoint|P|state> of one pair, for X, Y and Z.
@@ -47,35 +47,38 @@ QFERRY_KERNEL_INLINE void add_pair_sums(const Held<Value, IsBackward>& held, int
 }
 
 template <bool IsControlled, class Thread, class Value, bool IsBackward>
-QFERRY_KERNEL_INLINE void run_gate(Thread& thread, const Step& step, const Term* terms,
-                                   Held<Value, IsBackward>& held) {
-  const Term& term = terms[step.terms.first];
-  Quaternion<Value> q = thread.coefficient(step.terms.first);
-  if constexpr (IsBackward) q = {q.w, -q.x, -q.y, -q.z};
-  Value acts(1);
-  if constexpr (IsControlled) {
-    acts = thread.has_all(term.mask);
-    q = {acts * q.w + (Value(1) - acts), acts * q.x, acts * q.y, acts * q.z};
-  }
-  [[maybe_unused]] const int sum = IsBackward ? term.sum : -1;
-  Quaternion<Value> sums{Value(0), Value(0), Value(0), Value(0)};
-  thread.with_target(step.target, [&](auto target) {
+QFERRY_KERNEL_INLINE void run_gates(Thread& thread, const Step& step, const Term* terms,
+                                    Held<Value, IsBackward>& held) {
+  int term = step.terms.first;
+  [[maybe_unused]] int sum = step.sum;
+  // Unrolled, since a GPU's registers cannot be indexed at run time.
+  QFERRY_UNROLL
+  for (int target = 0; target < register_qubits; ++target) {
+    if ((step.targets >> target & 1) == 0) continue;
+    Quaternion<Value> q = thread.coefficient(term);
+    if constexpr (IsBackward) q = {q.w, -q.x, -q.y, -q.z};
+    Value acts(1);
+    if constexpr (IsControlled) {
+      acts = thread.has_all(terms[term].mask);
+      q = {acts * q.w + (Value(1) - acts), acts * q.x, acts * q.y, acts * q.z};
+    }
+    [[maybe_unused]] Quaternion<Value> sums{Value(0), Value(0), Value(0), Value(0)};
     QFERRY_UNROLL
     for (int pair = 0; pair < held_amplitudes / 2; ++pair) {
       const int zero = pair + (pair >> target << target);
       const int one = zero + (1 << target);
       if (IsControlled && (step.pattern >> zero & 1) == 0) continue;
-      // CUDA 12.0 does not discard a constexpr branch inside a lambda.
-      if (IsBackward) add_pair_sums(held, zero, one, sums);
+      if constexpr (IsBackward) add_pair_sums(held, zero, one, sums);
       QFERRY_UNROLL
       for (auto& vector : held.at) turn_pair(q, vector[zero], vector[one]);
     }
-  });
-  if constexpr (IsBackward) {
-    if (sum < 0) return;
-    thread.add_to_sum(sum, acts * sums.x);
-    thread.add_to_sum(sum + 1, acts * sums.y);
-    thread.add_to_sum(sum + 2, acts * sums.z);
+    if constexpr (IsBackward) {
+      if (IsControlled ? terms[term].sum >= 0 : (step.pattern >> target & 1) != 0) {
+        thread.add_to_sums(sum, acts * sums.x, acts * sums.y, acts * sums.z);
+        sum += 3;
+      }
+    }
+    ++term;
   }
 }
 
@@ -94,6 +97,7 @@ QFERRY_KERNEL_INLINE void run_phases(Thread& thread, const Step& step, const Ter
     }
   }
   Complex<Value> all{Value(1), Value(0)};
+  QFERRY_UNROLL_BY(IsBackward ? 1 : 2)
   for (int i = step.terms.first; i < step.terms.first + step.terms.count; ++i) {
     const Quaternion<Value>& q = thread.coefficient(i);
     const Value acts = IsParity ? thread.sign_of(terms[i].mask) : thread.has_all(terms[i].mask);
@@ -116,6 +120,7 @@ QFERRY_KERNEL_INLINE void run_phases(Thread& thread, const Step& step, const Ter
 QFERRY_KERNEL_INLINE std::uint32_t flipped_registers(const SignFlip* flips, Range range,
                                                      std::uint32_t place) {
   std::uint32_t flipped = 0;
+  QFERRY_UNROLL_BY(2)
   for (int i = range.first; i < range.first + range.count; ++i) {
     const SignFlip flip = flips[i];
     flipped ^= (place & flip.mask) == flip.mask ? flip.pattern : 0;
@@ -129,8 +134,8 @@ QFERRY_KERNEL_INLINE void run_steps(Thread& thread, const ProgramTables& program
   for (int i = 0; i < steps.count; ++i) {
     const Step step = program.steps[steps.first + (IsBackward ? steps.count - 1 - i : i)];
     switch (step.kind) {
-      case StepKind::gate: run_gate<false>(thread, step, program.terms, held); break;
-      case StepKind::controlled_gate: run_gate<true>(thread, step, program.terms, held); break;
+      case StepKind::gates: run_gates<false>(thread, step, program.terms, held); break;
+      case StepKind::controlled_gate: run_gates<true>(thread, step, program.terms, held); break;
       case StepKind::parities: run_phases<true>(thread, step, program.terms, held); break;
       case StepKind::phases: run_phases<false>(thread, step, program.terms, held); break;
       case StepKind::signs: thread.flip_signs(step.terms, held); break;

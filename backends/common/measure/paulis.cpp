@@ -22,8 +22,9 @@ struct PauliItem {
 
   /// Amplitude `k` of the item after the term's word, but for its sign and its size.
   [[nodiscard]] QFERRY_KERNEL_INLINE Complex<Real> flipped(const PauliTerm& term, int k) const {
-    if (k >= count) return {};
-    const Complex<Real> found = state[(first + k * step) ^ term.flips];
+    // With no branch before it, a GPU has all of an item's loads in flight at once.
+    Complex<Real> found = state[(first + (k & (count - 1)) * step) ^ term.flips];
+    if (k >= count) found = {};
     return term.is_imaginary ? Complex<Real>{-found.im, found.re} : found;
   }
   [[nodiscard]] QFERRY_KERNEL_INLINE double factor(const PauliTerm& term) const {

@@ -87,6 +87,11 @@ class TileGroup {
   void add_to_sum(int sum, const Value& value) {
     parts_[sum - first_sum_] = parts_[sum - first_sum_] + value;
   }
+  void add_to_sums(int first, const Value& x, const Value& y, const Value& z) {
+    add_to_sum(first, x);
+    add_to_sum(first + 1, y);
+    add_to_sum(first + 2, z);
+  }
   void flip_signs(Range flips, Registers& held) const {
     const int distinct = args_.tiling.tile_bits == 0 ? 1 : lanes;
     std::array<std::uint32_t, lanes> flipped{};
@@ -97,10 +102,6 @@ class TileGroup {
       const Value signs = distinct == 1 ? Value(static_cast<Real>(sign(0))) : by_lane(sign);
       for (auto& vector : held.at) vector[i] = vector[i] * signs;
     }
-  }
-  template <class Use>
-  static void with_target(int target, Use use) {
-    use(target);
   }
 
  private:
@@ -196,7 +197,8 @@ class TileGroup {
   void prepare(const Stage& stage) {
     const auto* all = static_cast<const Quaternion<Real>*>(args_.coefficients.data);
     coefficients_.clear();
-    parts_.clear();
+    first_sum_ = stage.sums.first;
+    parts_.assign(IsBackward ? stage.sums.count : 0, Value(0));
     for (const Step& step : std::span{args_.program.steps + stage.steps.first,
                                       static_cast<std::size_t>(stage.steps.count)}) {
       if (step.kind == StepKind::signs) continue;
@@ -207,10 +209,6 @@ class TileGroup {
                                  by_lane([&](int lane) { return of(lane).x; }),
                                  by_lane([&](int lane) { return of(lane).y; }),
                                  by_lane([&](int lane) { return of(lane).z; })});
-        const Term& term = args_.program.terms[i];
-        if (!IsBackward || term.sum < 0) continue;
-        if (parts_.empty()) first_sum_ = term.sum;
-        parts_.resize(parts_.size() + (term.is_gate ? 3 : 1), Value(0));
       }
     }
   }
@@ -226,6 +224,13 @@ class TileGroup {
     }
   }
 
+  [[nodiscard]] bool holds_only_zeros(const Stage& stage) const {
+    for (int lane = 0; lane < used_; ++lane) {
+      if ((place_of(lane) & stage.unreached) == 0) return false;
+    }
+    return args_.is_from_zero;
+  }
+
   void run_stage(const Stage& stage) {
     if (stage.steps.count == 0) return;
     prepare(stage);
@@ -238,9 +243,11 @@ class TileGroup {
             use(held.at[vector][i], at(vector, first ^ addresses[i]));
         }
       };
-      for_each_register([](auto& own, const auto& stored) { own = stored; });
-      run_steps(*this, args_.program, stage.steps, held);
-      for_each_register([](const auto& own, auto& stored) { stored = own; });
+      if (!holds_only_zeros(stage)) {
+        for_each_register([](auto& own, const auto& stored) { own = stored; });
+        run_steps(*this, args_.program, stage.steps, held);
+        for_each_register([](const auto& own, auto& stored) { stored = own; });
+      }
       if ((thread_ + 1) % threads_a_part == 0 || thread_ + 1 == threads_) write_parts();
     }
   }
@@ -280,7 +287,7 @@ void for_each_group(const PassArgs& args, void* sums, Work work) {
 
 void run_circuit_pass(const RunPass& args) {
   for_each_group<false>(args, nullptr, [&](auto& group) {
-    args.starts_from_zero ? group.start_from_zero() : group.load(args.states, 0);
+    args.makes_zero_state() ? group.start_from_zero() : group.load(args.states, 0);
     if (args.health.data != nullptr) group.scale(static_cast<const double*>(args.health.data));
     group.run();
     group.store(args.states, 0);

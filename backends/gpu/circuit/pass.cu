@@ -47,28 +47,53 @@ class StoredStates {
   bool is_narrow_;
 };
 
+/// The bytes from one term's coefficients to the next's, and likewise of the sums. In 32 bits an
+/// address takes one instruction.
+struct Strides {
+  Strides(const PassArgs& args, std::size_t real_bytes)
+      : of_terms{static_cast<unsigned>(args.states.rows * 4 * real_bytes)},
+        of_sums{static_cast<unsigned>(args.states.rows * args.tiling.parts * real_bytes)} {}
+
+  unsigned of_terms;
+  unsigned of_sums;
+};
+
+/// Which row a thread works on. Those past the last repeat it, since they must meet the others at
+/// each barrier.
+struct OwnRow {
+  __device__ explicit OwnRow(const PassArgs& args)
+      : number{(block_index() >> args.tiling.tile_bits
+                                     << (thread_qubits - args.tiling.thread_bits)) +
+               (thread_index() >> args.tiling.thread_bits)},
+        is_spare{number >= args.states.rows} {
+    if (is_spare) number = args.states.rows - 1;
+  }
+
+  std::int64_t number;
+  bool is_spare;
+};
+
 template <class Real>
 class PassThread {
  public:
-  __device__ PassThread(const PassArgs& args, void* sums)
-      : args_{args}, sums_{static_cast<Real*>(sums)} {
+  __device__ PassThread(const PassArgs& args, Strides strides, void* sums)
+      : args_{args}, strides_{strides} {
     const Tiling& tiling = args.tiling;
     const int own = thread_index() & ((1 << tiling.thread_bits) - 1);
     const auto tile = static_cast<std::uint32_t>(block_index() & ((1 << tiling.tile_bits) - 1));
     place_ = negating_bit | tile << thread_qubits | own;
-    row_ = (block_index() >> tiling.tile_bits << (thread_qubits - tiling.thread_bits)) +
-           (thread_index() >> tiling.thread_bits);
-    // Threads past the last row repeat it, since they must meet the others at each barrier.
-    is_spare_ = row_ >= args.states.rows;
-    if (is_spare_) row_ = args.states.rows - 1;
+    const OwnRow row{args};
+    coefficients_ = static_cast<const Quaternion<Real>*>(args.coefficients.data) + row.number;
+    if (sums != nullptr && !row.is_spare)
+      sums_ = static_cast<Real*>(sums) + row.number * tiling.parts + index() / threads_a_part;
   }
 
-  [[nodiscard]] __device__ std::int64_t row() const { return row_; }
   [[nodiscard]] __device__ std::uint32_t index() const { return place_ ^ negating_bit; }
 
   [[nodiscard]] __device__ Quaternion<Real> coefficient(int term) const {
-    return static_cast<const Quaternion<Real>*>(
-        args_.coefficients.data)[term * args_.states.rows + row_];
+    return *reinterpret_cast<const Quaternion<Real>*>(reinterpret_cast<const char*>(coefficients_) +
+                                                      static_cast<unsigned>(term) *
+                                                          std::uint64_t{strides_.of_terms});
   }
   [[nodiscard]] __device__ Real has_all(std::uint32_t mask) const {
     return (place_ & mask) == mask ? Real{1} : Real{0};
@@ -77,14 +102,33 @@ class PassThread {
     return is_odd(place_ & mask) ? Real{-1} : Real{1};
   }
 
-  __device__ void add_to_sum(int sum, Real value) const {
-    const int width = 1 << args_.tiling.thread_bits;
-#pragma unroll
-    for (int distance = 1; distance < threads_a_part; distance *= 2) {
-      if (distance < width) value += vendor::shuffle_xor(value, distance);
+  __device__ __forceinline__ void add_to_sum(int sum, Real value) const {
+    write_sum(sum, added_up<1>(value), lane() == 0);
+  }
+  /// The first two rounds also deal the sums out to three lanes, so the rest serve all at once.
+  __device__ __forceinline__ void add_to_sums(int first, Real x, Real y, Real z) const {
+    if (args_.tiling.thread_bits < 2) {
+      QFERRY_UNROLL_BY(1)
+      for (int sum = first; sum < first + 3; ++sum, x = y, y = z)
+        write_sum(sum, with_neighbour(x, 1), lane() == 0);
+      return;
     }
-    if (is_spare_ || index() % threads_a_part != 0) return;
-    sums_[(sum * args_.states.rows + row_) * args_.tiling.parts + index() / threads_a_part] = value;
+    const auto one_of = [&](Real low, Real high, int distance) {
+      const bool is_high = (place_ & distance) != 0;
+      return (is_high ? high : low) + vendor::shuffle_xor(is_high ? low : high, distance);
+    };
+    const Real own = one_of(one_of(x, y, 1), z + vendor::shuffle_xor(z, 1), 2);
+    write_sum(first + lane(), added_up<4>(own), lane() < 3);
+  }
+
+  /// Whether the whole wave does. Its shares of the stage's sums are then zero too.
+  [[nodiscard]] __device__ bool holds_only_zeros(const Stage& stage) const {
+    return args_.is_from_zero && vendor::all_in_wave((place_ & stage.unreached) != 0);
+  }
+  __device__ void clear_sums(Range sums) const {
+    QFERRY_UNROLL_BY(1)
+    for (int i = 0; i < sums.count; i += threads_a_part)
+      write_sum(sums.first + i + lane(), 0, i + lane() < sums.count);
   }
 
   template <bool IsBackward>
@@ -98,32 +142,45 @@ class PassThread {
     }
   }
 
-  /// Registers cannot be indexed at run time.
-  template <class Use>
-  __device__ __forceinline__ static void with_target(int target, Use use) {
-    switch (target) {
-      case 0: return use(std::integral_constant<int, 0>{});
-      case 1: return use(std::integral_constant<int, 1>{});
-      case 2: return use(std::integral_constant<int, 2>{});
-      default: return use(std::integral_constant<int, 3>{});
-    }
-  }
-
   __device__ __forceinline__ void load(const StoredStates<Real>& from,
                                        Complex<Real> (&vector)[held_amplitudes]) const {
+    const OwnRow row{args_};
+    if (row.is_spare) return;
     for_each_column([&](int i, std::int64_t col) {
-      vector[i] = col < args_.states.cols ? from.load(row_, col) : Complex<Real>{};
+      if (col < args_.states.cols) vector[i] = from.load(row.number, col);
     });
   }
   __device__ __forceinline__ void store(const StoredStates<Real>& to,
                                         const Complex<Real> (&vector)[held_amplitudes]) const {
+    const OwnRow row{args_};
+    if (row.is_spare) return;
     for_each_column([&](int i, std::int64_t col) {
-      if (!is_spare_ && col < args_.states.cols) to.store(row_, col, vector[i]);
+      if (col < args_.states.cols) to.store(row.number, col, vector[i]);
     });
   }
-  [[nodiscard]] __device__ bool is_spare() const { return is_spare_; }
 
  private:
+  /// Among the threads that share a part of each sum.
+  [[nodiscard]] __device__ int lane() const { return static_cast<int>(place_ % threads_a_part); }
+
+  /// Adds the value of the thread at that distance, if it has the same row.
+  [[nodiscard]] __device__ Real with_neighbour(Real value, int distance) const {
+    const Real other = vendor::shuffle_xor(value, distance);
+    return distance < 1 << args_.tiling.thread_bits ? value + other : value;
+  }
+  template <int Nearest>
+  [[nodiscard]] __device__ __forceinline__ Real added_up(Real value) const {
+#pragma unroll
+    for (int distance = Nearest; distance < threads_a_part; distance *= 2)
+      value = with_neighbour(value, distance);
+    return value;
+  }
+  __device__ __forceinline__ void write_sum(int sum, Real value, bool is_own) const {
+    char* part = reinterpret_cast<char*>(sums_) +
+                 static_cast<unsigned>(sum) * std::uint64_t{strides_.of_sums};
+    if (is_own && sums_ != nullptr) *reinterpret_cast<Real*>(part) = value;
+  }
+
   template <class Use>
   __device__ __forceinline__ void for_each_column(Use use) const {
     const std::uint8_t* qubits = args_.pass.qubits;
@@ -140,10 +197,11 @@ class PassThread {
   }
 
   const PassArgs& args_;
-  Real* sums_;
-  std::int64_t row_;
+  Strides strides_;
+  const Quaternion<Real>* coefficients_;
+  /// Null in a spare thread.
+  Real* sums_ = nullptr;
   std::uint32_t place_;
-  bool is_spare_;
 };
 
 /// Where a thread's registers lie in shared memory during one stage, in bytes.
@@ -209,7 +267,11 @@ __device__ __forceinline__ void run_stages(const PassArgs& args, PassThread<Real
   const Stage* stage = args.program.stages + stages.first + (IsBackward ? stages.count - 1 : 0);
   const bool is_within_waves = 1 << args.tiling.thread_bits <= vendor::wave_size;
   for (int left = stages.count - 1;; --left) {
-    run_steps(thread, args.program, stage->steps, held);
+    if (!thread.holds_only_zeros(*stage)) {
+      run_steps(thread, args.program, stage->steps, held);
+    } else if constexpr (IsBackward) {
+      thread.clear_sums(stage->sums);
+    }
     if (left == 0) return;
     const Addresses from{*stage, thread.index()};
     stage += IsBackward ? -1 : 1;
@@ -225,16 +287,17 @@ constexpr int resident_blocks = std::min<int>({3, 512 / sizeof(Held<Real, IsBack
 
 template <class Real>
 __global__ void __launch_bounds__(pass_threads, (resident_blocks<Real, false>))
-    run_pass_kernel(RunPass args, StoredStates<Real> states) {
-  PassThread<Real> thread{args, nullptr};
+    run_pass_kernel(RunPass args, Strides strides, StoredStates<Real> states) {
+  PassThread<Real> thread{args, strides, nullptr};
   Held<Real, false> held{};
-  if (args.starts_from_zero) {
+  if (args.makes_zero_state()) {
     held.at[0][0].re = thread.index() == 0 ? 1 : 0;
-  } else if (!thread.is_spare()) {
+  } else {
     thread.load(states, held.at[0]);
   }
   if (args.health.data != nullptr) {
-    const auto health = static_cast<Real>(static_cast<double*>(args.health.data)[thread.row()]);
+    const auto health =
+        static_cast<Real>(static_cast<double*>(args.health.data)[OwnRow{args}.number]);
 #pragma unroll
     for (auto& amplitude : held.at[0]) amplitude = amplitude * health;
   }
@@ -244,13 +307,12 @@ __global__ void __launch_bounds__(pass_threads, (resident_blocks<Real, false>))
 
 template <class Real>
 __global__ void __launch_bounds__(pass_threads, (resident_blocks<Real, true>))
-    undo_pass_kernel(UndoPass args, StoredStates<Real> states, StoredStates<Real> adjoints) {
-  PassThread<Real> thread{args, args.sums.data};
+    undo_pass_kernel(UndoPass args, Strides strides, StoredStates<Real> states,
+                     StoredStates<Real> adjoints) {
+  PassThread<Real> thread{args, strides, args.sums.data};
   Held<Real, true> held{};
-  if (!thread.is_spare()) {
-    thread.load(states, held.at[0]);
-    thread.load(adjoints, held.at[1]);
-  }
+  thread.load(states, held.at[0]);
+  thread.load(adjoints, held.at[1]);
   run_stages(args, thread, held);
   if (!args.stores) return;
   thread.store(states, held.at[0]);
@@ -264,14 +326,15 @@ std::int64_t blocks_of_pass(const PassArgs& args) {
 void run_circuit_pass(Stream& stream, const RunPass& args) {
   visit_precision(args.coefficients.dtype, [&]<class Real>(Real) {
     launch(run_pass_kernel<Real>, stream, blocks_of_pass(args), pass_threads, args,
-           StoredStates<Real>{args.states});
+           Strides{args, sizeof(Real)}, StoredStates<Real>{args.states});
   });
 }
 
 void undo_circuit_pass(Stream& stream, const UndoPass& args) {
   visit_precision(args.coefficients.dtype, [&]<class Real>(Real) {
     launch(undo_pass_kernel<Real>, stream, blocks_of_pass(args), pass_threads, args,
-           StoredStates<Real>{args.states}, StoredStates<Real>{args.adjoints});
+           Strides{args, sizeof(Real)}, StoredStates<Real>{args.states},
+           StoredStates<Real>{args.adjoints});
   });
 }
 
