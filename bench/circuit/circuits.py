@@ -78,6 +78,28 @@ def as_graph(step: Callable[[], Any]) -> tuple[Callable[[], None], Any]:
     return graph.replay, results
 
 
+class Idle(torch.autograd.Function):
+    """An operator that computes nothing, and scales given slopes in its backward call."""
+
+    @staticmethod
+    def forward(ctx: Any, weights: torch.Tensor, slopes: torch.Tensor) -> torch.Tensor:
+        ctx.slopes = slopes
+        return slopes.new_empty(len(slopes), 1)
+
+    @staticmethod
+    def backward(ctx: Any, cotangents: torch.Tensor) -> tuple[torch.Tensor, None]:
+        return (cotangents * ctx.slopes).sum(0), None
+
+
+def floor_ms(repeats: int) -> float:
+    """What PyTorch itself takes for a step."""
+    weights = torch.zeros(72, device=DEVICE, requires_grad=True)
+    slopes = torch.rand(32, 72, device=DEVICE)
+    return median_wall_ms(
+        finished(lambda: torch.autograd.grad(Idle.apply(weights, slopes).sum(), weights)), repeats
+    )
+
+
 def time_beside_jax(repeats: int) -> None:
     """The CPU gets a 64th of the rows, and has no targets here."""
     head = "Qubits, layers, rows", "ms", "JAX ms", "Times as fast", "Target", "complex128 over 64"
@@ -92,15 +114,19 @@ def time_beside_jax(repeats: int) -> None:
         require_agreement(step(), peer(*given), rows)
         ms = median_wall_ms(finished(step), repeats)
         wide = median_wall_ms(finished(step_of(model.circuit, x, w, torch.float64)), repeats) / ms
-        timed = [(make.__name__, ms, target, f"{wide:.1f}" + " MISSED" * (wide > 3))]
-        if DEVICE == "cuda" and rows == 32:
+        timed: list[tuple[str, float, int | None, str]] = [
+            (make.__name__, ms, target, f"{wide:.1f}" + " MISSED" * (wide > 3))
+        ]
+        if DEVICE == "cuda" and make is models.benchmark:
             replay, results = as_graph(step_of(model.circuit, x, w))
-            timed.append(("as a graph", median_wall_ms(finished(replay), repeats), 10, ""))
+            ms = median_wall_ms(finished(replay), repeats)
+            timed.append(("as a graph", ms, 10 if rows == 32 else None, ""))
             require_agreement(results, peer(*given), rows)
         for name, own, goal, note in timed:
-            verdict = against(goal if DEVICE == "cuda" else None, peer_ms >= goal * own)
+            verdict = against(goal if DEVICE == "cuda" else None, peer_ms >= (goal or 0) * own)
             figures = f"{own:.3f}", f"{peer_ms:.2f}", f"{peer_ms / own:.1f}"
             print_row(name, f"{qubits}, {layers}, {rows:,}", *figures, verdict, note)
+    print_row("floor: an operator that does nothing", "", f"{floor_ms(repeats):.3f}", *[""] * 4)
 
 
 def time_beside_pennylane(repeats: int) -> None:
@@ -195,7 +221,7 @@ def main() -> None:
         jobs["pennylane"] = time_beside_pennylane
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=list(jobs), nargs="+", help="by default all")
-    parser.add_argument("--repeats", type=int, default=11)
+    parser.add_argument("--repeats", type=int, default=51 if DEVICE == "cuda" else 11)
     options = parser.parse_args()
     for name in options.only or jobs:
         jobs[name](options.repeats)

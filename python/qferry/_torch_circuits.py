@@ -5,7 +5,6 @@ or exported graph outlive its circuit. Here `x` has two axes, and `weights` one 
 """
 
 import functools
-import inspect
 import json
 from typing import Any, NamedTuple
 
@@ -69,7 +68,7 @@ def _is_double(dtype: torch.dtype) -> bool:
 
 
 def _operand(tensor: torch.Tensor) -> _core.Operand:
-    return take_input(tensor.detach(), None)
+    return take_input(tensor.detach() if tensor.requires_grad else tensor, None)
 
 
 def _empty_results(
@@ -122,12 +121,16 @@ def _empty_vjp(
     real = torch.float64 if _is_double(cotangents.dtype) else torch.float32
     count = weights.shape[-1] if weights is not None and "w" in wanted else 0
     is_by_row = "r" in wanted or (weights is not None and weights.dim() == 2)
+    # Slopes are summed over the rows, and a GPU writes and sums them fastest by column.
+    strides = (1, rows) if "v" in wanted else (count, 1)
     return (
         x.new_empty(cotangents.shape if "v" in wanted else (rows, 0), dtype=real),
         x.new_empty(
             x.shape if "x" in wanted else (rows, 0), dtype=torch.promote_types(x.dtype, real)
         ),
-        x.new_empty((rows, count) if is_by_row else (count,), dtype=real),
+        x.new_empty_strided((rows, count), strides, dtype=real)
+        if is_by_row
+        else x.new_empty(count, dtype=real),
     )
 
 
@@ -229,6 +232,12 @@ class _Gradients(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         raise NotImplementedError("qferry.torch has no second derivative")
 
 
+@functools.cache
+def _one(device: torch.device, dtype: torch.dtype) -> torch.Tensor:
+    """Copied from the host, so it is there for every stream on return."""
+    return torch.tensor([[1]], dtype=dtype, device=device)
+
+
 class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     """With `slopes`, the one run gives each row's gradients too, and backward only scales them."""
 
@@ -239,13 +248,9 @@ class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         x: Any, weights: Any, text: str, readout: str, dtype: torch.dtype, wait: bool, slopes: str
     ) -> Any:
         if not slopes:
-            return (
-                (_run if _is_eager(x, weights) else run)(x, weights, text, readout, dtype, wait),
-            )
+            return (run(x, weights, text, readout, dtype, wait),)
         ones = torch.ones((x.shape[0], 1), dtype=dtype, device=x.device)
-        return (_vjp if _is_eager(x, weights) else vjp)(
-            x, weights, ones, text, readout, f"vr{slopes}", wait
-        )
+        return vjp(x, weights, ones, text, readout, f"vr{slopes}", wait)
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
@@ -278,8 +283,22 @@ class _Results(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         )
 
 
-# PyTorch asks for the signature in every call, and this spares it working that out.
-_Results.forward.__signature__ = inspect.signature(_Results.forward)  # type: ignore[attr-defined]
+class _EagerResults(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
+    """The same in PyTorch's older form, which costs a small step much less but cannot be traced."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Any, weights: Any, *how: Any) -> Any:
+        ctx.text, ctx.readout, dtype, ctx.wait, slopes = how
+        if not slopes:
+            ctx.save_for_backward(x, weights)
+            return _run(x, weights, *how[:-1])
+        one = x.new_ones((1, 1), dtype=dtype) if is_capturing(x) else _one(x.device, dtype)
+        ones = one.expand(x.shape[0], 1)
+        values, *kept = _vjp(x, weights, ones, ctx.text, ctx.readout, f"vr{slopes}", ctx.wait)
+        ctx.save_for_backward(x, weights, *kept)
+        return values
+
+    backward = staticmethod(_Results.backward)
 
 
 def results(
@@ -295,4 +314,6 @@ def results(
     count = x.shape[1] + (0 if weights is None else weights.shape[-1])
     if is_one_value and torch.is_grad_enabled() and x.shape[0] * count <= _MAX_KEPT_SLOPES:
         slopes = "x" * x.requires_grad + "w" * (weights is not None and weights.requires_grad)
+    if _is_eager(x, weights):
+        return _EagerResults.apply(x, weights, text, readout, dtype, wait, slopes)
     return _Results.apply(x, weights, text, readout, dtype, wait, slopes)[0]
