@@ -22,6 +22,22 @@ def test_random_circuits_of_every_gate_agree(random, device, qubits):
         assert np.linalg.norm(found[0] - expected) < bound
 
 
+@pytest.mark.parametrize("qubits", [12, 13, 17, 20])
+def test_so_do_their_gradients_along_a_random_direction(random, device, qubits):
+    if device == "check:0":
+        pytest.skip("the checker has the CPU's kernels, and the same plan")
+    model = Model(qubits)
+    for qubit in range(qubits):
+        model.theirs.ry(model.x[qubit % 2] * model.w[qubit % 3] + 1, qubit)
+    model.add_random(random, 40 if qubits < 20 else 10)
+    at, step = random.uniform(-1, 1, 5), 1e-6 * random.normal(size=5)
+    after, before = (model.state(both[:2], both[2:]).data for both in (at + step, at - step))
+    given = random.normal(size=2**qubits) + 1j * random.normal(size=2**qubits)
+    found = qferry.encode_vjp(at[:2], model.ours(), given, weights=at[2:], device=device)
+    change = np.r_[found.x.numpy(), found.weights.numpy()] @ step
+    assert_allclose(change, np.vdot(given, after - before).real / 2, rtol=1e-6)
+
+
 def test_methods_have_qiskits_names_and_arguments(random):
     ours, theirs = qferry.Circuit(5), qiskit.QuantumCircuit(5)
     calls = [("h", [range(5)]), ("cx", [0, [1, 2]]), ("cz", [[0, 1], [3, 4]])]
