@@ -15,6 +15,7 @@
 namespace qferry::hal {
 
 using gpu::report;
+constexpr bool runs_on_gpu = true;
 
 inline constexpr int item_threads = 256;
 
@@ -46,6 +47,7 @@ struct EachItem : gpu::Registration {
 namespace qferry::hal {
 
 using cpu::report;
+constexpr bool runs_on_gpu = false;
 
 template <class Step>
 struct EachItem : cpu::Registration {

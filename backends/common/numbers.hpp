@@ -81,8 +81,10 @@ QFERRY_KERNEL_INLINE Real hadamard_scale(int qubits) {
 }
 
 /// Whether an odd number of its bits are set.
-QFERRY_KERNEL_INLINE bool is_odd(std::uint64_t bits) {
+template <class Bits>
+QFERRY_KERNEL_INLINE bool is_odd(Bits bits) {
 #ifdef __CUDA_ARCH__
+  if (sizeof bits == sizeof(unsigned)) return __popc(static_cast<unsigned>(bits)) % 2 != 0;
   return __popcll(bits) % 2 != 0;
 #else
   return __builtin_parityll(bits) != 0;

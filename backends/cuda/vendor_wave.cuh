@@ -25,6 +25,13 @@ __device__ __forceinline__ bool all_in_wave(bool holds) {
 /// A barrier among the wave's lanes, which also orders their use of shared memory.
 __device__ __forceinline__ void sync_wave() { __syncwarp(); }
 
+/// Asks for it to be in the nearest cache.
+__device__ __forceinline__ void prefetch([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+#endif
+}
+
 /// Of `angle` x pi, for an angle in [-1, 1]. There the hardware's own sine errs by under 5e-7.
 __device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
   __sincosf(angle * std::numbers::pi_v<float>, sine, cosine);

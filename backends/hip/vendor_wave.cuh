@@ -31,6 +31,8 @@ __device__ __forceinline__ void sync_wave() {
   __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
 }
 
+__device__ __forceinline__ void prefetch(const void* /*address*/) {}
+
 /// Not the hardware's own sine, whose error HIP does not bound.
 __device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
   sincospif(angle, sine, cosine);

@@ -77,6 +77,7 @@ class StepWriter {
     std::ranges::sort(diagonals_, {}, [&](const Split& split) {
       return std::pair{group_of(split), split.gate};
     });
+    const std::size_t first_step = out_.steps.size();
     for (std::size_t i = 0; i < diagonals_.size(); ++i) {
       const Fused::Kind kind = diagonals_[i].gate->kind;
       if (i == 0 || group_of(diagonals_[i]) != group_of(diagonals_[i - 1])) {
@@ -86,6 +87,10 @@ class StepWriter {
                    pattern_of(diagonals_[i]));
       }
       add_term(diagonals_[i]);
+    }
+    unsigned following = 0;
+    for (std::size_t i = out_.steps.size(); i-- > first_step;) {
+      if (out_.steps[i].kind == StepKind::parities) out_.steps[i].targets = following++;
     }
     diagonals_.clear();
     diagonal_reads_ = 0;

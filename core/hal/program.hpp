@@ -82,6 +82,10 @@ struct alignas(alignof(Real) < 16 ? 16 : alignof(Real)) Quaternion {
   Real z;
 };
 
+/// On a GPU, in single precision, a phase's own Quaternion, w - i z, keeps in the bits of x its
+/// angle, with this for pi. Sums of such whole numbers are exact, and wrap round as angles do.
+inline constexpr double half_turn = 0x1p31;
+
 /// One of the rotations that a gate was fused from.
 struct Factor {
   Quaternion<double> fixed;
@@ -124,7 +128,7 @@ enum class StepKind : std::uint32_t {
 /// Of four words, which a kernel loads at once.
 struct alignas(16) Step {
   StepKind kind : 8;
-  /// A bit for each register qubit that has a gate.
+  /// A bit for each register qubit that has a gate. Of parities, how many such steps follow.
   std::uint32_t targets : 8;
   /// A bit for each register.
   std::uint32_t pattern : 16;

@@ -114,6 +114,7 @@ inline void sincospif(float half_turns, float* sine, float* cosine) {
 
 inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
 inline int __float_as_int(float value) { return std::bit_cast<int>(value); }
+inline unsigned __float_as_uint(float value) { return std::bit_cast<unsigned>(value); }
 inline float __int_as_float(int bits) { return std::bit_cast<float>(bits); }
 inline int __double2hiint(double value) {
   return static_cast<int>(std::bit_cast<std::int64_t>(value) >> 32);

@@ -35,6 +35,7 @@ struct CheckRow {
       health = not_a_number<double>;
     }
     double cosines = 0;
+    QFERRY_UNROLL_BY(16)
     for (int angle = 0; angle < args.angles.count; ++angle)
       cosines += half_angle(args.angles, angle, row).re;
     if (std::isnan(cosines)) {
@@ -63,7 +64,9 @@ struct ParameterGradient {
     const Range own = args.uses_of[col];
     for (int i = own.first; i < own.first + own.count; ++i) {
       const ParameterUse use = args.parameter_uses[i];
-      double slope = evaluate(args.code, use.code, args.parameters, row, args.kind, col).slope;
+      double slope = 1;  // of the parameter itself
+      if (use.code.count > 1)
+        slope = evaluate(args.code, use.code, args.parameters, row, args.kind, col).slope;
       if (!std::isfinite(slope)) {
         report(args.status, row, Fault::bad_slope);
         slope = not_a_number<double>;

@@ -1,4 +1,6 @@
 // From angles to the matrices of fused gates, and back.
+#include <numbers>
+
 #include "backends/common/circuit/expressions.hpp"
 #include "backends/common/each_item.hpp"
 
@@ -21,6 +23,12 @@ QFERRY_KERNEL_INLINE Turn turn_of(const Factor& factor, const HalfAngles& angles
           factor.axis == Axis::z ? sine : 0};
 }
 
+QFERRY_KERNEL_INLINE float angle_bits(const Turn& phase) {
+  const double angle = std::rint(std::atan2(-phase.z, phase.w) * (half_turn / std::numbers::pi));
+  return float_with_bits(
+      std::isnan(angle) ? 0 : static_cast<std::uint32_t>(static_cast<std::int64_t>(angle)));
+}
+
 struct FuseGate {
   FuseGates args;
 
@@ -35,9 +43,10 @@ struct FuseGate {
     if (args.coefficients.dtype == DType::float64) {
       static_cast<Turn*>(args.coefficients.data)[item] = all;
     } else {
+      const bool keeps_angle = runs_on_gpu && !args.program.terms[term].is_gate;
+      const float x = keeps_angle ? angle_bits(all) : static_cast<float>(all.x);
       static_cast<Quaternion<float>*>(args.coefficients.data)[item] = {
-          static_cast<float>(all.w), static_cast<float>(all.x), static_cast<float>(all.y),
-          static_cast<float>(all.z)};
+          static_cast<float>(all.w), x, static_cast<float>(all.y), static_cast<float>(all.z)};
     }
   }
 };

@@ -5,8 +5,9 @@
 //   coefficient(term): the term's Quaternion for the thread's row;
 //   has_all(mask): 1 if its place has all of the bits, and else 0;
 //   sign_of(mask): -1 if its place has an odd number of them, and else 1;
-//   add_to_sum(sum, value), and add_to_sums(first, x, y, z) for three neighbours; and
-//   flip_signs(range, held).
+//   add_to_sum(sum, value), and add_to_sums(first, x, y, z) for three neighbours;
+//   flip_signs(range, held); and perhaps
+//   turn_by_angles(steps, count, held), which applies that many steps of parities at once.
 #pragma once
 
 #include "backends/common/numbers.hpp"
@@ -31,6 +32,12 @@ QFERRY_KERNEL_INLINE void turn_pair(const Quaternion<Value>& q, Complex<Value>& 
   zero.im = -q.z * a.re - q.y * b.im - q.x * b.re + q.w * a.im;
   one.re = q.y * a.re + q.x * a.im - q.z * b.im + q.w * b.re;
   one.im = q.y * a.im - q.x * a.re + q.z * b.re + q.w * b.im;
+}
+
+/// The product, in the same order.
+template <class Value>
+QFERRY_KERNEL_INLINE Complex<Value> turned(const Complex<Value>& a, const Complex<Value>& by) {
+  return {-by.im * a.im + by.re * a.re, by.im * a.re + by.re * a.im};
 }
 
 /// Adds Im <adjoint|P|state> of one pair, for X, Y and Z.
@@ -112,7 +119,7 @@ QFERRY_KERNEL_INLINE void run_phases(Thread& thread, const Step& step, const Ter
     if (!IsParity && !is_marked(i)) continue;
     const Complex<Value> factor{all.re, IsParity && is_marked(i) ? -all.im : all.im};
     QFERRY_UNROLL
-    for (auto& vector : held.at) vector[i] = vector[i] * factor;
+    for (auto& vector : held.at) vector[i] = turned(vector[i], factor);
   }
 }
 
@@ -133,6 +140,15 @@ QFERRY_KERNEL_INLINE void run_steps(Thread& thread, const ProgramTables& program
                                     Held<Value, IsBackward>& held) {
   for (int i = 0; i < steps.count; ++i) {
     const Step step = program.steps[steps.first + (IsBackward ? steps.count - 1 - i : i)];
+    if constexpr (requires { thread.turn_by_angles(&step, 1, held); }) {
+      // The sines cost as much as a few steps, and err as much.
+      constexpr unsigned min_following = 5;
+      if (step.kind == StepKind::parities && step.targets >= min_following) {
+        thread.turn_by_angles(program.steps + steps.first + i, step.targets + 1, held);
+        i += step.targets;
+        continue;
+      }
+    }
     switch (step.kind) {
       case StepKind::gates: run_gates<false>(thread, step, program.terms, held); break;
       case StepKind::controlled_gate: run_gates<true>(thread, step, program.terms, held); break;

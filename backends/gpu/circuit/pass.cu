@@ -86,11 +86,17 @@ class PassThread {
     coefficients_ = static_cast<const Quaternion<Real>*>(args.coefficients.data) + row.number;
     if (sums != nullptr && !row.is_spare)
       sums_ = static_cast<Real*>(sums) + row.number * tiling.parts + index() / threads_a_part;
+    // Each would otherwise keep all of the row's waves waiting, in the middle of a stage.
+    const int count =
+        tiling.thread_bits < 3 ? 0 : std::min(args.pass.terms.count, 2 * pass_threads);
+    QFERRY_UNROLL_BY(1)
+    for (int i = own; i < count; i += 1 << tiling.thread_bits)
+      vendor::prefetch(&coefficient(args.pass.terms.first + i));
   }
 
   [[nodiscard]] __device__ std::uint32_t index() const { return place_ ^ negating_bit; }
 
-  [[nodiscard]] __device__ Quaternion<Real> coefficient(int term) const {
+  [[nodiscard]] __device__ const Quaternion<Real>& coefficient(int term) const {
     return *reinterpret_cast<const Quaternion<Real>*>(reinterpret_cast<const char*>(coefficients_) +
                                                       static_cast<unsigned>(term) *
                                                           std::uint64_t{strides_.of_terms});
@@ -139,6 +145,33 @@ class PassThread {
       const Real sign = (flipped >> i & 1) != 0 ? Real{-1} : Real{1};
 #pragma unroll
       for (auto& vector : held.at) vector[i] = vector[i] * sign;
+    }
+  }
+
+  /// Adds up each amplitude's angle, and so turns it only once.
+  __device__ __forceinline__ void turn_by_angles(
+      const Step* steps, int count,
+      Held<Real, false>& held) const requires std::is_same_v<Real, float> {
+    std::uint32_t angles[held_amplitudes] = {};
+    QFERRY_UNROLL_BY(1)
+    for (int k = 0; k < count; ++k) {
+      const Step step = steps[k];
+      std::uint32_t own = 0;
+      QFERRY_UNROLL_BY(4)
+      for (int i = step.terms.first; i < step.terms.first + step.terms.count; ++i) {
+        const std::uint32_t angle = __float_as_uint(coefficient(i).x);
+        own += is_odd(place_ & args_.program.terms[i].mask) ? -angle : angle;
+      }
+#pragma unroll
+      for (int i = 0; i < held_amplitudes; ++i)
+        angles[i] += (step.pattern >> i & 1) != 0 ? -own : own;
+    }
+#pragma unroll
+    for (int i = 0; i < held_amplitudes; ++i) {
+      const auto angle = static_cast<float>(static_cast<std::int32_t>(angles[i]));
+      Complex<float> factor;
+      vendor::sincos_half_turns(angle / static_cast<float>(half_turn), &factor.im, &factor.re);
+      held.at[0][i] = turned(held.at[0][i], factor);
     }
   }
 
