@@ -2,7 +2,7 @@
 
 #include "core/base/dtype.hpp"
 #include "core/base/text.hpp"
-#include "core/formats/io/file_stamp.hpp"
+#include "core/formats/io/remote.hpp"
 #include "core/formats/keys.hpp"
 #include "core/formats/listing.hpp"
 #include "core/formats/source.hpp"
@@ -93,7 +93,7 @@ class FolderReader final : public Reader {
     bool takes_any_order = true;
     std::size_t empty_files = 0;
     for (const fs::path& path : paths) {
-      files_.push_back({path, FileStamp::of(path)});
+      files_.push_back({path, stamp_of(path)});
       current_.reset();
       const std::shared_ptr<Reader>& reader = open(files_.size() - 1);
       if (!reader || reader->layout.rows == 0) {  // an empty partition, whose types may be unknown
@@ -144,7 +144,7 @@ class FolderReader final : public Reader {
       const auto& [path, stamp] = files_[file];
       if (!stamp) throw InvalidArgument{"it is no plain file"};
       current_ = open_unless_empty(path);
-      if (FileStamp::of(path) != stamp) throw InvalidArgument{changed_file_complaint};
+      if (stamp_of(path) != stamp) throw InvalidArgument{changed_file_complaint};
     }
     current_file_ = file;
     return current_;

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/base/text.hpp"
-#include "core/formats/io/file_stamp.hpp"
+#include "core/formats/io/remote.hpp"
 #include "qferry/error.hpp"
 
 namespace qferry::detail {
@@ -105,14 +105,29 @@ void refuse_copies(const std::vector<fs::path>& files, const fs::path& folder) {
   }
 }
 
+/// None if it is no folder, or may not be read.
+std::vector<std::string> names_in(const fs::path& folder) try {
+  if (is_remote(folder)) return remote_store().list(folder);
+  std::error_code unknown;
+  std::vector<std::string> names;
+  for (const auto& entry : fs::directory_iterator{folder, unknown})
+    names.push_back(entry.path().filename());
+  return names;
+} catch (const FileError&) {
+  return {};
+}
+
 /// The kind of table that keeps its log in this folder, or null.
 const char* lakehouse_at(const fs::path& folder) {
-  std::error_code unknown;
-  if (is_directory(folder / "_delta_log", unknown)) return "Delta";
-  if (is_directory(folder / ".hoodie", unknown)) return "Hudi";
-  for (const auto& entry : fs::directory_iterator{folder / "metadata", unknown}) {
-    if (entry.path().filename().string().find(".metadata.json") != std::string::npos)
-      return "Iceberg";
+  const auto has_folder = [&](const char* name) {
+    std::error_code unknown;
+    return is_remote(folder) ? !names_in(folder / name).empty()
+                             : is_directory(folder / name, unknown);
+  };
+  if (has_folder("_delta_log")) return "Delta";
+  if (has_folder(".hoodie")) return "Hudi";
+  for (const std::string& name : names_in(folder / "metadata")) {
+    if (name.find(".metadata.json") != std::string::npos) return "Iceberg";
   }
   return nullptr;
 }
@@ -126,7 +141,9 @@ void refuse_lakehouse(const fs::path& folder) {
 }
 
 void refuse_part_of_lakehouse(const fs::path& real) {
-  for (fs::path above = real; above.has_relative_path(); above = above.parent_path())
+  const bool is_url = is_remote(real);
+  for (fs::path above = real; is_url ? is_remote(above) : above.has_relative_path();
+       above = above.parent_path())
     refuse_lakehouse(above);
 }
 
@@ -152,14 +169,32 @@ std::vector<fs::path> find_files(const fs::path& folder, std::vector<fs::path>& 
   return files;
 }
 
-}  // namespace
+/// By their sort keys.
+using SortedFiles = std::map<std::string, fs::path>;
 
-bool is_left_out(const std::string& name) { return is_bookkeeping(name) || is_backup(name); }
+SortedFiles remote_files(const fs::path& folder, std::vector<fs::path>& left_out) {
+  const std::vector<std::string> names = remote_store().list(folder);
+  if (names.empty()) throw_absent(folder);
+  refuse_part_of_lakehouse(folder);
+  SortedFiles kept;
+  std::set<fs::path> asked;
+  for (const fs::path name : names) {
+    fs::path file = folder;
+    const auto is_kept = [&](const fs::path& part) {
+      const bool may_be_log = part == "_delta_log" || part == ".hoodie" || part == "metadata";
+      if (may_be_log && asked.insert(file).second) refuse_lakehouse(file);
+      file /= part;
+      if (is_backup(part) && !is_bookkeeping(part)) left_out.push_back(file);
+      return !is_left_out(part);
+    };
+    if (std::all_of(name.begin(), name.end(), is_kept)) kept.emplace(sort_key(file), file);
+  }
+  return kept;
+}
 
-Listing list_table(const fs::path& folder) try {
+SortedFiles local_files(const fs::path& folder, std::vector<fs::path>& left_out) {
   const fs::path real_folder = fs::canonical(folder);
   refuse_part_of_lakehouse(real_folder);
-  std::vector<fs::path> left_out;
   std::set<fs::path> passed;
   // By whether it is reached through a link, so that a file's own name wins.
   std::map<std::pair<bool, std::string>, fs::path> found;
@@ -170,9 +205,7 @@ Listing list_table(const fs::path& folder) try {
       refuse_part_of_lakehouse(real.parent_path());
     found.emplace(std::pair{is_link, sort_key(file)}, file);
   }
-  if (found.empty()) throw InvalidArgument{"the folder holds no files"};
-
-  std::map<std::string, fs::path> kept;
+  SortedFiles kept;
   std::set<decltype(FileStamp::identity)> identities;
   for (const auto& [key, file] : found) {
     const auto stamp = FileStamp::of(file);
@@ -182,6 +215,17 @@ Listing list_table(const fs::path& folder) try {
       kept.emplace(key.second, file);
     }
   }
+  return kept;
+}
+
+}  // namespace
+
+bool is_left_out(const std::string& name) { return is_bookkeeping(name) || is_backup(name); }
+
+Listing list_table(const fs::path& folder) try {
+  std::vector<fs::path> left_out;
+  SortedFiles kept = (is_remote(folder) ? remote_files : local_files)(folder, left_out);
+  if (kept.empty()) throw InvalidArgument{"the folder holds no files"};
 
   Listing listing;
   for (auto& [key, file] : kept) listing.files.push_back(std::move(file));

@@ -31,6 +31,10 @@ std::optional<ArrowFormat> arrow_format_of(std::string_view start) {
   return std::nullopt;
 }
 
+std::unique_ptr<Reader> open_url(const std::filesystem::path& url, const ReadRequest& request) {
+  return stamp_of(url) ? open_file(url, request) : open_folder(url, request);
+}
+
 }  // namespace
 
 std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadRequest& request) {
@@ -69,7 +73,9 @@ TableSource::TableSource(const std::filesystem::path& path) {
   std::error_code unknown;
   const auto status = std::filesystem::status(path, unknown);
   const bool is_standard = path == "-";
-  const auto open = is_directory(status) && !is_standard ? detail::open_folder : detail::open_file;
+  const auto open = detail::is_remote(path)                ? detail::open_url
+                    : is_directory(status) && !is_standard ? detail::open_folder
+                                                           : detail::open_file;
   state_ = std::make_shared<detail::Source>(detail::Source{
       is_standard ? "standard input" : path.string(),
       [open, path](const detail::ReadRequest& request) { return open(path, request); },

@@ -1,8 +1,6 @@
 """Parquet and Arrow IPC files through pyarrow. The library's threads call `read`."""
 
-import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 try:
@@ -15,18 +13,25 @@ except ImportError as error:
 class _File:
     """As ArrowFile in core/formats/arrow/file.hpp."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = os.fsencode(path)
-        self.input = pa.OSFile(self.path)
+    def __init__(self, path: bytes) -> None:
+        self.path, self.is_remote = path, path.startswith((b"s3://", b"gs://"))
+        self.input = self.open()
         self.schema: Any = None
         self.parts = 1
         self.rows: int | None = None
         self.part_rows: list[int] = []
         self.part_bytes = 0
 
+    def open(self) -> Any:
+        if not self.is_remote:
+            return pa.OSFile(self.path)
+        from qferry import _remote
+
+        return _remote.open_file(self.path.decode())
+
 
 class _Parquet(_File):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: bytes) -> None:
         super().__init__(path)
         file = pq.ParquetFile(self.input)
         self.metadata, self.schema = file.metadata, file.schema_arrow
@@ -38,12 +43,12 @@ class _Parquet(_File):
         self.names = self.schema.names
 
     def read(self, part: int, columns: list[int], rows: int, uses_threads: bool) -> Iterator[Any]:
-        # Pages are read as they are needed. By default it would hold a whole row group.
+        # Pages are read as they are needed, but where each read is a request, a row group at once.
         file = pq.ParquetFile(
             self.input,
             metadata=self.metadata,
             buffer_size=1 << 16,
-            pre_buffer=False,
+            pre_buffer=self.is_remote,
             page_checksum_verification=True,
         )
         names = [self.names[column] for column in columns]
@@ -66,7 +71,7 @@ def _validated(batch: Any) -> Any:
 
 
 class _IpcFile(_File):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: bytes) -> None:
         import pyarrow.dataset  # slow, and only it counts rows without unpacking them
 
         super().__init__(path)
@@ -80,14 +85,14 @@ class _IpcFile(_File):
 
 
 class _IpcStream(_File):
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: bytes) -> None:
         super().__init__(path)
         self.schema = pa.ipc.open_stream(self.input).schema
 
     def read(self, part: int, columns: list[int], rows: int, uses_threads: bool) -> Iterator[Any]:
-        for batch in pa.ipc.open_stream(pa.OSFile(self.path), options=_reading_only(columns)):
+        for batch in pa.ipc.open_stream(self.open(), options=_reading_only(columns)):
             yield _validated(batch)
 
 
-def open_file(path: Path, arrow_format: int) -> _File:
+def open_file(path: bytes, arrow_format: int) -> _File:
     return (_Parquet, _IpcFile, _IpcStream)[arrow_format](path)

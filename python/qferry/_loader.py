@@ -23,7 +23,7 @@ _open_passes: "weakref.WeakSet[_core.Pass]" = weakref.WeakSet()
 
 
 @atexit.register
-def _close_passes() -> None:
+def close_passes() -> None:
     """While their threads can still take the GIL."""
     for work in list(_open_passes):
         work.close()

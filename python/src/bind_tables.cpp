@@ -199,7 +199,7 @@ TableSource source_of_arrays(std::string path, const Tensor& samples, const Tens
 }  // namespace
 
 void bind_tables(nb::module_& module) {
-  read_arrow_with_pyarrow();
+  read_with_pyarrow();
   nb::class_<TableSource>{module, "Source"}
       .def_static(
           "of_path", [](const std::filesystem::path& path) { return TableSource{path}; }, "path"_a)

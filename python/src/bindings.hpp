@@ -46,14 +46,15 @@ class ChosenEncoding {
 void bind_runtime(nb::module_& module);
 void bind_allocator(nb::module_& module);
 void bind_frameworks();
-/// From now on, Parquet and IPC files are read by qferry._arrow.
-void read_arrow_with_pyarrow();
+/// From now on, Parquet and IPC files are read by qferry._arrow, and URLs by qferry._remote.
+void read_with_pyarrow();
 void bind_arrays(nb::module_& module);
 void bind_circuits(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);
 void bind_linalg(nb::module_& module);
+void bind_xla(nb::module_& module);
 
 /// For text that a file or its name gave us, and that may not be UTF-8.
 [[nodiscard]] nb::str lenient_text(std::string_view text);

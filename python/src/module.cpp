@@ -54,4 +54,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_tables(module);
   bind_grids(module);
   bind_linalg(module);
+  bind_xla(module);
 }

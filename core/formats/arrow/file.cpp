@@ -47,7 +47,7 @@ class ArrowFileReader final : public Reader {
                   ArrowFormat format, const ReadRequest& request)
       : input_{std::move(input)},
         path_{path},
-        stamp_{FileStamp::of(path)},
+        stamp_{stamp_of(path)},
         reopens_{format == ArrowFormat::ipc_stream},
         file_{arrow_opener()(path, format)},
         batches_{batches_of(*file_, request)} {
@@ -97,7 +97,7 @@ class ArrowFileReader final : public Reader {
  private:
   void require_unchanged() const {
     input_->require_unchanged();
-    if (reopens_ && FileStamp::of(path_) != stamp_) throw InvalidArgument{changed_file_complaint};
+    if (reopens_ && stamp_of(path_) != stamp_) throw InvalidArgument{changed_file_complaint};
   }
 
   /// Until `take` gives false.

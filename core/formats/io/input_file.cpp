@@ -33,10 +33,15 @@ void expose_mapped_writes(int descriptor) {
 // Without blocking, so that the wait for a named pipe's writer can be stopped.
 InputFile::InputFile(const std::filesystem::path& path,
                      std::shared_ptr<const std::atomic<bool>> stopping)
-    : name_{path == "-" ? "standard input" : path.string()},
-      stopping_{std::move(stopping)},
-      descriptor_{path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                              : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)} {
+    : name_{path == "-" ? "standard input" : path.string()}, stopping_{std::move(stopping)} {
+  if (is_remote(path)) {
+    stamp_ = stamp_of(path);
+    if (!stamp_) throw_absent(path);
+    read_remote_ = remote_store().open(name_);
+    return;
+  }
+  descriptor_ = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                            : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0) fail();
   stamp_ = FileStamp::of(descriptor_);
   // Files that the kernel makes up claim to be empty, so those are read as pipes are.
@@ -46,7 +51,9 @@ InputFile::InputFile(const std::filesystem::path& path,
   position_ = static_cast<std::size_t>(std::max<off_t>(0, lseek(descriptor_, 0, SEEK_CUR)));
 }
 
-InputFile::~InputFile() { close(descriptor_); }
+InputFile::~InputFile() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
 
 void InputFile::fail() const {
   const std::error_code cause{errno, std::generic_category()};
@@ -60,13 +67,19 @@ void InputFile::await_data() const {
   }
 }
 
+std::ptrdiff_t InputFile::read_some(std::size_t offset, char* target, std::size_t bytes) const {
+  if (!read_remote_) return pread(descriptor_, target, bytes, static_cast<off_t>(offset));
+  if (offset >= stamp_->size) return 0;
+  return static_cast<std::ptrdiff_t>(
+      read_remote_(offset, {target, std::min(bytes, stamp_->size - offset)}));
+}
+
 std::size_t InputFile::read_stored(char* target, std::size_t bytes) {
   std::size_t done = 0;
   while (done < bytes && !has_ended_) {
     if (!stamp_) await_data();
-    const ssize_t count =
-        stamp_ ? pread(descriptor_, target + done, bytes - done, static_cast<off_t>(position_))
-               : ::read(descriptor_, target + done, bytes - done);
+    const ssize_t count = stamp_ ? read_some(position_, target + done, bytes - done)
+                                 : ::read(descriptor_, target + done, bytes - done);
     if (count < 0 && (errno == EINTR || errno == EAGAIN)) continue;
     if (count < 0) fail();
     has_ended_ = count == 0;
@@ -78,7 +91,8 @@ std::size_t InputFile::read_stored(char* target, std::size_t bytes) {
 }
 
 void InputFile::require_unchanged() const {
-  if (stamp_ && FileStamp::of(descriptor_) != stamp_) throw InvalidArgument{changed_file_complaint};
+  if (stamp_ && (read_remote_ ? stamp_of(name_) : FileStamp::of(descriptor_)) != stamp_)
+    throw InvalidArgument{changed_file_complaint};
 }
 
 void InputFile::unpack() {
@@ -126,8 +140,7 @@ std::optional<double> InputFile::share_read() const {
 void InputFile::read_at(std::size_t offset, void* target, std::size_t bytes) const {
   offset += position_ - peeked_.size();
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t count = pread(descriptor_, static_cast<char*>(target) + done, bytes - done,
-                                static_cast<off_t>(offset + done));
+    const ssize_t count = read_some(offset + done, static_cast<char*>(target) + done, bytes - done);
     if (count < 0 && errno != EINTR) fail();
     if (count == 0) throw InvalidArgument{changed_file_complaint};
     if (count > 0) done += static_cast<std::size_t>(count);

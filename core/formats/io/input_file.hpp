@@ -7,12 +7,12 @@
 #include <optional>
 #include <string>
 
-#include "core/formats/io/file_stamp.hpp"
+#include "core/formats/io/remote.hpp"
 #include "core/formats/io/unpack.hpp"
 
 namespace qferry::detail {
 
-/// Reads a file or a pipe from its start; "-" is standard input. Throws FileError, and
+/// Reads a file, a URL or a pipe from its start; "-" is standard input. Throws FileError, and
 /// InvalidArgument once the file has changed. It maps nothing: a mapped file that shrinks is a
 /// signal.
 class InputFile {
@@ -44,13 +44,16 @@ class InputFile {
 
  private:
   std::size_t read_stored(char* target, std::size_t bytes);
+  /// Gives what pread() does.
+  std::ptrdiff_t read_some(std::size_t offset, char* target, std::size_t bytes) const;
   void await_data() const;
   [[noreturn]] void fail() const;
 
   std::string name_;
   std::shared_ptr<const std::atomic<bool>> stopping_;
-  int descriptor_;
-  std::optional<FileStamp> stamp_;  // unset for a pipe
+  int descriptor_ = -1;
+  RemoteStore::ReadAt read_remote_;  // set in place of that for a URL
+  std::optional<FileStamp> stamp_;   // unset for a pipe
   std::size_t position_ = 0;
   bool has_ended_ = false;  // a terminal would wait again
   std::string peeked_;

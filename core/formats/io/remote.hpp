@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/formats/io/file_stamp.hpp"
+#include "qferry/remote.hpp"
+
+namespace qferry::detail {
+
+/// Throws InvalidArgument for a URL that may hold a secret, which messages would then show.
+[[nodiscard]] bool is_remote(const std::filesystem::path& path);
+
+/// Throws InvalidArgument if the program has brought none.
+[[nodiscard]] RemoteStore& remote_store();
+
+/// As FileStamp::of, for a URL too.
+[[nodiscard]] std::optional<FileStamp> stamp_of(const std::filesystem::path& path);
+
+[[noreturn]] void throw_absent(const std::filesystem::path& url);
+
+}  // namespace qferry::detail
