@@ -18,6 +18,9 @@ Observable: TypeAlias = str | Mapping[str, float]
 Observables: TypeAlias = Observable | Iterable[Observable]
 PlainObservables: TypeAlias = list[str | list[tuple[str, float]]]
 
+MAX_KEPT_SLOPES = 1 << 25
+"""With one observable, a framework's forward call keeps up to so many of the rows' derivatives."""
+
 
 def plain_observables(observables: Observables) -> PlainObservables:
     """torch.compile traces this, so it is plain Python."""
@@ -163,7 +166,7 @@ def sample(
 
 
 class Gradients(NamedTuple):
-    """Of a loss. `x` is None if there were no samples, or if they are basis states."""
+    """Of a loss. `x` is None if it was not wanted, or there are no samples or only basis states."""
 
     x: Array | None
     weights: Array
@@ -177,6 +180,8 @@ def _vjp(
     weights: Any,
     per_row: bool,
     /,
+    *,
+    of_x: bool = True,
     **more: Any,
 ) -> Gradients:
     given = take_input(cotangents, more.get("stream"))
@@ -184,7 +189,11 @@ def _vjp(
     axes = [0] if call.weights is None else call.weights.shape
     if per_row and len(call.samples.shape) > 1:
         axes = [call.samples.shape[0], axes[-1]]
-    of_x = x is not None and not (isinstance(encoding, Circuit) and encoding._start == "basis")
+    of_x = (
+        of_x
+        and x is not None
+        and not (isinstance(encoding, Circuit) and encoding._start == "basis")
+    )
     inputs = call.samples, call.weights, given, call.encoding, measured, call.options
     first, second = _core.vjp(*inputs, of_x, axes or [1], call.device, call.stream, call.wait)
     return Gradients(None if first is None else Array(first), Array(second))
@@ -204,6 +213,7 @@ def expectation_vjp(
 
     Args:
         per_row: Give each row's gradient in shared weights, and not their sum.
+        more: The other arguments of `expectation`, and `of_x=False`, which leaves `x`'s out.
     """
     measured = Measured.observables(plain_observables(observables))
     return _vjp(x, encoding, measured, cotangents, weights, per_row, **more)

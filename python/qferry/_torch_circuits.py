@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import torch
 
 from qferry import _circuit, _core, _encodings
+from qferry._measure import MAX_KEPT_SLOPES
 from qferry._producers import take_input, take_output
 from qferry._torch_operators import TAGS, is_capturing, named_encoding
-
-_MAX_KEPT_SLOPES = 1 << 25
 
 
 @torch.compiler.assume_constant_result  # type: ignore[untyped-decorator, unused-ignore]
@@ -312,7 +311,7 @@ def results(
 ) -> torch.Tensor:
     slopes = ""
     count = x.shape[1] + (0 if weights is None else weights.shape[-1])
-    if is_one_value and torch.is_grad_enabled() and x.shape[0] * count <= _MAX_KEPT_SLOPES:
+    if is_one_value and torch.is_grad_enabled() and x.shape[0] * count <= MAX_KEPT_SLOPES:
         slopes = "x" * x.requires_grad + "w" * (weights is not None and weights.requires_grad)
     if _is_eager(x, weights):
         return _EagerResults.apply(x, weights, text, readout, dtype, wait, slopes)

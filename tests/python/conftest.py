@@ -1,4 +1,5 @@
 import os
+import runpy
 import sysconfig
 from pathlib import Path
 
@@ -85,3 +86,17 @@ def real_data():
     default = Path(__file__).parents[3] / "shared" / "data"
     folder = Path(os.environ.get("QFERRY_TEST_DATA", default))
     return folder if folder.is_dir() else pytest.skip(f"{folder} is absent")
+
+
+@pytest.fixture
+def place(device):
+    """The device by PyTorch's name."""
+    if device == "check:0":
+        pytest.skip("the frameworks have no arrays on the checker")
+    return "cpu" if device == "cpu" else "cuda"
+
+
+@pytest.fixture
+def example():
+    """Gives the names that an example defines."""
+    return lambda name: runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))

@@ -18,13 +18,6 @@ close = torch.testing.assert_close
 
 
 @pytest.fixture
-def place(device):
-    if device == "check:0":
-        pytest.skip("PyTorch has no tensors on the checker")
-    return "cpu" if device == "cpu" else "cuda"
-
-
-@pytest.fixture
 def inputs(random, place):
     return [
         torch.tensor(random.normal(size=s), device=place, requires_grad=True) for s in ((3, 2), 2)
