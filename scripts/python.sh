@@ -20,7 +20,8 @@ install_wheel() {
   need_python_headers
   use_ccache
   need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
-    pyarrow pandas polars duckdb qiskit qiskit-qasm3-import pennylane scikit-learn matplotlib tqdm "${peers[@]}"
+    pyarrow pandas polars duckdb qiskit qiskit-qasm3-import qiskit-machine-learning scikit-learn matplotlib tqdm \
+    pennylane pytest-mock flaky 'moto[s3]' flask flask-cors "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl

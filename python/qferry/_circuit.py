@@ -1,9 +1,10 @@
 """qferry.Circuit, and how calls take one in place of an encoding's name."""
 
 import itertools
+import math
 import os
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, SupportsIndex
 
 import numpy as np
@@ -107,6 +108,32 @@ class Circuit(Gates):
 
         own = cls(circuit.num_qubits, start, **options)
         _from_qiskit.copy(circuit, own, features, weights)
+        return own
+
+    @classmethod
+    def from_pennylane(
+        cls,
+        function: Callable[..., Any],
+        wires: SupportsIndex | Iterable[Any],
+        features: SupportsIndex,
+        weights: SupportsIndex | tuple[int, ...] = 0,
+        start: str | None = None,
+        **options: Any,
+    ) -> "Circuit":
+        """Trace `function(x)`, or `function(x, w)` if there are weights, without its measurements.
+
+        Args:
+            wires: Their number, or their labels. As in `qml.state()`, the first is the top bit.
+            features: The length of `x`.
+            weights: The shape of `w`. Calls then take its values flattened.
+        """
+        from qferry import _from_pennylane
+
+        labels = list(wires if isinstance(wires, Iterable) else range(wires))
+        own = cls(len(labels), start, **options)
+        count = math.prod(weights) if isinstance(weights, tuple) else weights
+        symbols = [own.features(features), own.weights(count).reshape(weights)]
+        _from_pennylane.trace(function, symbols[: 2 if count else 1], own, labels)
         return own
 
     def to_qasm(self) -> str:

@@ -151,6 +151,13 @@ void bind_expression(nb::module_& module) {
   type.def("__abs__", [](const Expression& x) { return abs(x); });
   type.def("__neg__", [](const Expression& x) { return -x; });
   type.def("__pos__", [](const Expression& x) { return x; });
+  // A branch on a symbol would go one way for every row.
+  const auto refuse_branch = []() -> bool {
+    throw nb::type_error("a feature or a weight has no value yet, so it cannot be tested");
+  };
+  type.def("__bool__", [=](nb::handle /*self*/) { return refuse_branch(); });
+  type.def("__eq__", [=](nb::handle /*self*/, nb::handle /*other*/) { return refuse_branch(); });
+  type.def("__hash__", [](nb::handle self) { return std::hash<PyObject*>{}(self.ptr()) / 16; });
   type.def("__deepcopy__", [](const Expression& x, nb::handle /*memo*/) { return x; });
 }
 
