@@ -6,14 +6,21 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from qferry import _core, _encodings, _numpy, _torch_circuits, _torch_operators
+from qferry import _core, _encodings, _numpy, _torch_circuits, _torch_fidelity, _torch_operators
 from qferry._circuit import Circuit
 from qferry._core import Stream
 from qferry._gates import Qubits, qubit_list
 from qferry._measure import Observables, plain_observables
 from qferry._streams import DeviceLike
 
-__all__ = ["Layer", "encode", "expectation", "probabilities", "use_caching_allocator"]
+__all__ = [
+    "Layer",
+    "encode",
+    "expectation",
+    "fidelity_kernel",
+    "probabilities",
+    "use_caching_allocator",
+]
 
 # PyTorch keeps a freed block under its stream's handle, so that stream must never be destroyed.
 _streams_with_blocks: dict[int, Stream] = {}
@@ -91,6 +98,32 @@ def probabilities(
     return _results(
         x, encoding, "probabilities", what, weights, qubits, dtype, wait, memory_budget, options
     )
+
+
+def fidelity_kernel(
+    x: torch.Tensor,
+    y: torch.Tensor | None = None,
+    encoding: str | Circuit | None = None,
+    qubits: int | None = None,
+    *,
+    weights: torch.Tensor | None = None,
+    dtype: Any = None,
+    memory_budget: int | None = None,
+    **options: Any,
+) -> torch.Tensor:
+    """`qferry.fidelity_kernel`, differentiable in `x`, `y` and `weights`.
+
+    The backward pass makes the states again, in tiles that fit `memory_budget`: there 512 MiB by
+    default. It waits for each, so it cannot be captured in a graph.
+    """
+    if encoding is None:
+        raise TypeError("name an encoding, or give a circuit")
+    for name, given in ("x", x), ("y", y), ("weights", weights):
+        if not isinstance(given, torch.Tensor) and (given is not None or name == "x"):
+            raise TypeError(f"{name} is a tensor, not a {type(given).__name__}")
+    own = encoding.copy() if isinstance(encoding, Circuit) else encoding  # for the backward pass
+    job = _torch_fidelity.Job(own, qubits, _dtype(dtype), memory_budget, options, encode)
+    return _torch_fidelity.kernel(x, y, weights, job)
 
 
 class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
