@@ -1,14 +1,23 @@
-"""Apache Mahout QDP's engine: in place of `import qumat.qdp as qdp`, `import qferry.qdp as qdp`."""
+"""Apache Mahout QDP's interface, in place of `qumat.qdp` or `qumat_qdp`."""
 
-import importlib
 from typing import Any
 
-from qferry import _core
-from qferry._array import Array
+from qferry import _core, _tables
 from qferry._calls import encode
 from qferry._core import Device
+from qferry._qdp_loader import LatencyResult, QdpBenchmark, QuantumDataLoader, ThroughputResult
+from qferry._qdp_tensor import QuantumTensor
 
-__all__ = ["QdpEngine", "QdpTensor", "QuantumTensor", "is_cuda_available"]
+__all__ = [
+    "LatencyResult",
+    "QdpBenchmark",
+    "QdpEngine",
+    "QdpTensor",
+    "QuantumDataLoader",
+    "QuantumTensor",
+    "ThroughputResult",
+    "is_cuda_available",
+]
 
 _DTYPES = {
     **dict.fromkeys(("float32", "f32", "float"), "complex64"),
@@ -23,16 +32,6 @@ class _RefusedValueError(RuntimeError, ValueError):
 
 class _RefusedTypeError(RuntimeError, TypeError):
     """Likewise."""
-
-
-class QuantumTensor(Array):
-    """A `qferry.Array`, which unlike QDP's may be exported more than once."""
-
-    __slots__ = ()
-
-    def to_torch(self) -> Any:
-        """Share it as a PyTorch tensor."""
-        return importlib.import_module("torch").from_dlpack(self)
 
 
 QdpTensor = QuantumTensor
@@ -72,13 +71,17 @@ class QdpEngine:
     ) -> QuantumTensor:
         """Encode a list, array, tensor or file into `[rows, 2**num_qubits]`, one sample too.
 
-        Bad input raises what `qferry.encode` does, as an error that is also a RuntimeError.
+        A file's missing values become zeros, with a warning. Bad input raises what
+        `qferry.encode` does, as an error that is also a RuntimeError.
         """
         if getattr(data, "requires_grad", False):
             data = data.detach()
+        nulls: _tables.Nulls = "zero" if _tables.is_path(data) else "error"
         try:
             name = encoding_method.strip().lower()
-            states = encode(data, name, num_qubits, dtype=self._dtype, device=self._device)
+            states = encode(
+                data, name, num_qubits, dtype=self._dtype, device=self._device, nulls=nulls
+            )
         except (ValueError, BufferError) as error:
             raise _RefusedValueError(str(error)) from error
         except TypeError as error:
