@@ -44,6 +44,23 @@ TEST_P(CircuitStates, SoDoThoseThatAreMostlyFlipsAndPhases) {
   }
 }
 
+TEST_P(CircuitStates, SoDoThoseWithPhasesOnAllPairs) {
+  for (const auto& [qubits, layers] : {std::pair{4, 100}, {13, 1}}) {
+    SCOPED_TRACE(qubits);
+    oracle::Twin twin{qubits, 1, 1};
+    for (int layer = 0; layer < layers; ++layer) {
+      for (int qubit = 0; qubit < qubits; ++qubit) twin.add({"h", {}, {qubit}});
+      twin.add({"x", {}, {layer % qubits}});
+      for (int pair = 0; pair < qubits * qubits; ++pair) {
+        if (pair / qubits >= pair % qubits) continue;
+        twin.add({"rzz", {twin.x[0] * pair + twin.w[0]}, {pair / qubits, pair % qubits}},
+                 [=](auto x, auto w) { return std::vector{x[0] * pair + w[0]}; });
+      }
+    }
+    expect_states(stream, twin, random_numbers(random, 1, 1), random_numbers(random, 1, 1));
+  }
+}
+
 TEST_P(CircuitStates, RowsPastABlockAreRightAndIndependentOfTheirBatch) {
   oracle::Twin twin{3, 2, 2};
   twin.add_random_gates(random, 20);
