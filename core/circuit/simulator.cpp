@@ -38,8 +38,13 @@ Simulator::Simulator(Operation& op, const Workspace& workspace,
 
 hal::Matrix Simulator::health() const { return workspace_.view(room_.health, {1, angles_.rows}); }
 
-hal::Matrix Simulator::coefficients(const Program& program) const {
-  return workspace_.view(room_.coefficients, {program.terms, 4 * angles_.rows});
+hal::Coefficients Simulator::coefficients(const Program& program) const {
+  const hal::Matrix values =
+      workspace_.view(room_.coefficients, {1, 4 * angles_.rows * program.terms});
+  // A GPU's wave reads one term of many small states, or one term after another of a large one.
+  if (hal::Tiling{program.qubits}.thread_bits < hal::min_bits_by_row)
+    return {values, angles_.rows, 1};
+  return {values, 1, program.terms};
 }
 
 hal::Matrix Simulator::factor_gradients(const Program& program) const {

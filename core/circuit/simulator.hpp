@@ -41,7 +41,7 @@ class Simulator {
   [[nodiscard]] hal::PassArgs args_of(const Program& program, const hal::ProgramTables& tables,
                                       std::size_t index, const hal::Matrix& states) const;
   [[nodiscard]] hal::Matrix health() const;
-  [[nodiscard]] hal::Matrix coefficients(const Program& program) const;
+  [[nodiscard]] hal::Coefficients coefficients(const Program& program) const;
   [[nodiscard]] hal::Matrix factor_gradients(const Program& program) const;
 
   Operation& op_;

@@ -1,5 +1,5 @@
-// The kernels that run users' circuits on some rows, and take gradients back through them. In each
-// table of values by row, the rows of one entry lie together. Sums are added in a fixed order.
+// The kernels that run users' circuits on some rows, and take gradients back through them. In most
+// tables of values by row, the rows of one entry lie together. Sums are added in a fixed order.
 #pragma once
 
 #include <algorithm>
@@ -62,14 +62,26 @@ struct ProgramTables {
   const Factor* factors;
 };
 
+/// From so many bits of threads on, a row's coefficients lie together.
+inline constexpr int min_bits_by_row = 4;
+
+/// A Quaternion for each term and row. The steps count Quaternions.
+struct Coefficients {
+  /// One row of them all. Passes work in its precision, which may be above that of the states.
+  Matrix values;
+  std::int64_t term_step;
+  std::int64_t row_step;
+};
+
 struct FuseGates {
   ProgramTables program;
   HalfAngles angles;
-  /// [terms, 4 x rows]: a Quaternion for each.
-  Matrix coefficients;
+  Coefficients coefficients;
 
   static constexpr const char* name = "gate matrices";
-  void declare(Uses& uses) const { uses.reads(program.memory, angles.values).writes(coefficients); }
+  void declare(Uses& uses) const {
+    uses.reads(program.memory, angles.values).writes(coefficients.values);
+  }
 };
 
 /// How a state's amplitudes are shared out. One of under four qubits gets idle ones.
@@ -94,8 +106,7 @@ struct PassArgs {
   ProgramTables program;
   Pass pass;
   Tiling tiling;
-  /// The pass works in their precision, which may be above that of the states.
-  Matrix coefficients;
+  Coefficients coefficients;
   Matrix states;
   /// Whether the program began with |0>, so that the threads which it has not reached may rest.
   bool is_from_zero;
@@ -112,7 +123,7 @@ struct RunPass : PassArgs {
   }
 
   void declare(Uses& uses) const {
-    uses.reads(program.memory, coefficients, health).writes(states);
+    uses.reads(program.memory, coefficients.values, health).writes(states);
   }
 };
 
@@ -125,7 +136,7 @@ struct UndoPass : PassArgs {
   bool stores;
 
   void declare(Uses& uses) const {
-    uses.reads(program.memory, coefficients).writes(states, adjoints, sums);
+    uses.reads(program.memory, coefficients.values).writes(states, adjoints, sums);
   }
 };
 

@@ -24,6 +24,11 @@ Circuit mixed_circuit(int qubits) {
     if (q % 5 == 3) circuit.cp(x[1], q, next);
     circuit.cz(q, (q + 2) % qubits);
   }
+  // A GPU adds up so many phases as angles.
+  for (int a = std::max(0, qubits - 4); a < qubits; ++a) {
+    for (int b = a + 1; b < qubits; ++b) circuit.rzz(x[1] * (b - a), a, b);
+  }
+  for (int q = std::max(0, qubits - 4); q < qubits; ++q) circuit.h(q);
   circuit.h(0);
   return circuit;
 }

@@ -32,7 +32,7 @@ QFERRY_KERNEL_INLINE float angle_bits(const Turn& phase) {
 struct FuseGate {
   FuseGates args;
 
-  [[nodiscard]] std::int64_t count() const { return args.coefficients.rows * args.angles.rows; }
+  [[nodiscard]] std::int64_t count() const { return args.coefficients.values.cols / 4; }
   QFERRY_KERNEL_INLINE void operator()(std::int64_t item) const {
     const std::int64_t term = item / args.angles.rows;
     const std::int64_t row = item - term * args.angles.rows;
@@ -40,12 +40,14 @@ struct FuseGate {
     Turn all = turn_of(args.program.factors[own.first], args.angles, row);
     for (int i = own.first + 1; i < own.first + own.count; ++i)
       all = product_of(turn_of(args.program.factors[i], args.angles, row), all);
-    if (args.coefficients.dtype == DType::float64) {
-      static_cast<Turn*>(args.coefficients.data)[item] = all;
+    const Matrix& values = args.coefficients.values;
+    const std::int64_t at = term * args.coefficients.term_step + row * args.coefficients.row_step;
+    if (values.dtype == DType::float64) {
+      static_cast<Turn*>(values.data)[at] = all;
     } else {
       const bool keeps_angle = runs_on_gpu && !args.program.terms[term].is_gate;
       const float x = keeps_angle ? angle_bits(all) : static_cast<float>(all.x);
-      static_cast<Quaternion<float>*>(args.coefficients.data)[item] = {
+      static_cast<Quaternion<float>*>(values.data)[at] = {
           static_cast<float>(all.w), x, static_cast<float>(all.y), static_cast<float>(all.z)};
     }
   }

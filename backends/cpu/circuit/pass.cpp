@@ -195,7 +195,7 @@ class TileGroup {
 
   /// Gathers the lanes' coefficients, and makes room for the sums.
   void prepare(const Stage& stage) {
-    const auto* all = static_cast<const Quaternion<Real>*>(args_.coefficients.data);
+    const auto* all = static_cast<const Quaternion<Real>*>(args_.coefficients.values.data);
     coefficients_.clear();
     first_sum_ = stage.sums.first;
     parts_.assign(IsBackward ? stage.sums.count : 0, Value(0));
@@ -203,7 +203,9 @@ class TileGroup {
                                       static_cast<std::size_t>(stage.steps.count)}) {
       if (step.kind == StepKind::signs) continue;
       for (int i = step.terms.first; i < step.terms.first + step.terms.count; ++i) {
-        const auto of = [&](int lane) { return all[i * args_.states.rows + rows_[lane]]; };
+        const auto of = [&](int lane) {
+          return all[i * args_.coefficients.term_step + rows_[lane] * args_.coefficients.row_step];
+        };
         if (coefficients_.empty()) first_term_ = i;
         coefficients_.push_back({by_lane([&](int lane) { return of(lane).w; }),
                                  by_lane([&](int lane) { return of(lane).x; }),
@@ -268,7 +270,7 @@ class TileGroup {
 
 template <bool IsBackward, class Work>
 void for_each_group(const PassArgs& args, void* sums, Work work) {
-  visit_precision(args.coefficients.dtype, [&]<class Real>(Real) {
+  visit_precision(args.coefficients.values.dtype, [&]<class Real>(Real) {
     using Group = TileGroup<Real, IsBackward>;
     const std::int64_t groups =
         ((args.states.rows << args.tiling.tile_bits) - 1) / Group::lanes + 1;

@@ -51,7 +51,7 @@ class StoredStates {
 /// address takes one instruction.
 struct Strides {
   Strides(const PassArgs& args, std::size_t real_bytes)
-      : of_terms{static_cast<unsigned>(args.states.rows * 4 * real_bytes)},
+      : of_terms{static_cast<unsigned>(args.coefficients.term_step * 4 * real_bytes)},
         of_sums{static_cast<unsigned>(args.states.rows * args.tiling.parts * real_bytes)} {}
 
   unsigned of_terms;
@@ -83,12 +83,14 @@ class PassThread {
     const auto tile = static_cast<std::uint32_t>(block_index() & ((1 << tiling.tile_bits) - 1));
     place_ = negating_bit | tile << thread_qubits | own;
     const OwnRow row{args};
-    coefficients_ = static_cast<const Quaternion<Real>*>(args.coefficients.data) + row.number;
+    coefficients_ = static_cast<const Quaternion<Real>*>(args.coefficients.values.data) +
+                    row.number * args.coefficients.row_step;
     if (sums != nullptr && !row.is_spare)
       sums_ = static_cast<Real*>(sums) + row.number * tiling.parts + index() / threads_a_part;
     // Each would otherwise keep all of the row's waves waiting, in the middle of a stage.
-    const int count =
-        tiling.thread_bits < 3 ? 0 : std::min(args.pass.terms.count, 2 * pass_threads);
+    const int count = tiling.thread_bits < min_bits_by_row
+                          ? 0
+                          : std::min(args.pass.terms.count, 2 * pass_threads);
     QFERRY_UNROLL_BY(1)
     for (int i = own; i < count; i += 1 << tiling.thread_bits)
       vendor::prefetch(&coefficient(args.pass.terms.first + i));
@@ -152,7 +154,8 @@ class PassThread {
   __device__ __forceinline__ void turn_by_angles(
       const Step* steps, int count,
       Held<Real, false>& held) const requires std::is_same_v<Real, float> {
-    std::uint32_t angles[held_amplitudes] = {};
+    std::uint32_t total = 0;
+    std::uint32_t of_odd[held_amplitudes] = {};
     QFERRY_UNROLL_BY(1)
     for (int k = 0; k < count; ++k) {
       const Step step = steps[k];
@@ -162,13 +165,15 @@ class PassThread {
         const std::uint32_t angle = __float_as_uint(coefficient(i).x);
         own += is_odd(place_ & args_.program.terms[i].mask) ? -angle : angle;
       }
+      total += own;
 #pragma unroll
-      for (int i = 0; i < held_amplitudes; ++i)
-        angles[i] += (step.pattern >> i & 1) != 0 ? -own : own;
+      for (int i = 0; i < held_amplitudes; ++i) {
+        if ((step.pattern >> i & 1) != 0) of_odd[i] += own;
+      }
     }
 #pragma unroll
     for (int i = 0; i < held_amplitudes; ++i) {
-      const auto angle = static_cast<float>(static_cast<std::int32_t>(angles[i]));
+      const auto angle = static_cast<float>(static_cast<std::int32_t>(total - 2 * of_odd[i]));
       Complex<float> factor;
       vendor::sincos_half_turns(angle / static_cast<float>(half_turn), &factor.im, &factor.re);
       held.at[0][i] = turned(held.at[0][i], factor);
@@ -357,14 +362,14 @@ std::int64_t blocks_of_pass(const PassArgs& args) {
 }
 
 void run_circuit_pass(Stream& stream, const RunPass& args) {
-  visit_precision(args.coefficients.dtype, [&]<class Real>(Real) {
+  visit_precision(args.coefficients.values.dtype, [&]<class Real>(Real) {
     launch(run_pass_kernel<Real>, stream, blocks_of_pass(args), pass_threads, args,
            Strides{args, sizeof(Real)}, StoredStates<Real>{args.states});
   });
 }
 
 void undo_circuit_pass(Stream& stream, const UndoPass& args) {
-  visit_precision(args.coefficients.dtype, [&]<class Real>(Real) {
+  visit_precision(args.coefficients.values.dtype, [&]<class Real>(Real) {
     launch(undo_pass_kernel<Real>, stream, blocks_of_pass(args), pass_threads, args,
            Strides{args, sizeof(Real)}, StoredStates<Real>{args.states},
            StoredStates<Real>{args.adjoints});
