@@ -70,6 +70,7 @@ std::unique_ptr<Reader> open_file(const std::filesystem::path& path, const ReadR
 }  // namespace detail
 
 TableSource::TableSource(const std::filesystem::path& path) {
+  if (detail::is_remote(path)) detail::refuse_secrets(path.native());
   std::error_code unknown;
   const auto status = std::filesystem::status(path, unknown);
   const bool is_standard = path == "-";

@@ -20,8 +20,8 @@ class QFERRY_API RemoteStore {
  public:
   struct Facts {
     std::size_t size;
-    /// In any unit.
-    std::int64_t written_at;
+    /// Changes whenever the file is replaced.
+    std::int64_t version;
   };
   /// Gives how many bytes it has read from that offset on.
   using ReadAt = std::function<std::size_t(std::size_t offset, std::span<char> target)>;

@@ -3,6 +3,7 @@
 import atexit
 import functools
 import os
+import zlib
 from typing import Any
 
 from qferry._loader import close_passes
@@ -31,9 +32,14 @@ def _locate(url: str) -> tuple[Any, str]:
 
 
 def facts_of(url: str) -> tuple[int, int] | None:
-    system, path = _locate(url)
-    info = system.get_file_info(path)
-    return (info.size, info.mtime_ns or 0) if info.is_file else None
+    if url.endswith("/") or url.count("/") < 3:
+        return None
+    try:
+        with open_file(url) as file:
+            # These hold S3's ETag. Its times are only to the second.
+            return file.size(), zlib.crc32(repr(sorted(file.metadata().items())).encode())
+    except FileNotFoundError:
+        return None
 
 
 def names_below(url: str) -> list[str]:

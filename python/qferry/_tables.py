@@ -123,6 +123,8 @@ def open_source(data: Any, settings: Settings, labels: Any = None) -> tuple[Sour
         raise TypeError("the labels of a file or a data frame are one of its columns; name that")
     if is_path(data):
         path = os.fsdecode(data)
+        if path.startswith(("s3://", "gs://")) and path.endswith((".pt", ".pth")):
+            raise ValueError("PyTorch's files are read only from a local path; download it first")
         is_readable = path != "-" and os.path.isfile(path) and os.access(path, os.R_OK)
         members = _archives.find_members(path) if is_readable else None
         if members is None:

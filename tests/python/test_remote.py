@@ -96,20 +96,21 @@ def test_every_format_reads_as_a_local_file_does(put, pa, random):
 def test_a_folder_keeps_the_rules_of_a_local_one(put):
     for key, text in {
         "k=1/part-10": "0,1",
-        "k=1/part-2": "3,4",
+        "k=1/part-2?": "3,4",
         "k=5/a.csv": "1,0",
         "_SUCCESS": "x",
     }.items():
         put(f"folder/{key}", text.encode())
+    put("folder", b"1,1")
     (batch,) = qferry.load("s3://tables/folder/", labels="k")
     assert_states(batch.states.numpy(), [[3, 4], [0, 1], [1, 0]])
     assert batch.labels.numpy().tolist() == [1, 1, 5]
     put("folder/k=5/a.csv.bak", b"1,0")
     with pytest.warns(UserWarning, match=r"a\.csv\.bak"):
-        assert len(qferry.encode("s3://tables/folder", exclude="k")) == 3
+        assert len(qferry.encode("s3://tables/folder/", exclude="k")) == 3
     put("folder/k=5/a (1).csv", b"1,0")
     with pytest.raises(ValueError, match="may be copies"):
-        qferry.encode("s3://tables/folder")
+        qferry.encode("s3://tables/folder/")
     put("lake/one/_delta_log/0.json", b"{}")
     put("lake/one/k=1/a.csv", b"1,0")
     for key in "lake", "lake/one", "lake/one/k=1":
@@ -121,7 +122,7 @@ def test_it_streams_and_notices_a_change(put, random):
     url = put("long.npy", lambda path: np.save(path, random.normal(size=(80000, 64))))
     batches = iter(qferry.load(url, batch_size=500, memory_budget=16 << 20, device="cpu"))
     assert len(next(batches).states) == 500
-    put("long.npy", lambda path: np.save(path, np.ones((80001, 64))))
+    put("long.npy", lambda path: np.save(path, np.ones((80000, 64))))
     with pytest.raises(ValueError, match="changed while"):
         list(batches)
 

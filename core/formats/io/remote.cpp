@@ -16,8 +16,10 @@ std::unique_ptr<RemoteStore>& chosen_store() {
 }  // namespace
 
 bool is_remote(const std::filesystem::path& path) {
-  const std::string_view url = path.native();
-  if (!url.starts_with("s3://") && !url.starts_with("gs://")) return false;
+  return path.native().starts_with("s3://") || path.native().starts_with("gs://");
+}
+
+void refuse_secrets(std::string_view url) {
   const std::string_view rest = url.substr(url.find("//") + 2);
   if (rest.substr(0, rest.find('/')).find(':') != std::string_view::npos ||
       rest.find('?') != std::string_view::npos) {
@@ -25,7 +27,6 @@ bool is_remote(const std::filesystem::path& path) {
         "a URL is a plain s3://bucket/key or gs://bucket/key; give credentials and the endpoint "
         "through the environment"};
   }
-  return true;
 }
 
 RemoteStore& remote_store() {
@@ -38,7 +39,7 @@ std::optional<FileStamp> stamp_of(const std::filesystem::path& path) {
   if (!is_remote(path)) return FileStamp::of(path);
   const auto facts = remote_store().facts_of(path);
   if (!facts) return std::nullopt;
-  return FileStamp{{}, facts->size, {facts->written_at, 0}};
+  return FileStamp{{}, facts->size, {facts->version, 0}};
 }
 
 void throw_absent(const std::filesystem::path& url) {

@@ -5,8 +5,10 @@
 
 namespace qferry::detail {
 
-/// Throws InvalidArgument for a URL that may hold a secret, which messages would then show.
 [[nodiscard]] bool is_remote(const std::filesystem::path& path);
+
+/// Throws InvalidArgument for a URL with a password or a query, which messages would show.
+void refuse_secrets(std::string_view url);
 
 /// Throws InvalidArgument if the program has brought none.
 [[nodiscard]] RemoteStore& remote_store();
