@@ -47,10 +47,16 @@ def trace(
         raise TypeError("pass the QNode's func; its device and its transforms would be lost")
     if len(set(wires)) < len(wires):
         raise ValueError("a wire is listed twice")
-    tape = qml.tape.make_qscript(function)(*symbols)
     writer = Writer(target, {wire: len(wires) - 1 - k for k, wire in enumerate(wires)})
-    for operation in tape.operations:
-        writer.add(operation)
+    try:
+        for operation in qml.tape.make_qscript(function)(*symbols).operations:
+            writer.add(operation)
+    except TypeError as error:
+        raise TypeError(
+            f"{error}. The features and weights are symbols, which may only make real angles, by "
+            "arithmetic, sin, cos, tan, their inverses, exp, log and abs; in place of an "
+            'AmplitudeEmbedding, pass start="amplitude"'
+        ) from error
 
 
 class Writer:

@@ -64,7 +64,6 @@ def _gradients(
     dtype: Any,
     device: Any,
 ) -> Any:
-    """A primitive, so that autograd refuses a second derivative by this name."""
     call = getattr(qferry, name + "_vjp")
     more = {} if name == "encode" else {"dtype": dtype}
     # Its complex cotangents are the conjugates of ours.
@@ -83,7 +82,12 @@ def _backward(
     return gradients
 
 
+def _refuse_second(*given: Any) -> None:
+    raise NotImplementedError("a second derivative with qferry needs max_diff=2 in the QNode")
+
+
 autograd.extend.defvjp_argnums(_results, _backward)
+autograd.extend.defvjp_argnums(_gradients, _refuse_second)
 
 
 class _Torch(Interface):

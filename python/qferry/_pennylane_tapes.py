@@ -4,7 +4,7 @@ import copy
 import math
 import threading
 from collections import OrderedDict
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ _WHOLE = NATIVE | {
     qml.SimplifiedTwoDesign,
     qml.StronglyEntanglingLayers,
 }
+# These take batches of weights, and do not say so.
+_AXES_OF_LAYERS = {qml.BasicEntanglerLayers: 2, qml.StronglyEntanglingLayers: 3}
 _WRAPPERS = qml.ops.Controlled, qml.ops.Adjoint
 _MAX_KEPT = 256
 
@@ -35,26 +37,56 @@ def _innermost(gate: Any) -> Any:
     return _innermost(gate.base) if isinstance(gate, _WRAPPERS) else gate
 
 
+def is_traced(value: Any) -> bool:
+    """Whether a framework follows it for a gradient or a compiler, so that it is no constant."""
+    is_plain = isinstance(value, int | float | complex | np.ndarray | np.generic)
+    return not is_plain and (qml.math.requires_grad(value) or qml.math.is_abstract(value))
+
+
+def refuse_traced_matrix(gate: Any) -> None:
+    if any(map(is_traced, gate.data)):
+        raise qml.exceptions.DeviceError(
+            f"{gate.name} is known only by its matrix, and is not supported with qferry where that "
+            "is trainable or traced; write it as rotations, such as Rot or ArbitraryUnitary"
+        )
+
+
+def _frozen(setting: Any) -> object:
+    """Raises TypeError for what may hold a state, such as a function or a random generator."""
+    if isinstance(setting, list | tuple | range | qml.wires.Wires):
+        return tuple(map(_frozen, setting))
+    is_gate = isinstance(setting, type) and setting.__module__.startswith("pennylane.")
+    if not (is_gate or isinstance(setting, str | int | float | np.number)):
+        raise TypeError(type(setting))
+    return setting
+
+
 def is_taken_whole(gate: Any) -> bool:
     """PennyLane decomposes any other operation, in each call."""
     base = _innermost(gate)
     if type(base) is qml.QubitUnitary:
-        if qml.math.requires_grad(base.data[0]):
-            raise qml.exceptions.DeviceError(
-                "a QubitUnitary of a trainable or traced matrix is not supported with qferry; "
-                "use Rot, SpecialUnitary or ArbitraryUnitary"
-            )
+        refuse_traced_matrix(base)
         return len(base.wires) <= 2 and base.has_matrix and base.batch_size is None
-    return type(base) in _WHOLE and base.hyperparameters.get("seed", 0) is not None
+    if type(base) not in _WHOLE:
+        return False
+    if any(isinstance(each, np.ndarray) and each.dtype == object for each in base.data):
+        return False  # a list of autograd's boxes
+    if type(base) in _AXES_OF_LAYERS and len(base.data[0].shape) > _AXES_OF_LAYERS[type(base)]:
+        return False
+    try:
+        _structure(base)
+    except TypeError:
+        return False
+    return True
 
 
-def _structure(gate: Any) -> Hashable:
+def _structure(gate: Any) -> object:
     if isinstance(gate, _WRAPPERS):
         values = tuple(getattr(gate, "control_values", ()))
         return type(gate), gate.wires.labels, values, _structure(gate.base)
     if type(gate) is qml.QubitUnitary:
         return gate.wires.labels, np.asarray(qml.math.toarray(gate.data[0]), complex).tobytes()
-    return type(gate), gate.wires.labels, repr(gate.hyperparameters)
+    return type(gate), gate.wires.labels, _frozen(list(gate.hyperparameters.values()))
 
 
 class _Group(NamedTuple):
@@ -77,9 +109,8 @@ class Program:
         start_wires = self._start.wires.labels if self._start else None
         key = wires, start_wires, tuple(map(_structure, self._gates)), tuple(self._places)
         with _lock:
-            self.circuit = _kept.pop(key, None)
-        if self.circuit is None:
-            self.circuit = self._compile()
+            known = _kept.pop(key, None)
+        self.circuit = known or self._compile()
         with _lock:
             _kept[key] = self.circuit
             if len(_kept) > _MAX_KEPT:
@@ -120,7 +151,8 @@ class Program:
 
     def inputs(self, arrays: Interface) -> tuple[Any, Any]:
         """The samples as a matrix, and the weights if there are any."""
-        shared, by_row = [], []
+        shared: list[Any] = []
+        by_row: list[Any] = []
         for group, members in self._ordered_groups():
             stacked = arrays.stack(members, group.is_plain, int(group.is_batched))
             size = len(members) * math.prod(group.shape)
@@ -143,7 +175,7 @@ class Program:
         return self._start is not None
 
 
-_kept: "OrderedDict[Hashable, Circuit]" = OrderedDict()
+_kept: "OrderedDict[object, Circuit]" = OrderedDict()
 _lock = threading.Lock()
 
 

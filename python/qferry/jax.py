@@ -152,7 +152,7 @@ def _call(job: _Job, wanted: str, *matrices: Any) -> Any:
     `wanted` has v for the values, x, w, and r for each row's own w. The rest have no columns.
     """
 
-    @jax.custom_batching.custom_vmap
+    @jax.custom_batching.custom_vmap  # type: ignore[untyped-decorator, unused-ignore]
     def call(x: Any, w: Any, *cotangents: Any) -> Any:
         real = jnp.finfo(job.dtype).dtype
         results = [
@@ -164,7 +164,7 @@ def _call(job: _Job, wanted: str, *matrices: Any) -> Any:
         texts = {name: str(value) for name, value in job._asdict().items()}
         return tuple(jax.ffi.ffi_call(_TARGET, shapes)(x, w, *cotangents, wanted=wanted, **texts))
 
-    @call.def_vmap
+    @call.def_vmap  # type: ignore[untyped-decorator, unused-ignore]
     def as_more_rows(size: int, are_batched: list[bool], *given: Any) -> Any:
         rows = given[0].shape[-2]
         flat = [
@@ -181,7 +181,15 @@ def _call(job: _Job, wanted: str, *matrices: Any) -> Any:
             of_w = of_w.sum(1, keepdims=True)
         return (values, of_x, of_w), (True, True, True)
 
-    return call(*matrices)
+    last = jax.custom_jvp(lambda *given: call(*given))
+
+    @last.defjvp  # type: ignore[untyped-decorator, unused-ignore]
+    def refuse(*given: Any) -> None:
+        raise NotImplementedError(
+            "qferry.jax has no second derivative; PennyLane has, with max_diff=2"
+        )
+
+    return last(*matrices)
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(0,))

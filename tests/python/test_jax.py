@@ -129,9 +129,7 @@ def test_mistakes_raise_while_it_traces():
             jax.eval_shape(call)
     with jax.enable_x64(False), pytest.raises(ValueError, match="jax_enable_x64"):
         qferry.jax.encode([1.0], dtype="complex128")
-    with pytest.raises(
-        (ValueError, TypeError, NotImplementedError), match="differentiated|forward-mode"
-    ):
+    with pytest.raises(NotImplementedError, match="no second derivative"):
         jax.hessian(summed(CALLS["one"][0]))(x, w)
 
 

@@ -1,14 +1,20 @@
 import os
 import subprocess
 import sysconfig
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from packaging.version import Version
 
 import qferry
 
 qml = pytest.importorskip("pennylane", reason="needs pennylane")
+
+
+def works_with_jax():
+    return Version(qml.__version__) >= Version("0.46") or Version(version("jax")) < Version("0.11")
 
 
 def unitary(random, size):
@@ -33,7 +39,7 @@ def assert_same(found, expected, tolerance=1e-11):
 def test_pennylanes_own_suite(tmp_path, shots):
     scripts = sysconfig.get_path("scripts")
     command = [f"{scripts}/pl-device-test", "--device=qferry", f"--shots={shots}", "-q"]
-    command += ["-p", "no:cacheprovider"]
+    command += ["-p", "no:cacheprovider", "-k", "" if works_with_jax() else "not jax"]
     environment = {**os.environ, "PATH": f"{scripts}:{os.environ['PATH']}"}
     result = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout[-4000:]
@@ -138,6 +144,8 @@ def test_likewise_under_pytorch(random, torch, place, batch):
 
 
 def test_likewise_under_jax(random, jax, place):
+    if not works_with_jax():
+        pytest.skip("PennyLane 0.45 needs a JAX before 0.11")
     ours, theirs = both(model, 4)
     with jax.enable_x64(), jax.default_device(jax.devices("cpu" if place == "cpu" else "gpu")[0]):
         x, w, c = map(jax.numpy.asarray, inputs_of(random, (3,)))
@@ -174,6 +182,69 @@ def test_wires_are_in_the_same_order_without_a_list(labels):
     ours, theirs = both(function)
     for bits in [1, 0], [1, 1]:
         assert_same(ours(bits), theirs(bits))
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [1, 2, 3], ["c", "a", "b"]])
+def test_likewise_where_gates_reach_them_in_another_order_or_not_at_all(labels):
+    for gates in [
+        lambda: qml.adjoint(qml.AngleEmbedding)([0.3, 0.9, 2], labels),
+        lambda: qml.RandomLayers(np.ones((2, 3)), labels),
+        lambda: (qml.SingleExcitationPlus(1, labels[:2]), qml.RX(1, labels[1])),
+    ]:
+        assert_same(*(node() for node in both(lambda gates=gates: (gates(), qml.probs())[1])))
+
+
+def test_settings_that_hold_a_state_are_not_taken_for_the_same():
+    def function(angle):
+        qml.RandomLayers(np.ones((2, 3)), range(3), seed=np.random.default_rng(angle))
+        qml.StronglyEntanglingLayers(np.ones((1, 3, 3)), range(3), imprimitive=entangle)
+        return qml.state()
+
+    def entangle(wires):
+        return qml.CRX(angle, wires)
+
+    ours, theirs = both(function, 3)
+    for angle in range(6):
+        assert_same(ours(angle), theirs(angle))
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        lambda x: qml.expval(qml.SparseHamiltonian(qml.Z(0).sparse_matrix(), [0])),
+        lambda x: (qml.AngleEmbedding([x[1], 2 * x[0]], [0, 1]), qml.probs())[1],
+        lambda x: (qml.BasicEntanglerLayers(x[:, None, None] * [1, 2], [0, 1]), qml.probs())[1],
+        lambda x: (qml.QubitUnitary(qml.numpy.eye(2)[::-1], 0), qml.probs())[1],
+    ],
+)
+def test_odd_inputs_keep_their_values_and_gradients(rest):
+    nodes = both(lambda x: (qml.RX(x[0], 0), rest(x))[1], 2)
+    x = qml.numpy.array([0.5, 0.2])
+    assert_allclose(*(node(x) for node in nodes), atol=1e-13)
+    assert_allclose(
+        *(qml.jacobian(lambda x, f=f: qml.math.real(f(x)))(x) for f in nodes), atol=1e-13
+    )
+
+
+def test_second_derivatives_of_a_batch(torch):
+    def function(x, w):
+        qml.RX(x, 0)
+        qml.RY(w * x, 0)
+        return qml.expval(qml.Z(0))
+
+    found = []
+    for node in both(function, max_diff=2):
+        x, w = (
+            torch.tensor(each, requires_grad=True) for each in (np.array([0.2, 1]), np.array(3.0))
+        )
+        (slopes,) = torch.autograd.grad(node(x, w).sum(), x, create_graph=True)
+        found.append(torch.autograd.grad(slopes.square().sum(), (x, w)))
+    assert_same(*found)
+    start = both(lambda x: (qml.StatePrep(x, 0), qml.expval(qml.Z(0)))[1], max_diff=2)[0]
+    with pytest.raises(qml.exceptions.DeviceError, match="trainable StatePrep"):
+        start(x)
+    with pytest.raises(NotImplementedError, match="max_diff=2"):
+        qml.grad(qml.grad(both(function)[0], argnums=0), argnums=0)(0.1, 0.2)
 
 
 def test_a_batch_is_one_run_and_may_be_wide(random):
@@ -221,6 +292,11 @@ def test_what_it_cannot_do_is_named(step, message):
 
     with pytest.raises((qml.exceptions.DeviceError, ValueError), match=message):
         qml.grad(node)(qml.numpy.array(0.5))
+
+
+def test_so_is_an_observable_that_is_not_hermitian():
+    with pytest.raises(qml.exceptions.DeviceError, match="not Hermitian"):
+        both(lambda: qml.expval(qml.X(0) @ qml.Z(0)))[0]()
 
 
 def test_a_function_becomes_a_circuit(random):
