@@ -2,12 +2,18 @@
 
 import ast
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from qiskit import circuit as qk
-from qiskit.circuit.library import PermutationGate, UnitaryGate, get_standard_gate_name_mapping
+from qiskit.circuit.library import (
+    PauliEvolutionGate,
+    PermutationGate,
+    UnitaryGate,
+    get_standard_gate_name_mapping,
+)
+from qiskit.quantum_info import Operator, SparsePauliOp
 from qiskit.synthesis import synth_permutation_basic
 
 from qferry import _core
@@ -66,6 +72,22 @@ def _controls_one_plain_gate(gate: Any) -> bool:
     base = gate.base_gate
     is_plain = _is_standard(base) or isinstance(base, UnitaryGate)
     return bool(is_plain and gate.num_qubits == gate.num_ctrl_qubits + base.num_qubits)
+
+
+def _terms_commute(operators: Any) -> bool:
+    sums = operators if isinstance(operators, list) else [operators]
+    words = SparsePauliOp.sum([as_pauli_sum(each) for each in sums]).paulis
+    return bool(len(words.commutes_with_all(words)) == len(words))
+
+
+def as_pauli_sum(observable: Any) -> Any:
+    if isinstance(observable, Mapping):
+        return SparsePauliOp.from_list(list(observable.items()))
+    if type(observable).__name__ == "SparseObservable":
+        return SparsePauliOp.from_sparse_observable(observable)
+    if isinstance(observable, Operator):
+        return SparsePauliOp.from_operator(observable, 0, 0)
+    return SparsePauliOp(observable)
 
 
 class _Copier:
@@ -128,6 +150,11 @@ class _Copier:
     def _definition(gate: Any) -> Any:
         if isinstance(gate, UnitaryGate) and gate.num_qubits <= 2:
             return None  # Qiskit's would be rounded to fewer gates
+        if isinstance(gate, PauliEvolutionGate) and not _terms_commute(gate.operator):
+            raise ValueError(
+                "a PauliEvolutionGate's terms do not commute, so its gates would only approximate "
+                "it; if you want those, pass the circuit's decompose()"
+            )
         return (
             gate.to_circuit() if hasattr(gate, "to_circuit") else getattr(gate, "definition", None)
         )

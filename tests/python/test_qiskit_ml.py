@@ -5,17 +5,26 @@ import pytest
 from numpy.testing import assert_allclose
 
 pytest.importorskip("qiskit_machine_learning", reason="needs qiskit-machine-learning")
-from qiskit import QuantumCircuit  # noqa: E402
-from qiskit.circuit import Parameter, ParameterVector, library  # noqa: E402
-from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator  # noqa: E402
-from qiskit.providers.basic_provider import BasicSimulator  # noqa: E402
-from qiskit.quantum_info import Operator, Pauli, SparsePauliOp  # noqa: E402
-from qiskit.transpiler import generate_preset_pass_manager  # noqa: E402
-from qiskit_machine_learning import QiskitMachineLearningError, algorithms, kernels, optimizers  # noqa: E402
-from qiskit_machine_learning.kernels.algorithms import QuantumKernelTrainer  # noqa: E402
-from qiskit_machine_learning.neural_networks import EstimatorQNN  # noqa: E402
+from qiskit import QuantumCircuit
+from qiskit.circuit import Parameter, ParameterVector, library
+from qiskit.primitives import BackendEstimatorV2, StatevectorEstimator, StatevectorSampler
+from qiskit.providers.basic_provider import BasicSimulator
+from qiskit.quantum_info import (
+    Operator,
+    Pauli,
+    PauliList,
+    SparseObservable,
+    SparsePauliOp,
+    Statevector,
+)
+from qiskit.transpiler import generate_preset_pass_manager
+from qiskit_machine_learning import QiskitMachineLearningError, algorithms, kernels, optimizers
+from qiskit_machine_learning.circuit.library import raw_feature_vector
+from qiskit_machine_learning.kernels.algorithms import QuantumKernelTrainer
+from qiskit_machine_learning.neural_networks import EffectiveDimension, EstimatorQNN
+from qiskit_machine_learning.state_fidelities import ComputeUncompute
 
-from qferry.qiskit import QNN, Kernel, TrainableKernel  # noqa: E402
+from qferry.qiskit import QNN, Kernel, TrainableKernel
 
 
 def test_a_kernel_has_qiskits_values_and_order_of_features(random, device):
@@ -107,6 +116,49 @@ def test_the_connector_has_the_same_gradients(torch):
         layer, x = TorchConnector(network, np.arange(4.0)), torch.eye(2, requires_grad=True)
         found.append(torch.autograd.grad(layer(x).square().sum(), (x, layer.weight)))
     torch.testing.assert_close(*found)
+
+
+def test_other_forms_of_observables_and_a_raw_feature_vector(random):
+    raw, ansatz = raw_feature_vector(4), library.real_amplitudes(2, reps=1)
+    given = {
+        "circuit": raw.compose(ansatz),
+        "input_params": raw.parameters,
+        "weight_params": ansatz.parameters,
+    }
+    x, w = random.normal(size=(2, 4)), random.normal(size=4)
+    state = Statevector(x[0] / np.linalg.norm(x[0])).evolve(ansatz.assign_parameters(w))
+    zz, xi, ix, zx = (state.expectation_value(Pauli(word)) for word in ("ZZ", "XI", "IX", "ZX"))
+    for observables, expected in [
+        (PauliList(["ZZ", "XI"]), [zz, xi]),
+        ([{"ZZ": 1, "XI": 0.5}, SparseObservable("0X")], [zz + xi / 2, (ix + zx) / 2]),
+    ]:
+        assert_allclose(QNN(**given, observables=observables).forward(x, w)[0], expected)
+    fidelity = ComputeUncompute(StatevectorSampler())
+    found = Kernel(feature_map=raw, fidelity=fidelity).evaluate(x)[0, 1]
+    assert_allclose(found, (x[0] @ x[1]) ** 2 / np.prod(np.sum(x**2, 1)))
+
+
+def test_the_effective_dimension_is_the_same(random):
+    weights, inputs = random.random((2, 4)), random.random((2, 2))
+    assert_allclose(
+        *(
+            EffectiveDimension(each, weights, inputs).get_effective_dimension(5000)
+            for each in networks()
+        )
+    )
+
+
+def test_a_kernel_refuses_what_it_would_not_match():
+    evolved, time = QuantumCircuit(2), Parameter("t")
+    evolved.append(library.PauliEvolutionGate(SparsePauliOp(["XX", "ZI"]), time), [0, 1])
+    for given, message in [
+        ({"feature_map": evolved}, "do not commute"),
+        ({"shots": 100}, "no noise"),
+        ({"fidelity": ComputeUncompute(StatevectorSampler(), local=True)}, "global"),
+        ({"training_parameters": [Parameter("other")]}, "other is not in the circuit"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            TrainableKernel(**{"feature_map": evolved.decompose(), **given})
 
 
 def test_what_is_not_exact_is_refused():
