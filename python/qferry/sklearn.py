@@ -50,12 +50,14 @@ class _Encoder(base.BaseEstimator):  # type: ignore[misc]
             **reps,
         }
 
+    def _first_rows(self, rows: Reals) -> Reals:
+        self.bandwidth_ = float(self.bandwidth)
+        return rows * self.bandwidth_
+
     def _new_rows(self, x: ArrayLike) -> Reals:
         check_is_fitted(self)
-        return self._scaled(validate_data(self, x, dtype=_PRECISIONS, reset=False))
-
-    def _scaled(self, rows: Reals) -> Reals:
-        return rows * float(self.bandwidth)
+        rows: Reals = validate_data(self, x, dtype=_PRECISIONS, reset=False)
+        return rows * self.bandwidth_
 
 
 class _Transformer(base.ClassNamePrefixFeaturesOutMixin, base.TransformerMixin, _Encoder):  # type: ignore[misc]
@@ -77,7 +79,7 @@ class QuantumKernel(_Transformer):
 
     def fit(self, X: ArrayLike, y: object = None) -> "QuantumKernel":
         """Keep the rows."""
-        self.rows_ = self._scaled(validate_data(self, X, dtype=_PRECISIONS))
+        self.rows_ = self._first_rows(validate_data(self, X, dtype=_PRECISIONS))
         self._n_features_out = len(self.rows_)
         return self
 
@@ -93,12 +95,12 @@ class QuantumKernel(_Transformer):
 class ProjectedFeatures(_Transformer):
     """Gives the expectations X0, Y0, Z0, X1 and so on. The arguments are `QuantumKernel`'s.
 
-    A circuit may be far wider than any state, if it is shallow.
+    A Circuit may be far wider than any state, if it is shallow. A named encoding makes its states.
     """
 
     def fit(self, X: ArrayLike, y: object = None) -> "ProjectedFeatures":
         """Count the qubits."""
-        rows = validate_data(self, X, dtype=_PRECISIONS)
+        rows = self._first_rows(validate_data(self, X, dtype=_PRECISIONS))
         if isinstance(self.encoding, Circuit):
             self.n_qubits_ = self.encoding.num_qubits
         else:
@@ -115,6 +117,8 @@ class ProjectedFeatures(_Transformer):
 
 class QuantumKernelRidge(base.MultiOutputMixin, base.RegressorMixin, _Encoder):  # type: ignore[misc]
     """`KernelRidge` on the fidelities, whose matrix is made, factored and solved on the device.
+
+    It works in float64, since a small ridge magnifies rounding.
 
     Args:
         alpha: The ridge. The other arguments are `QuantumKernel`'s.
@@ -139,11 +143,11 @@ class QuantumKernelRidge(base.MultiOutputMixin, base.RegressorMixin, _Encoder): 
     def fit(self, X: ArrayLike, y: ArrayLike) -> "QuantumKernelRidge":
         """Raises NotPositiveDefinite if `alpha` is too small for equal or close rows."""
         rows, targets = validate_data(
-            self, X, y, dtype=_PRECISIONS, multi_output=True, y_numeric=True
+            self, X, y, dtype=np.float64, multi_output=True, y_numeric=True
         )
-        if not self.alpha >= 0:
-            raise ValueError(f"alpha is 0 or more, not {self.alpha}")
-        rows = self._scaled(rows)
+        if np.ndim(self.alpha) or not self.alpha >= 0:
+            raise ValueError(f"alpha is one number, of 0 or more, not {self.alpha}")
+        rows = self._first_rows(rows)
         kernel = fidelity_kernel(rows, **self._arguments())
         factor, _ = cholesky(kernel, ridge=self.alpha, overwrite=True)
         self.dual_coef_ = cholesky_solve(factor, targets.astype(kernel.dtype)).numpy()

@@ -1,5 +1,6 @@
 """qferry with PyTorch, which only this module imports."""
 
+import copy
 import math
 from typing import Any
 
@@ -7,7 +8,7 @@ import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
 from qferry import _core, _encodings, _numpy, _torch_circuits, _torch_fidelity, _torch_operators
-from qferry._circuit import Circuit
+from qferry._circuit import Circuit, chosen
 from qferry._core import Stream
 from qferry._gates import Qubits, qubit_list
 from qferry._measure import Observables, plain_observables
@@ -121,7 +122,8 @@ def fidelity_kernel(
     for name, given in ("x", x), ("y", y), ("weights", weights):
         if not isinstance(given, torch.Tensor) and (given is not None or name == "x"):
             raise TypeError(f"{name} is a tensor, not a {type(given).__name__}")
-    own = encoding.copy() if isinstance(encoding, Circuit) else encoding  # for the backward pass
+    chosen(encoding, options, weights)  # refuses what the backward pass would
+    own, options = copy.deepcopy((encoding, options))  # which comes later
     job = _torch_fidelity.Job(own, qubits, _dtype(dtype), memory_budget, options, encode)
     return _torch_fidelity.kernel(x, y, weights, job)
 

@@ -40,6 +40,14 @@ def test_the_kernel_and_the_ridge_agree_with_plain_matrices(random, device):
         assert_allclose(
             found, KernelRidge(0.1, kernel="precomputed").fit(kernel, y).predict(across)
         )
+    ridges = [QuantumKernelRidge("angle", alpha=1e-9, device=device.name) for _ in "ab"]
+    narrow = x[:, :1].astype(np.float32)
+    assert_allclose(
+        *(
+            each.fit(rows, targets).predict(narrow)
+            for each, rows in zip(ridges, (narrow, narrow.astype(float)), strict=True)
+        )
+    )
     with pytest.raises(qferry.NotPositiveDefinite):
         QuantumKernelRidge("angle", alpha=0, device=device.name).fit(np.zeros((3, 1)), [1, 2, 3])
 

@@ -72,5 +72,7 @@ def test_what_it_cannot_do_is_an_error(tensor):
         torch.autograd.grad(fidelity_kernel(x, encoding="angle").sum(), x, create_graph=True)
     with pytest.raises(TypeError, match="name an encoding"):
         fidelity_kernel(x)
+    with pytest.raises(ValueError, match="columns"):
+        fidelity_kernel(x, encoding="angle", columns=[0])
     with pytest.raises(qferry.BadRow):
         fidelity_kernel(x / 0, encoding="angle")
