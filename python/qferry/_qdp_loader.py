@@ -1,5 +1,6 @@
 """Apache Mahout QDP's loader and benchmark. Their settings are chained methods."""
 
+import copy
 import dataclasses
 import importlib
 import itertools
@@ -16,7 +17,7 @@ from qferry import _core, _tables
 from qferry._calls import encode
 from qferry._core import Device
 from qferry._loader import load
-from qferry._qdp_tensor import QuantumTensor
+from qferry._qdp_results import QuantumTensor, as_runtime_errors
 
 _METHODS = "amplitude", "angle", "basis", "iqp", "iqp-z", "phase"
 _NULLS: dict[str, _tables.Nulls] = {"fill_zero": "zero", "reject": "error"}
@@ -117,17 +118,26 @@ class QuantumDataLoader:
     def __iter__(self) -> Iterator[Any]:
         if self._path is not None and self._is_synthetic:
             raise ValueError("choose source_synthetic or source_file, not both")
-        dtype = "complex128" if self._gives_tensors else "complex64"
-        given: dict[str, Any] = {"dtype": dtype, "device": self._device()}
+        if self._path and "://" not in self._path:
+            os.stat(self._path)  # QDP raises FileNotFoundError here
+        return copy.copy(self)._batches(self._device())
+
+    def _batches(self, device: Device) -> Iterator[Any]:
+        given: dict[str, Any] = {
+            "dtype": "complex128" if self._gives_tensors else "complex64",
+            "device": device,
+        }
         how = self._method, self._qubits
-        if self._path is None:
-            states = (encode(self._made_up(k), *how, **given) for k in range(self._total))
-        else:
-            loader = load(self._path, *how, batch_size=self._size, nulls=self._nulls, **given)
-            limit = self._total if self._gives_tensors else None
-            states = (batch.states for batch in itertools.islice(loader, limit))
-        tensors = (QuantumTensor(each._operand) for each in states)
-        return map(QuantumTensor.to_torch, tensors) if self._gives_tensors else tensors
+        with as_runtime_errors():
+            if self._path is None:
+                states = (encode(self._made_up(k), *how, **given) for k in range(self._total))
+            else:
+                loader = load(self._path, *how, batch_size=self._size, nulls=self._nulls, **given)
+                limit = self._total if self._gives_tensors else None
+                states = (batch.states for batch in itertools.islice(loader, limit))
+            for each in states:
+                tensor = QuantumTensor(each._operand)
+                yield tensor.to_torch() if self._gives_tensors else tensor
 
     def _device(self) -> Device:
         *gpus, cpu = _core.devices()

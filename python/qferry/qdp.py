@@ -1,22 +1,28 @@
 """Apache Mahout QDP's interface, in place of `qumat.qdp` or `qumat_qdp`."""
 
+import functools
 from typing import Any
 
 from qferry import _core, _tables
 from qferry._calls import encode
 from qferry._core import Device
 from qferry._qdp_loader import LatencyResult, QdpBenchmark, QuantumDataLoader, ThroughputResult
-from qferry._qdp_tensor import QuantumTensor
+from qferry._qdp_results import QuantumTensor, as_runtime_errors
 
 __all__ = [
     "LatencyResult",
+    "NativeQuantumTensor",
     "QdpBenchmark",
     "QdpEngine",
     "QdpTensor",
     "QuantumDataLoader",
     "QuantumTensor",
+    "RustQdpEngine",
     "ThroughputResult",
+    "TritonAmdEngine",
     "is_cuda_available",
+    "is_triton_amd_available",
+    "run_throughput_pipeline_py",
 ]
 
 _DTYPES = {
@@ -26,20 +32,17 @@ _DTYPES = {
 _DEVICES = {"cuda": "cuda", "amd": "hip", "triton_amd": "hip", "cpu": "cpu"}
 
 
-class _RefusedValueError(RuntimeError, ValueError):
-    """QDP's scripts catch RuntimeError."""
-
-
-class _RefusedTypeError(RuntimeError, TypeError):
-    """Likewise."""
-
-
-QdpTensor = QuantumTensor
+QdpTensor = NativeQuantumTensor = QuantumTensor
 
 
 def is_cuda_available() -> bool:
     """Whether an engine with the "cuda" backend can be made."""
     return _core.devices()[0] == "cuda:0"
+
+
+def is_triton_amd_available() -> bool:
+    """Whether one with the "amd" backend can."""
+    return _core.devices()[0] == "hip:0"
 
 
 class QdpEngine:
@@ -59,7 +62,8 @@ class QdpEngine:
             raise ValueError(f"unknown backend {backend!r}; use one of: cuda, amd, cpu")
         dtype = _DTYPES.get(precision.strip().lower())
         if dtype is None:
-            raise _RefusedValueError(f"unknown precision {precision!r}; use float32 or float64")
+            with as_runtime_errors():
+                raise ValueError(f"unknown precision {precision!r}; use float32 or float64")
         self.device_id = device_id
         self.precision = precision
         self.backend = "amd" if kind == "hip" else kind
@@ -77,13 +81,29 @@ class QdpEngine:
         if getattr(data, "requires_grad", False):
             data = data.detach()
         nulls: _tables.Nulls = "zero" if _tables.is_path(data) else "error"
-        try:
+        with as_runtime_errors():
             name = encoding_method.strip().lower()
             states = encode(
                 data, name, num_qubits, dtype=self._dtype, device=self._device, nulls=nulls
             )
-        except (ValueError, BufferError) as error:
-            raise _RefusedValueError(str(error)) from error
-        except TypeError as error:
-            raise _RefusedTypeError(str(error)) from error
         return QuantumTensor(states._operand.as_matrix())
+
+
+RustQdpEngine = QdpEngine
+TritonAmdEngine = functools.partial(QdpEngine, backend="amd")
+
+
+def run_throughput_pipeline_py(
+    device_id: int = 0,
+    num_qubits: int = 16,
+    batch_size: int = 64,
+    total_batches: int = 100,
+    encoding_method: str = "amplitude",
+    warmup_batches: int = 0,
+    seed: int | None = None,
+    float32_pipeline: bool = False,
+) -> tuple[float, float, float]:
+    """Gives a `QdpBenchmark`'s seconds, its rows a second, and its milliseconds a row."""
+    benchmark = QdpBenchmark(device_id).qubits(num_qubits).encoding(encoding_method)
+    found = benchmark.batches(total_batches, batch_size).warmup(warmup_batches).run_throughput()
+    return found.duration_sec, found.vectors_per_sec, 1e3 / found.vectors_per_sec

@@ -72,7 +72,7 @@ def test_missing_values_become_zeros_with_a_warning_unless_they_are_rejected(pa,
         assert_states(np.concatenate([batch.numpy() for batch in loader]), filled)
     with pytest.warns(UserWarning, match="1 row"):
         assert_states(qdp.QdpEngine(backend="cpu").encode(str(path), 1), filled)
-    with pytest.raises(ValueError, match="row 1"):
+    with pytest.raises(RuntimeError, match="row 1"):
         list(loader.null_handling("reject"))
 
 
@@ -90,6 +90,8 @@ def test_the_benchmark_counts_the_timed_batches(torch, example):
     speed, latency = benchmark.run_throughput(), benchmark.run_latency()
     assert speed.vectors_per_sec * speed.duration_sec == pytest.approx(40)
     assert 1e3 * latency.duration_sec / latency.latency_ms_per_vector == pytest.approx(40)
+    seconds, rate, ms = qdp.run_throughput_pipeline_py(0, 4, 8, 5)
+    assert (seconds * rate, rate * ms) == pytest.approx((40, 1e3))
     assert [batch.shape for batch in example("qdp_loader")["main"]()[0]] == [(32, 256)] * 3
 
 
