@@ -30,8 +30,20 @@ test_python_on_gpu() {
     "$python" -c 'import sys; print(f"import site; list(map(site.addsitedir, {sys.path[1:]}))")' \
       >"$("$home/bin/python" -c 'import site; print(site.getsitepackages()[0])')/outer.pth" &&
     "$home/bin/python" -m pip install . --no-index --no-deps --no-build-isolation --ignore-installed \
-      --config-settings={build-dir="$check_folder/wheel",cmake.define.BACKEND="$backend"} &&
-    "$home/bin/python" -m pytest --quiet --durations=15 -m gpu
+      --config-settings={build-dir="$check_folder/wheel",cmake.define.BACKEND="$backend"} || return
+
+  # These spend their time in the frameworks' compilers, so they run side by side. Of the rest,
+  # some need the GPU to themselves.
+  local pytest=("$home/bin/python" -m pytest --quiet --durations=5 -m gpu) jobs=() job status=0
+  local file done_already=()
+  for file in tests/python/test_{circuits_in_torch,jax,pennylane,torch_fidelity}.py; do
+    # Its status is 5 if the framework is absent, so that no test runs.
+    { "${pytest[@]}" "$file" || [ $? -eq 5 ]; } &
+    jobs+=($!)
+    done_already+=("--ignore=$file")
+  done
+  for job in "${jobs[@]}"; do wait "$job" || status=1; done
+  "${pytest[@]}" "${done_already[@]}" && return "$status"
 }
 
 # The self-test runs every kernel family, at sizes that these tools get through in seconds.
@@ -64,7 +76,7 @@ check_gpu() {
   fi
   logged build build_for_gpu "$preset" || failed=1
   for job in "${jobs[@]}"; do wait "$job" || failed=1; done
-  [ ! -f "$check_folder/python.log" ] || tail -n 1 "$check_folder/python.log"
+  [ ! -f "$check_folder/python.log" ] || grep -E '^[0-9]+ (passed|failed|skipped)' "$check_folder/python.log" || true
   [ -x "$check_folder/$preset/tests/qferry_tests" ] || exit 1
 
   python3 scripts/matrix.py --gpu-only "$check_folder/$preset" || failed=1

@@ -40,6 +40,11 @@ def finished(work: Callable[[], Any]) -> Callable[[], None]:
     return run
 
 
+def steady_ms(work: Callable[[], Any], repeats: int) -> float:
+    """A short step is repeated for half a second, as the host's threads disturb it in bursts."""
+    return median_wall_ms(work, max(repeats, int(500 / median_wall_ms(work, 3))))
+
+
 def random_inputs(circuit: qferry.Circuit, rows: int) -> tuple[Any, Any]:
     random = np.random.default_rng(0)
     shapes = (rows, circuit.num_features), circuit.num_weights
@@ -78,7 +83,7 @@ def as_graph(step: Callable[[], Any]) -> tuple[Callable[[], None], Any]:
     return graph.replay, results
 
 
-class Idle(torch.autograd.Function):
+class Idle(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     """An operator that computes nothing, and scales given slopes in its backward call."""
 
     @staticmethod
@@ -95,7 +100,7 @@ def floor_ms(repeats: int) -> float:
     """What PyTorch itself takes for a step."""
     weights = torch.zeros(72, device=DEVICE, requires_grad=True)
     slopes = torch.rand(32, 72, device=DEVICE)
-    return median_wall_ms(
+    return steady_ms(
         finished(lambda: torch.autograd.grad(Idle.apply(weights, slopes).sum(), weights)), repeats
     )
 
@@ -109,17 +114,17 @@ def time_beside_jax(repeats: int) -> None:
         model = make(qubits, layers)
         x, w = random_inputs(model.circuit, rows)
         peer, given = models.parity_in_jax(model), jax.device_put((w, x))
-        peer_ms = median_wall_ms(lambda: jax.block_until_ready(peer(*given)), repeats)  # noqa: B023
+        peer_ms = steady_ms(lambda: jax.block_until_ready(peer(*given)), repeats)  # noqa: B023
         step = step_of(model.circuit, x, w)
         require_agreement(step(), peer(*given), rows)
-        ms = median_wall_ms(finished(step), repeats)
-        wide = median_wall_ms(finished(step_of(model.circuit, x, w, torch.float64)), repeats) / ms
+        ms = steady_ms(finished(step), repeats)
+        wide = steady_ms(finished(step_of(model.circuit, x, w, torch.float64)), repeats) / ms
         timed: list[tuple[str, float, int | None, str]] = [
             (make.__name__, ms, target, f"{wide:.1f}" + " MISSED" * (wide > 3))
         ]
         if DEVICE == "cuda" and make is models.benchmark:
             replay, results = as_graph(step_of(model.circuit, x, w))
-            ms = median_wall_ms(finished(replay), repeats)
+            ms = steady_ms(finished(replay), repeats)
             timed.append(("as a graph", ms, 10 if rows == 32 else None, ""))
             require_agreement(results, peer(*given), rows)
         for name, own, goal, note in timed:
@@ -221,7 +226,7 @@ def main() -> None:
         jobs["pennylane"] = time_beside_pennylane
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=list(jobs), nargs="+", help="by default all")
-    parser.add_argument("--repeats", type=int, default=51 if DEVICE == "cuda" else 11)
+    parser.add_argument("--repeats", type=int, default=11)
     options = parser.parse_args()
     for name in options.only or jobs:
         jobs[name](options.repeats)

@@ -29,7 +29,11 @@ def compare(
 def pennylane_step(name: str, qubits: int, rows: int) -> Callable[[], Any]:
     import pennylane as qml
 
+    zero_state = torch.eye(1, 2**qubits, dtype=torch.complex128, device=DEVICE)[0]
+
     def gates(inputs: Any, weights: Any) -> Any:
+        if name == "default.qubit" and DEVICE == "cuda":
+            qml.StatePrep(zero_state, range(qubits))  # or its state would begin on the host
         qml.AngleEmbedding(inputs, range(qubits))
         qml.StronglyEntanglingLayers(weights, range(qubits))
         return [qml.expval(qml.Z(wire)) for wire in range(qubits)]
