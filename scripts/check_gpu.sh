@@ -22,6 +22,18 @@ build_for_gpu() {
     nice cmake --build "$check_folder/$preset" --parallel "$(job_count)"
 }
 
+# These spend their time in the frameworks' compilers, and need no GPU to themselves.
+framework_tests=(tests/python/test_{circuits_in_torch,jax,pennylane,torch_fidelity}.py)
+
+pytest_on_gpu() {
+  "$check_folder/python/bin/python" -m pytest --quiet --durations=10 -m gpu "$@"
+}
+
+# pytest's status is 5 if the framework is absent, so that it skips the whole file.
+test_framework() {
+  pytest_on_gpu "$1" || [ $? -eq 5 ]
+}
+
 # In an environment of its own, which sees the packages of the one that the tests would use.
 test_python_on_gpu() {
   local backend=${1%%-*} python=python3 home=$check_folder/python
@@ -30,20 +42,8 @@ test_python_on_gpu() {
     "$python" -c 'import sys; print(f"import site; list(map(site.addsitedir, {sys.path[1:]}))")' \
       >"$("$home/bin/python" -c 'import site; print(site.getsitepackages()[0])')/outer.pth" &&
     "$home/bin/python" -m pip install . --no-index --no-deps --no-build-isolation --ignore-installed \
-      --config-settings={build-dir="$check_folder/wheel",cmake.define.BACKEND="$backend"} || return
-
-  # These spend their time in the frameworks' compilers, so they run side by side. Of the rest,
-  # some need the GPU to themselves.
-  local pytest=("$home/bin/python" -m pytest --quiet --durations=5 -m gpu) jobs=() job status=0
-  local file done_already=()
-  for file in tests/python/test_{circuits_in_torch,jax,pennylane,torch_fidelity}.py; do
-    # Its status is 5 if the framework is absent, so that no test runs.
-    { "${pytest[@]}" "$file" || [ $? -eq 5 ]; } &
-    jobs+=($!)
-    done_already+=("--ignore=$file")
-  done
-  for job in "${jobs[@]}"; do wait "$job" || status=1; done
-  "${pytest[@]}" "${done_already[@]}" && return "$status"
+      --config-settings={build-dir="$check_folder/wheel",cmake.define.BACKEND="$backend"} &&
+    pytest_on_gpu "${framework_tests[@]/#/--ignore=}"
 }
 
 # The self-test runs every kernel family, at sizes that these tools get through in seconds.
@@ -56,7 +56,7 @@ sanitize() {
 }
 
 check_gpu() {
-  local preset=${1:-$(default_preset)} jobs=() failed=0 job
+  local preset=${1:-$(default_preset)} jobs=() failed=0 job file
   [ "$preset" != cpu ] || fail "This machine has no GPU that qferry can use."
   check_folder=$PWD/build/check-gpu
   mkdir -p "$check_folder"
@@ -76,11 +76,14 @@ check_gpu() {
   fi
   logged build build_for_gpu "$preset" || failed=1
   for job in "${jobs[@]}"; do wait "$job" || failed=1; done
-  [ ! -f "$check_folder/python.log" ] || grep -E '^[0-9]+ (passed|failed|skipped)' "$check_folder/python.log" || true
   [ -x "$check_folder/$preset/tests/qferry_tests" ] || exit 1
 
   python3 scripts/matrix.py --gpu-only "$check_folder/$preset" || failed=1
   jobs=()
+  [ "$preset" = hip-nvidia ] || for file in "${framework_tests[@]}"; do
+    logged "$(basename "$file" .py)" test_framework "$file" &
+    jobs+=($!)
+  done
   if [ "$preset" = hip-amd ]; then
     say "Skipped the sanitizer: compute-sanitizer is for NVIDIA's GPUs"
   else
@@ -91,6 +94,7 @@ check_gpu() {
     done
   fi
   for job in "${jobs[@]}"; do wait "$job" || failed=1; done
+  [ "$preset" = hip-nvidia ] || (cd "$check_folder" && grep -E '^[0-9]+ (passed|failed|skipped)' python.log test_*.log) || failed=1
   [ "$failed" -eq 0 ] || fail "Failed, after $SECONDS s"
   say "All passed, in $SECONDS s"
 }

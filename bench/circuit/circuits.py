@@ -122,6 +122,11 @@ def time_beside_jax(repeats: int) -> None:
         timed: list[tuple[str, float, int | None, str]] = [
             (make.__name__, ms, target, f"{wide:.1f}" + " MISSED" * (wide > 3))
         ]
+        if DEVICE == "cuda" and qubits < 12:
+            with torch.autograd.set_multithreading_enabled(False):
+                timed.append(
+                    ("autograd on one thread", steady_ms(finished(step), repeats), None, "")
+                )
         if DEVICE == "cuda" and make is models.benchmark:
             replay, results = as_graph(step_of(model.circuit, x, w))
             ms = steady_ms(finished(replay), repeats)

@@ -83,11 +83,12 @@ def test_a_host_that_runs_ahead_does_not_fill_the_gpu_with_dropped_inputs(gpu, t
 def test_blocks_come_from_pytorch_and_return_to_it(shared_pool, gpu, torch):
     samples = torch.ones(1024, 1024, device="cuda")
     gpu.trim()
-    before = torch.cuda.memory_allocated()
+    # A circuit's tables may keep a part of our own pool.
+    before, idle = torch.cuda.memory_allocated(), gpu.counters()["idle_pool_bytes"]
     shared = torch.from_dlpack(qferry.encode(samples))
     assert torch.cuda.memory_allocated() >= before + 8 * MIB
     del shared
-    assert gpu.counters()["idle_pool_bytes"] == 0
+    assert gpu.counters()["idle_pool_bytes"] == idle
     gpu.trim()  # an exported block is first set aside
     assert torch.cuda.memory_allocated() == before
     qferry.encode(samples)
@@ -121,16 +122,9 @@ def test_what_pytorch_holds_idle_serves_qferry(shared_pool, gpu, torch):
 
 @pytest.mark.parametrize("setting", ["expandable_segments:True", "backend:cudaMallocAsync"])
 def test_all_that_under_another_allocator(gpu, torch, setting):
-    folder = Path(__file__).parent
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        folder,
-        "-k",
-        "torch and not another_allocator",
-    ]
+    names = "torch", "autograd", "gpu_ordering", "gpu_sharing", "libraries", "linalg", "exit"
+    command = [sys.executable, "-m", "pytest", "-q", "-k", "torch and not another_allocator"]
+    command += [Path(__file__).with_name(f"test_{name}.py") for name in names]
     environment = os.environ | {"PYTORCH_CUDA_ALLOC_CONF": setting}
     result = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=600)
     assert result.returncode == 0, result.stdout[-6000:]
