@@ -31,4 +31,5 @@ def train(device: str = "qferry", steps: int = 60) -> list[float]:
 
 
 if __name__ == "__main__":
-    print("the loss fell from {0:.3f} to {1:.3f}".format(*train()[::59]))
+    curve = train()
+    print(f"the loss fell from {curve[0]:.3f} to {curve[-1]:.3f}")

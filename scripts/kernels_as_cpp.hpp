@@ -11,6 +11,7 @@ void __syncwarp();
 extern "C" void __sincosf(float, float*, float*) noexcept;
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);
+int __all_sync(unsigned, int);
 template <class T>
 T atomicAdd(T*, T);
 template <class T>

@@ -31,7 +31,7 @@ def preparation(wires: Any) -> Any:
 
 @qml.transform  # type: ignore[untyped-decorator]
 def _name_wires(tape: Any, wires: Any) -> Any:
-    """Without `wires`, a measurement of them all has those of default.qubit's gates, in its order."""
+    """Without `wires`, a measurement of all takes those of default.qubit's gates, in order."""
     if not wires and any(not each.obs and not each.wires for each in tape.measurements):
         (plain,), _ = preprocess.decompose(tape, default_qubit.stopping_condition, name=_NAME)
         is_standard = plain.map_to_standard_wires() is plain

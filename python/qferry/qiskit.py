@@ -96,7 +96,7 @@ class Kernel(kernels.BaseKernel):  # type: ignore[misc]
         rows = np.atleast_2d(data)
         if rows.shape[1:] != (self.num_features,):
             raise ValueError(
-                f"the samples are dense rows of {self.num_features} features, not of the shape {rows.shape}"
+                f"the samples are dense rows of {self.num_features} features, not {rows.shape}"
             )
         return rows
 
@@ -139,7 +139,7 @@ class QNN(neural_networks.NeuralNetwork):  # type: ignore[misc]
     ) -> None:
         if estimator is not None and type(estimator) not in (StatevectorEstimator, QMLEstimator):
             raise ValueError(
-                f"qferry is exact, and cannot stand in for a {type(estimator).__name__}; leave it out"
+                f"qferry is exact, and cannot stand in for a {type(estimator).__name__}"
             )
         if default_precision or getattr(estimator, "default_precision", 0):
             raise ValueError("qferry is exact, and adds no noise; leave default_precision out")

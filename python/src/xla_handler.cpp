@@ -39,8 +39,7 @@ Circuit kept_circuit(const std::string& key, const std::function<Circuit()>& rea
 /// Takes samples, weights and for a gradient cotangents. Gives the values and the two gradients.
 class XlaCall {
  public:
-  XlaCall(const XLA_FFI_CallFrame& frame, Stream stream)
-      : frame_{frame}, stream_{std::move(stream)} {}
+  XlaCall(const XLA_FFI_CallFrame& frame, const Stream& stream) : frame_{frame}, stream_{stream} {}
 
   [[nodiscard]] Completion queue() const {
     const ConstView samples = matrix(frame_.args, 0);

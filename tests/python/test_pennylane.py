@@ -56,7 +56,8 @@ def gates_of(random):
         for kind in plain
         if kind.num_wires in (1, 2, 3) and isinstance(kind.num_params, int)
     ]
-    return gates + [
+    return [
+        *gates,
         lambda a, w: qml.MultiRZ(a[0], w),
         lambda a, w: qml.PauliRot(a[0], "YIX", w),
         lambda a, w: qml.PauliRot(a[0], "I", w[0]),

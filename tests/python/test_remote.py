@@ -128,7 +128,7 @@ def test_it_streams_and_notices_a_change(put, random):
 
 
 def test_mistakes_are_named_and_secrets_are_not(server):
-    with pytest.raises(FileNotFoundError, match="s3://tables/absent.csv"):
+    with pytest.raises(FileNotFoundError, match="s3://tables/absent"):
         qferry.encode("s3://tables/absent.csv")
     for url in "s3://key:hidden@tables/a.csv", "gs://tables/a.csv?signature=hidden":
         with pytest.raises(ValueError, match="through the environment") as raised:

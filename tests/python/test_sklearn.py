@@ -6,11 +6,11 @@ import qferry
 from oracle import state
 
 pytest.importorskip("sklearn", reason="needs scikit-learn")
-import joblib  # noqa: E402
-from sklearn.kernel_ridge import KernelRidge  # noqa: E402
-from sklearn.utils.estimator_checks import parametrize_with_checks  # noqa: E402
+import joblib
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from qferry.sklearn import ProjectedFeatures, QuantumKernel, QuantumKernelRidge  # noqa: E402
+from qferry.sklearn import ProjectedFeatures, QuantumKernel, QuantumKernelRidge
 
 
 @parametrize_with_checks(

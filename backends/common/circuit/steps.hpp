@@ -62,6 +62,7 @@ QFERRY_KERNEL_INLINE void run_gates(Thread& thread, const Step& step, const Term
   QFERRY_UNROLL
   for (int target = 0; target < register_qubits; ++target) {
     if ((step.targets >> target & 1) == 0) continue;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): most cases change it
     Quaternion<Value> q = thread.coefficient(term);
     if constexpr (IsBackward) q = {q.w, -q.x, -q.y, -q.z};
     Value acts(1);
