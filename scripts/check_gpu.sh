@@ -38,6 +38,7 @@ test_framework() {
 test_python_on_gpu() {
   local backend=${1%%-*} python=python3 home=$check_folder/python
   [ ! -x "$python_home/bin/pytest" ] || python=$python_home/bin/python
+  "$python" -c 'import torch._dynamo, jax' &>/dev/null & # fills the cache while the wheel builds
   "$python" -m venv --clear --without-pip "$home" &&
     "$python" -c 'import sys; print(f"import site; list(map(site.addsitedir, {sys.path[1:]}))")' \
       >"$("$home/bin/python" -c 'import site; print(site.getsitepackages()[0])')/outer.pth" &&
@@ -60,6 +61,9 @@ check_gpu() {
   [ "$preset" != cpu ] || fail "This machine has no GPU that qferry can use."
   check_folder=$PWD/build/check-gpu
   mkdir -p "$check_folder"
+  # Many tests start Python anew, and without its cache each would compile PyTorch again.
+  unset PYTHONDONTWRITEBYTECODE
+  export PYTHONPYCACHEPREFIX=$check_folder/pycache
   if [ "$preset" != hip-amd ]; then
     CUDACXX=$(find_nvcc) || CUDACXX=$(realpath -e .dev/cuda/lib/python*/site-packages/nvidia/cu13/bin/nvcc) ||
       fail "There is no nvcc. Run ./dev setup once, with a network."
