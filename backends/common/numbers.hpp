@@ -13,7 +13,7 @@
 #define QFERRY_KERNEL_INLINE __device__ inline __attribute__((always_inline))
 #define QFERRY_UNROLL _Pragma("unroll")
 #define QFERRY_PRAGMA(text) _Pragma(#text)
-#define QFERRY_UNROLL_BY(count) QFERRY_PRAGMA(unroll(count))
+#define QFERRY_UNROLL_BY(count) QFERRY_PRAGMA(unroll count)
 #else
 #define QFERRY_KERNEL_INLINE inline
 #define QFERRY_UNROLL
