@@ -20,9 +20,9 @@ def words_of(measurement: Any) -> Any:
 
 
 def _is_sparse(observable: Any) -> bool:
-    parts = (
-        [observable.base] if hasattr(observable, "base") else getattr(observable, "operands", ())
-    )
+    if hasattr(observable, "base"):
+        return _is_sparse(observable.base)
+    parts = getattr(observable, "operands", ())
     return isinstance(observable, qml.SparseHamiltonian) or any(map(_is_sparse, parts))
 
 
@@ -44,16 +44,14 @@ class Run:
         # Our start has length 1, and PennyLane's the length that it was given.
         self._squares = None
         if program.has_start:
-            self._squares = qml.math.sum(qml.math.real(self._x * qml.math.conj(self._x)), axis=1)[
-                :, None
-            ]
+            squares = qml.math.real(self._x * qml.math.conj(self._x))
+            self._squares = qml.math.sum(squares, axis=1)[:, None]
 
     def _call(self, name: str, *what: Any) -> Any:
         found = self._interface.call(name, self._x, self._circuit, self._weights, *what)
         if self._squares is not None:
-            found = found * qml.math.convert_like(self._squares, found) ** (
-                0.5 if name == "encode" else 1
-            )
+            power = 0.5 if name == "encode" else 1
+            found = found * qml.math.convert_like(self._squares, found) ** power
         return found if self._is_batched else found[0]
 
     @functools.cached_property
@@ -89,19 +87,14 @@ class Run:
             return None
         if any(abs(complex(each).imag) > 1e-10 * max(1, abs(each)) for each in words.values()):
             raise qml.exceptions.DeviceError(f"{measurement.obs!s:.80} is not Hermitian")
-        return {
-            " ".join(f"{letter}{self._wires - 1 - wire}" for wire, letter in word.items()): complex(
-                weight
-            ).real
-            for word, weight in words.items()
-        }
+        return {self._text_of(word): complex(weight).real for word, weight in words.items()}
+
+    def _text_of(self, word: Any) -> str:
+        return " ".join(f"{letter}{self._wires - 1 - wire}" for wire, letter in word.items())
 
     def _other_result(self, measurement: Any) -> Any:
-        if (
-            type(measurement) is ProbabilityMP
-            and measurement.obs is None
-            and measurement.mv is None
-        ):
+        is_of_wires = measurement.obs is None and measurement.mv is None
+        if type(measurement) is ProbabilityMP and is_of_wires:
             wires = measurement.wires or range(self._wires)
             return self._call("probabilities", [self._wires - 1 - wire for wire in wires][::-1])
         if _is_sparse(measurement.obs) and is_traced(self._state):
