@@ -274,11 +274,46 @@ void add_grid_output_options(CLI::App& command, GridRequest& request) {
       ->default_str("none");
 }
 
+/// One number for all axes, or three.
+CLI::Option* add_per_axis_option(CLI::App& command, const std::string& name,
+                                 grid::PerAxis<double>& target, const std::string& help) {
+  const auto take = [&target, name](const std::string& given) {
+    std::vector<double> numbers;
+    for (const std::string& part : CLI::detail::split(given + ' ', ','))
+      numbers.push_back(text::parse_whole<double>(CLI::detail::trim_copy(part)).value_or(NAN));
+    const bool are_finite = std::ranges::all_of(numbers, [](double x) { return std::isfinite(x); });
+    if (!are_finite || (numbers.size() != 1 && numbers.size() != 3))
+      throw CLI::ValidationError{name, given + " is not a number such as 0.05, or three as x,y,z"};
+    target = {numbers.front(), numbers[numbers.size() / 2], numbers.back()};
+  };
+  return command.add_option_function<std::string>(name, take, help)->type_name("X[,Y,Z]");
+}
+
+void add_grid_build_command(CLI::App& parent, GridRequest& request, Job& job) {
+  CLI::App* command = parent.add_subcommand("build", "Make a grid of the voxels that hold points");
+  command->add_option("POINTS", request.files, "A table of x, y, z for each grid")->required();
+  add_per_axis_option(*command, "--voxel-size", request.frame.voxel_size, "In the points' units")
+      ->required();
+  add_per_axis_option(*command, "--origin", request.frame.origin,
+                      "The centre of voxel 0,0,0, by default 0");
+  add_grid_output_options(*command, request);
+  add_table_options(*command, request.table);
+  add_device_option(*command, request.device);
+  command->callback([&] {
+    if (std::ranges::min(request.frame.voxel_size) <= 0)
+      throw CLI::ValidationError{"--voxel-size", "a size is more than 0"};
+    require_new_name("--output", request.output, request.files);
+    check_device(request.device);
+    job = [request] { run_grid_build(request); };
+  });
+}
+
 void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
   CLI::App* grid = app.add_subcommand("grid", "Work with the NanoVDB grids in .nvdb files");
   grid->require_subcommand(0, 1)->callback([grid] {
     if (!grid->get_subcommands().empty()) return;
-    throw CLI::ValidationError{"grid", "give a subcommand: info, merge, select, sample or slice"};
+    throw CLI::ValidationError{"grid",
+                               "give a subcommand: build, info, merge, select, sample or slice"};
   });
   const auto add = [&](const char* name, const char* help, void (*run)(const GridRequest&)) {
     CLI::App* command = grid->add_subcommand(name, help);
@@ -310,6 +345,7 @@ void add_grid_commands(CLI::App& app, GridRequest& request, Job& job) {
     return command;
   };
 
+  add_grid_build_command(*grid, request, job);
   add("info", "Check a file, and list its grids", run_grid_info)
       ->add_flag("--json", request.as_json, "Print a list with an object for each grid");
   add_grid_output_options(*add("merge", "Put the grids of several files into one", run_grid_merge),

@@ -18,6 +18,21 @@ void write_grids(const GridRequest& request, const GridStorage& grids) {
 
 }  // namespace
 
+void run_grid_build(const GridRequest& request) {
+  const Stream stream{Device::open(request.device)};
+  // One at a time, so that each table keeps its own precision, and only one is in memory.
+  std::vector<GridStorage> built;
+  for (const std::string& file : request.files) {
+    const TableSource source{file};
+    const Table points{source, request.table, TableUse::points};
+    print_table_remarks(source, points);
+    grid::Frame frame = request.frame;
+    frame.name = std::filesystem::path{file}.stem();
+    points.blaming([&] { built.push_back(grid::from_points(stream, points.values(), {frame})); });
+  }
+  write_grids(request, built.size() == 1 ? built.front() : GridStorage::merge(stream, built));
+}
+
 void run_grid_merge(const GridRequest& request) {
   const Stream stream{Device::cpu()};
   std::vector<GridStorage> sources;
@@ -36,15 +51,20 @@ GridStorage read_chosen_grid(const GridRequest& request) {
   const std::string& file = request.files.front();
   GridReadOptions reading = request.reading;
   reading.indices = std::vector{request.grid};
-  GridStorage grid = GridStorage::read(Stream{Device::open(request.device)}, file, reading);
-  const GridType type = grid.info(0).type;
-  const bool is_real =
-      type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
-  const bool samples = !request.points.empty();
-  if (is_real || (type == GridType::int32 && !samples)) return grid;
-  throw InvalidArgument{text::concat(
-      file, ": grid ", request.grid, " holds ", name_of(type), ", but only float, double",
-      samples ? " and Vec3f grids can be sampled" : ", Vec3f and int32 grids can be drawn")};
+  return GridStorage::read(Stream{Device::open(request.device)}, file, reading);
+}
+
+Array read_chosen_values(const GridRequest& request, const std::function<Array()>& read) {
+  try {
+    return read();
+  } catch (const InvalidArgument& error) {
+    // The grid was read alone, so the library knows it as grid 0.
+    constexpr std::string_view own_name = "grid 0";
+    const std::string_view cause = error.what();
+    if (!cause.starts_with(own_name)) throw;
+    throw InvalidArgument{text::concat(request.files.front(), ": grid ", request.grid,
+                                       cause.substr(own_name.size()))};
+  }
 }
 
 void run_grid_sample(const GridRequest& request) {
@@ -52,7 +72,8 @@ void run_grid_sample(const GridRequest& request) {
   const TableSource source{request.points};
   const Table points{source, request.table, TableUse::points};
   print_table_remarks(source, points);
-  const Array values = grid.sample(grid.stream(), 0, points.values());
+  const Array values =
+      read_chosen_values(request, [&] { return grid.sample(grid.stream(), 0, points.values()); });
   points.blaming([&] { values.wait(); });
   const auto [rows, cols] = values.shape();
   NpyWriter writer{request.output, {rows, cols, values.dtype(), cols == 1}};

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "qferry/grid.hpp"
+#include "qferry/grid_build.hpp"
 #include "qferry/io.hpp"
 
 namespace qferry::cli {
@@ -23,8 +24,10 @@ struct GridRequest {
   TableOptions table;
   std::string axis = "z";
   std::optional<std::int32_t> at;
+  grid::Frame frame;
 };
 
+void run_grid_build(const GridRequest& request);
 void run_grid_info(const GridRequest& request);
 void run_grid_merge(const GridRequest& request);
 void run_grid_select(const GridRequest& request);
@@ -33,5 +36,8 @@ void run_grid_slice(const GridRequest& request);
 
 /// The one grid that `request` names, on its device.
 [[nodiscard]] GridStorage read_chosen_grid(const GridRequest& request);
+/// Gives what `read` does, and names that grid and its file in what it throws.
+[[nodiscard]] Array read_chosen_values(const GridRequest& request,
+                                       const std::function<Array()>& read);
 
 }  // namespace qferry::cli

@@ -15,18 +15,23 @@ namespace {
 constexpr std::int64_t max_side = 4096;
 constexpr std::string_view axis_names = "xyz";
 
-/// A vector shows as its length.
-std::vector<double> numbers_in(const HostArray& values) {
-  const auto widened = [](auto span) { return std::vector<double>{span.begin(), span.end()}; };
-  if (values.dtype() == DType::float64) return widened(values.values<double>());
-  if (values.dtype() == DType::int32) return widened(values.values<std::int32_t>());
-  const std::span floats = values.values<float>();
-  if (values.shape().cols == 1) return widened(floats);
-  std::vector<double> lengths;
-  for (std::size_t i = 0; i < floats.size(); i += 3) {
-    lengths.push_back(std::hypot(double{floats[i]}, double{floats[i + 1]}, double{floats[i + 2]}));
+/// Several components show as their length, and an index without features as 1.
+std::vector<double> numbers_in(const Array& values, const GridInfo& info) {
+  // Only the library reads every type, and it joins rows of several types as float64.
+  const Stream& stream = values.stream();
+  const auto [rows, cols] = values.shape();
+  const std::vector<double> zeros(cols);
+  const Jagged widened = Jagged::join(stream, {values, host_view(zeros.data(), {1, cols})});
+  const HostArray host = Array{stream, widened.rows}.to_host();
+  const std::span parts = host.values<double>();
+
+  std::vector<double> numbers(rows);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (const double part : parts.subspan(row * cols, cols))
+      numbers[row] = cols == 1 ? part : std::hypot(numbers[row], part);
+    if (!info.feature_axes) numbers[row] = numbers[row] != 0 ? 1 : 0;
   }
-  return lengths;
+  return numbers;
 }
 
 }  // namespace
@@ -42,8 +47,7 @@ void run_grid_slice(const GridRequest& request) {
   };
   const std::string place = text::concat(request.files.front(), ": grid ", request.grid);
   if (std::min({extent(0), extent(1), extent(2)}) < 1) {
-    throw InvalidArgument{
-        text::concat(place, " has no bounding box to draw: it is empty, or was built without one")};
+    throw InvalidArgument{text::concat(place, " has no active voxels to draw")};
   }
   const std::int32_t at =
       request.at.value_or(std::midpoint(box.min.at(normal), box.max.at(normal)));
@@ -60,13 +64,13 @@ void run_grid_slice(const GridRequest& request) {
     voxels[i].at(across) = static_cast<std::int32_t>(box.min.at(across) + i % shape.cols * step);
     voxels[i].at(up) = static_cast<std::int32_t>(box.max.at(up) - i / shape.cols * step);
   }
-  const HostArray values =
-      grid.lookup(grid.stream(), 0, host_view(voxels.front().data(), {std::ssize(voxels), 3}))
-          .to_host();
+  const Array values = read_chosen_values(request, [&] {
+    return grid.lookup(grid.stream(), 0, host_view(voxels.front().data(), {std::ssize(voxels), 3}));
+  });
 
   OutputFile file{request.output, 0};
   const std::string key =
-      write_heat_map(file, numbers_in(values), shape, grid.info(0).is_level_set);
+      write_heat_map(file, numbers_in(values, grid.info(0)), shape, grid.info(0).is_level_set);
   file.commit();
   std::cerr << "Wrote " << request.output << ": " << request.axis << " = " << at << ", with "
             << axis_names[across] << " to the right and " << axis_names[up] << " up"

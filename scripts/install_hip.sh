@@ -2,7 +2,7 @@
 # HIP for ./dev: the machine's ROCm, or else enough of it in .dev/ to compile and link.
 
 amd_headers=$PWD/.dev/hip-amd/headers
-unpack_amd_headers() { unpack_debian "$amd_headers" forky libamdhip64-dev; }
+unpack_amd_headers() { unpack_debian "$amd_headers" forky "libamdhip64-dev librocprim-dev"; }
 
 has_rocm() { [ -n "${HIPCXX:-}" ] || [ -d "${ROCM_PATH:-/opt/rocm}/include/hip" ]; }
 

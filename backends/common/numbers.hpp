@@ -91,6 +91,30 @@ QFERRY_KERNEL_INLINE bool is_odd(Bits bits) {
 #endif
 }
 
+QFERRY_KERNEL_INLINE int bit_count(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __popcll(bits);
+#else
+  return __builtin_popcountll(bits);
+#endif
+}
+
+// These need a bit that is set.
+QFERRY_KERNEL_INLINE int lowest_bit(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return __ffsll(static_cast<long long>(bits)) - 1;
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+QFERRY_KERNEL_INLINE int highest_bit(std::uint64_t bits) {
+#ifdef __CUDA_ARCH__
+  return 63 - __clzll(static_cast<long long>(bits));
+#else
+  return 63 - __builtin_clzll(bits);
+#endif
+}
+
 /// Moves bit k of `bits` to bit qubits[k].
 QFERRY_KERNEL_INLINE std::int64_t spread_bits(std::int64_t bits, const std::uint8_t* qubits,
                                               int count) {

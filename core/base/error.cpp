@@ -24,9 +24,13 @@ NotPositiveDefinite::NotPositiveDefinite(std::int64_t matrix)
 
 OutOfMemory::OutOfMemory(const std::string& place, std::size_t requested_bytes,
                          std::size_t free_bytes)
+    : OutOfMemory{place, requested_bytes, free_bytes, "work on less at a time"} {}
+
+OutOfMemory::OutOfMemory(const std::string& place, std::size_t requested_bytes,
+                         std::size_t free_bytes, const std::string& advice)
     : Error{detail::concat("out of memory on ", place, ": ",
                            detail::readable_bytes(requested_bytes), " asked, ",
-                           detail::readable_bytes(free_bytes), " free; work on less at a time")},
+                           detail::readable_bytes(free_bytes), " free; ", advice)},
       requested_bytes_{requested_bytes},
       free_bytes_{free_bytes} {}
 

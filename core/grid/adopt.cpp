@@ -89,7 +89,7 @@ nvdb::GridFacts inspect_on_gpu(const Stream& stream, const ViewState& grid,
   };
   nvdb::GridFacts facts = nvdb::inspect_outline(grid.shape.cols, fetch);
   nvdb::check_head(facts, fetch);
-  if ((facts.header.flags & nvdb::long_name_flag) != 0) nvdb::inspect_blind_data(facts, fetch);
+  nvdb::inspect_blind_data(facts, fetch);
   return facts;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/grid/inspect.hpp"
+#include "core/hal/grid.hpp"
 #include "qferry/grid.hpp"
 
 namespace qferry::detail {
@@ -17,15 +18,24 @@ struct StoredGrid {
   std::shared_ptr<const nvdb::GridFacts> facts;
 };
 
+struct Topology;
+
 struct GridBatch {
   /// One row of bytes in a buffer.
   ViewState memory;
   std::vector<StoredGrid> grids;
+  /// Filled and guarded by topology_of().
+  mutable std::shared_ptr<const Topology> topology = nullptr;
 
   /// Throws InvalidArgument.
   [[nodiscard]] const StoredGrid& at(std::size_t index) const;
   [[nodiscard]] std::byte* data(const StoredGrid& grid) const {
     return static_cast<std::byte*>(memory.data) + grid.offset;
+  }
+  [[nodiscard]] hal::GridRef ref(const StoredGrid& grid) const {
+    const nvdb::GridFacts& facts = *grid.facts;
+    return {data(grid), grid.bytes, facts.header.first_node(nvdb::root), facts.root_tiles,
+            facts.info.type};
   }
   /// Notes a grid that lies behind the others.
   void append(nvdb::GridFacts facts);
@@ -42,6 +52,9 @@ void require_index(std::size_t index, std::size_t count);
 [[nodiscard]] ViewState part_of(ViewState memory, std::size_t offset, std::size_t bytes);
 
 [[nodiscard]] GridStorage storage_of(GridBatch batch);
+[[nodiscard]] const GridBatch& batch_of(const GridStorage& grids);
+/// A copy of one grid, once the batch has been written.
+[[nodiscard]] std::shared_ptr<std::byte> download(const GridBatch& batch, const StoredGrid& grid);
 /// Throws InvalidArgument unless the batch is on `stream`'s device.
 void require_on(const Stream& stream, const GridBatch& batch);
 

@@ -50,6 +50,11 @@ std::uint32_t head_shift(std::uint64_t head_end) {
   return shifted(one, head_end - offsetof(Header, bytes));
 }
 
+void add_tail(std::byte* grid) {
+  const std::uint32_t tail = tail_of(grid, sizeof(Header), load<Header>(grid).bytes);
+  std::memcpy(grid + offsetof(Header, tail_checksum), &tail, sizeof tail);
+}
+
 void renumber(std::byte* grid, std::uint64_t head_end, std::size_t index, std::size_t count) {
   const auto original = load<Header>(grid);
   Header changed = original;

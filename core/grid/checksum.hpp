@@ -32,6 +32,9 @@ void mend_head(Header& changed, const Header& original, std::uint64_t head_end);
 /// What a kernel multiplies by to do the same for a new index and count: x^(bits behind those).
 [[nodiscard]] std::uint32_t head_shift(std::uint64_t head_end);
 
+/// For a whole grid of a version after 32.6.0.
+void add_tail(std::byte* grid);
+
 /// Makes the header at `grid` that of grid `index` of `count`.
 void renumber(std::byte* grid, std::uint64_t head_end, std::size_t index, std::size_t count);
 

@@ -98,6 +98,8 @@ nvdb::GridFacts standing_alone(const nvdb::GridFacts& original, BlindData blind_
     header.blind_count = 0;
     if (nvdb::has_tail(header)) header.tail_checksum = facts.bare_tail;
     facts.info.name = header.name.data();
+    facts.info.feature_axes = nvdb::own_feature_axes(header.type);
+    facts.channel.reset();
   }
   if (header.blind_count == 0) {
     header.blind_offset = header.bytes;

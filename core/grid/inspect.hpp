@@ -11,6 +11,18 @@
 
 namespace qferry::nvdb {
 
+/// Rows of features in an index grid's blind data.
+struct Channel {
+  std::uint64_t offset;
+  std::int64_t rows;
+  ValueForm form;
+  /// NanoVDB's own channels start with the background's row, and fVDB's have none.
+  bool has_background;
+};
+
+/// How fVDB's blind data is named. The name of a type follows if it holds the features themselves.
+inline constexpr std::string_view fvdb_data_name = "fvdb_jdata";
+
 struct GridFacts {
   GridInfo info;
   /// As it was when the grid came in. Its index and count may have changed since.
@@ -21,6 +33,12 @@ struct GridFacts {
   std::uint32_t root_tiles = 0;
   /// The tail checksum that the grid would have without its blind data.
   std::uint32_t bare_tail = 0;
+  std::optional<Channel> channel = std::nullopt;
+  /// An index grid as we build them: without tiles or gaps, and with its leaves in a row and in the
+  /// order of their indices. Its box is exact.
+  bool is_plain = false;
+  /// Only the host sums a tail, so a grid that was built on a device gets it when it is written.
+  bool lacks_tail = false;
 };
 
 /// Gives `count` bytes from `offset` on, which lie within the grid. They are good until the next
@@ -51,12 +69,22 @@ auto naming(Work work, const Parts&... place) {
   return offset <= end && (item_bytes == 0 || count <= (end - offset) / item_bytes);
 }
 
+/// Those of a value of the grid itself.
+[[nodiscard]] std::optional<std::vector<std::int64_t>> own_feature_axes(GridType type);
 /// The magic number and the version alone.
 void check_identity(const Header& header);
 /// The header and the root of a grid that is `bytes` long.
 [[nodiscard]] GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch);
-/// Also finds a long name.
+/// Also finds a long name and the features.
 void inspect_blind_data(GridFacts& facts, const Fetch& fetch);
+/// Of a sound entry whose `bytes` of data start at `begin`. What is no array of features is passed
+/// over.
+void find_features(GridFacts& facts, const BlindEntry& entry, std::uint64_t begin,
+                   std::uint64_t bytes, const Fetch& fetch);
+/// Every offset of a whole grid, whose type we know.
+void check_nodes(const GridFacts& facts, const std::byte* grid);
+/// Of a grid whose nodes are sound: whether it is plain, and its box if it has none.
+void inspect_voxels(GridFacts& facts, const std::byte* grid);
 enum class Checksums : std::uint8_t { current, stale };
 /// Only fVDB's grids may be stale: it adds its blind data after they were summed.
 Checksums check_head(const GridFacts& facts, const Fetch& fetch);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/grid/checksum.hpp"
 #include "core/grid/inspect.hpp"
@@ -75,19 +74,11 @@ std::string long_name(const Fetch& fetch, std::uint64_t offset, std::uint64_t by
   return name;
 }
 
-/// The lengths of the map's columns. The header's own field is wrong for a rotated grid.
-std::array<double, 3> voxel_size_of(const Map<double>& map) {
-  const auto length = [&](int axis) {
-    return std::hypot(map.matrix[axis], map.matrix[3 + axis], map.matrix[6 + axis]);
-  };
-  return {length(0), length(1), length(2)};
-}
-
 bool has_fvdb_data(const Header& header, const Fetch& fetch) {
   for (std::uint32_t i = 0; i < header.blind_count; ++i) {
     const auto entry =
         load<BlindEntry>(fetch(header.blind_offset + i * sizeof(BlindEntry), sizeof(BlindEntry)));
-    if (std::string_view{entry.name.data(), entry.name.size()}.starts_with("fvdb_jdata"))
+    if (std::string_view{entry.name.data(), entry.name.size()}.starts_with(fvdb_data_name))
       return true;
   }
   return false;
@@ -123,6 +114,7 @@ void inspect_blind_data(GridFacts& facts, const Fetch& fetch) {
       facts.info.name = long_name(fetch, begin, entry.count);
       wants_name = false;
     }
+    if (has_sizes) find_features(facts, entry, begin, entry.count * value_bytes, fetch);
   }
 }
 
@@ -160,7 +152,8 @@ GridFacts inspect_outline(std::uint64_t bytes, const Fetch& fetch) {
                 has_tail(header)   ? GridChecksum::full
                 : has_head(header) ? GridChecksum::head
                                    : GridChecksum::off,
-                header.grid_class == level_set_class};
+                header.grid_class == level_set_class,
+                own_feature_axes(header.type)};
   if (facts.info.name.size() == header.name.size()) refuse("the name has no end");
   if (header.blind_count > max_blind_entries) {
     refuse("the blind data count (", header.blind_count, ") is over ", max_blind_entries);

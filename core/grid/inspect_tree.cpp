@@ -74,10 +74,11 @@ class TreeWalk {
   }
 
   void measure_leaves() {
-    constexpr std::uint64_t flags_at = 15;
+    constexpr std::uint64_t flags_at = offsetof(LeafHead, flags);
     constexpr std::uint64_t bytes_per_bit = leaf_voxels / 8;
     for (Node& node : nodes_.at(leaf)) {
-      const int bits = 1 << (load<std::uint8_t>(fetch_(node.offset + flags_at, 1)) >> 5);
+      const int bits = 1 << (load<std::uint8_t>(fetch_(node.offset + flags_at, 1)) >>
+                             QuantizedLeaf::width_shift);
       node.bytes += (bits - 1) * bytes_per_bit;
       if (node.bytes > layout_.max_leaf_bytes ||
           !fits(node.offset, 1, node.bytes, header_.tree_end())) {
@@ -133,6 +134,12 @@ void check_tail(GridFacts& facts, const std::byte* grid, const std::optional<Tre
 
 }  // namespace
 
+void check_nodes(const GridFacts& facts, const std::byte* grid) {
+  const Fetch fetch = [&](std::uint64_t offset, std::uint64_t /*count*/) { return grid + offset; };
+  const TreeLayout layout = tree_layout(facts.header.type).value();
+  const TreeWalk walk{facts, layout, fetch};
+}
+
 GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair) {
   GridFacts facts = inspect_outline(bytes, fetch);
   repair = repair || check_head(facts, fetch) == Checksums::stale;
@@ -143,6 +150,7 @@ GridFacts inspect_whole(std::uint64_t bytes, const Fetch& fetch, bool repair) {
   const std::byte* grid = fetch(0, bytes);
   if (repair && has_head(facts.header)) facts.header.head_checksum = head_of(grid, facts.head_end);
   if (has_tail(facts.header)) check_tail(facts, grid, walk, repair);
+  if (layout) inspect_voxels(facts, grid);
   return facts;
 }
 

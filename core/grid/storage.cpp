@@ -1,3 +1,4 @@
+#include "core/base/host_memory.hpp"
 #include "core/grid/batch.hpp"
 #include "core/grid/checksum.hpp"
 #include "core/runtime/internals.hpp"
@@ -41,6 +42,16 @@ GridStorage storage_of(GridBatch batch) {
   return Internals::make<GridStorage>(std::make_shared<const GridBatch>(std::move(batch)));
 }
 
+const GridBatch& batch_of(const GridStorage& grids) { return *Internals::state(grids); }
+
+std::shared_ptr<std::byte> download(const GridBatch& batch, const StoredGrid& grid) {
+  std::shared_ptr<std::byte> host = allocate_host(grid.bytes);
+  const ViewState source = part_of(batch.memory, grid.offset, grid.bytes);
+  copy_matrix(batch.memory.buffer->home(), row_major_view(host.get(), DType::uint8, source.shape),
+              source);
+  return host;
+}
+
 void require_on(const Stream& stream, const GridBatch& batch) {
   if (is_on(batch.memory, stream.device())) return;
   nvdb::refuse("the grids are on ", batch.memory.buffer->home().device().name(),
@@ -50,8 +61,8 @@ void require_on(const Stream& stream, const GridBatch& batch) {
 
 }  // namespace detail
 
-GridAccess::GridAccess(std::shared_ptr<const detail::GridBatch> batch, const Stream& stream)
-    : batch_{std::move(batch)} {
+GridAccess::GridAccess(const GridStorage& grids, const Stream& stream)
+    : batch_{detail::Internals::state(grids)} {
   detail::require_on(stream, *batch_);
   scope_ = detail::open_access(batch_->memory, stream, false);
 }
@@ -79,6 +90,27 @@ GridPlace GridStorage::place(std::size_t index) const {
   const detail::StoredGrid& grid = state_->at(index);
   return {grid.offset, grid.bytes, grid.facts->info.type};
 }
+
+std::size_t GridStorage::find(std::string_view name) const {
+  std::optional<std::size_t> found;
+  for (std::size_t index = 0; index < size(); ++index) {
+    if (info(index).name != name) continue;
+    if (found) {
+      nvdb::refuse("grids ", *found, " and ", index, " are both named '", name,
+                   "'; choose one by its index");
+    }
+    found = index;
+  }
+  if (found) return *found;
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < std::min<std::size_t>(size(), 8); ++index)
+    names.push_back(detail::concat('\'', info(index).name, '\''));
+  if (names.size() < size()) names.emplace_back("...");
+  nvdb::refuse("no grid is named '", name, "' among ", detail::counted(size(), "grid"),
+               names.empty() ? "" : ": ", detail::comma_separated(names));
+}
+
+ConstView GridStorage::memory() const { return detail::Internals::make<ConstView>(state_->memory); }
 
 const Stream& GridStorage::stream() const { return state_->memory.buffer->home(); }
 

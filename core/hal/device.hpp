@@ -173,6 +173,15 @@ class Device : public Interface {
   virtual void load_blas(bool with_potrf) = 0;
   /// In elements.
   [[nodiscard]] virtual int potrf_workspace(Stream& /*stream*/, const Potrf& /*args*/) { return 0; }
+
+  // In bytes, for the kernels of sort.hpp.
+  [[nodiscard]] virtual std::size_t sort_workspace(Stream& /*stream*/, std::size_t /*count*/,
+                                                   int /*bits*/) {
+    return 0;
+  }
+  [[nodiscard]] virtual std::size_t scan_workspace(Stream& /*stream*/, std::size_t /*count*/) {
+    return 0;
+  }
 };
 
 struct Survey {

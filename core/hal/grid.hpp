@@ -42,7 +42,7 @@ struct GatherGrids {
   }
 };
 
-/// A grid of float32, float64, vec3f or int32.
+/// A grid of a type whose values can be read.
 struct GridRef {
   const std::byte* data;
   std::uint64_t bytes;
@@ -67,6 +67,7 @@ struct LookUpVoxels {
 struct SampleGrid : LookUpVoxels {
   nvdb::Map<float> float_map;
   nvdb::Map<double> double_map;
+  bool is_nearest;
   StatusWord status;
 
   static constexpr const char* name = "sampling";

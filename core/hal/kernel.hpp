@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/region.hpp"
+#include "core/hal/span.hpp"
 #include "core/hal/status_word.hpp"
 #include "qferry/dtype.hpp"
 
@@ -33,7 +34,7 @@ struct Batch {
 
 /// The device memory that a kernel touches, from which the ordering checker finds races.
 struct Uses {
-  /// These take a Matrix, a Batch or a Region. What is both read and written counts as written.
+  /// These take a Matrix, a Batch, a Span or a Region. What is also written counts as written.
   template <class... Memory>
   Uses& reads(const Memory&... memory) {
     (add(read, memory), ...);
@@ -54,6 +55,10 @@ struct Uses {
   static void add(std::vector<Region>& regions, const Region& region);
   static void add(std::vector<Region>& regions, const Matrix& matrix);
   static void add(std::vector<Region>& regions, const Batch& batch);
+  template <class T>
+  static void add(std::vector<Region>& regions, Span<T> values) {
+    if (values.size() > 0) add(regions, Region::of_bytes(values.data(), values.size() * sizeof(T)));
+  }
 };
 
 /// Refers to the arguments of any kernel, for the length of one launch.

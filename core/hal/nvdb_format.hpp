@@ -10,6 +10,7 @@
 #include <string>
 
 #include "core/hal/nvdb_nodes.hpp"
+#include "qferry/dtype.hpp"
 #include "qferry/grid_info.hpp"
 
 namespace qferry::nvdb {
@@ -30,6 +31,8 @@ constexpr bool is_compatible(std::uint32_t version) { return version >> 21 == 32
 inline constexpr std::uint32_t long_name_flag = 1;
 inline constexpr std::uint32_t breadth_first_flag = 32;
 inline constexpr std::uint32_t level_set_class = 1;
+inline constexpr std::uint32_t index_class = 8;
+inline constexpr std::uint32_t tensor_class = 9;
 
 /// From voxels to the world: `matrix` x voxel + `origin`.
 template <class Real>
@@ -39,6 +42,9 @@ struct Map {
   Real origin[3];
   Real taper;
 };
+
+/// The lengths of the map's columns. The header's own field is wrong for a rotated grid.
+[[nodiscard]] std::array<double, 3> voxel_size_of(const Map<double>& map);
 
 /// Indexes the tree's arrays.
 enum Level : std::uint8_t { leaf, lower, upper, root };
@@ -62,7 +68,9 @@ struct Header {
   GridType type;
   std::uint64_t blind_offset;
   std::uint32_t blind_count;
-  std::array<std::byte, 20> other_data;
+  std::uint32_t spare;
+  std::uint64_t index_count;  // of an index grid, with the background's
+  std::uint64_t last_spare;
   std::array<std::uint64_t, 4> node_offsets;  // from their own start
   std::array<std::uint32_t, 3> node_counts;
   std::array<std::uint32_t, 3> tile_counts;
@@ -79,6 +87,7 @@ static_assert(sizeof(Header) == 736 && offsetof(Header, node_offsets) == 672);
 /// Describes one array of data that the tree does not know.
 struct BlindEntry {
   static constexpr std::uint32_t name_class = 3;
+  static constexpr std::uint32_t channel_class = 4;
 
   std::uint64_t offset;  // from the entry's start
   std::uint64_t count;
@@ -100,6 +109,19 @@ struct TreeLayout {
 };
 /// Unset for a type whose nodes we do not know.
 [[nodiscard]] std::optional<TreeLayout> tree_layout(GridType type);
+
+/// A value as a row of an array.
+struct ValueForm {
+  DType dtype;
+  std::int64_t cols;
+};
+/// What a grid of this type gives for a voxel. Unset if we do not read its values.
+[[nodiscard]] std::optional<ValueForm> value_form(GridType type);
+
+/// Whether its values are places in an array that lies beside the tree.
+constexpr bool is_index(GridType type) {
+  return type >= GridType::index && type <= GridType::on_index_mask;
+}
 
 template <class T>
 [[nodiscard]] T load(const std::byte* bytes) {

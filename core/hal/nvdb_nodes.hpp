@@ -29,6 +29,7 @@ struct ValueShape {
 struct RootLayout {
   static constexpr std::uint64_t tile_count = 24;
   static constexpr std::uint64_t tile_child = 8;  // behind the key, and from the root's start
+  static constexpr std::uint64_t tile_is_active = 16;
 
   constexpr explicit RootLayout(ValueShape value)
       : background{round_up(28, value.align)},
@@ -44,9 +45,11 @@ struct RootLayout {
 
 /// An entry is a value or, where the child mask has its bit, an offset from the node's start.
 struct InnerLayout {
+  static constexpr std::uint64_t value_mask = 32;
+
   constexpr InnerLayout(ValueShape value, int axis_bits)
       : entry_count{std::uint64_t{1} << (3 * axis_bits)},
-        child_mask{32 + entry_count / 8},
+        child_mask{value_mask + entry_count / 8},
         entries{value.summary_end(child_mask + entry_count / 8, 2)},
         entry_bytes{round_up(value.bytes, 8)},
         bytes{entries + entry_count * entry_bytes} {}
@@ -65,5 +68,43 @@ inline constexpr std::uint64_t leaf_voxels = 512;
 
 /// In a leaf that holds its values as they are.
 constexpr std::uint64_t leaf_values(ValueShape value) { return value.summary_end(80, 2); }
+
+/// In the flags of a grid and of a node.
+inline constexpr std::uint8_t has_box_flag = 2;
+
+/// How a lower or an upper node starts. Its place is known only from its box.
+struct InnerHead {
+  std::int32_t box_min[3];
+  std::int32_t box_max[3];
+  std::uint64_t flags;
+};
+
+/// How every leaf starts. Word x of the mask has bit 8 y + z for an active voxel.
+struct alignas(16) LeafHead {
+  std::int32_t box_min[3];
+  std::uint8_t box_extent[3];
+  std::uint8_t flags;
+  std::uint64_t mask[8];
+};
+
+struct IndexLeaf : LeafHead {
+  static constexpr int prefix_bits = 9;
+
+  std::uint64_t first_index;
+  /// For each word of the mask but the first, how many voxels come before it.
+  std::uint64_t prefix_sums;
+};
+static_assert(sizeof(IndexLeaf) == 96);
+
+/// A voxel's value is `minimum` + its code x `quantum`. The codes follow.
+struct QuantizedLeaf : LeafHead {
+  /// The highest bits of an FpN leaf's flags are the logarithm of its codes' width.
+  static constexpr int width_shift = 5;
+
+  float minimum;
+  float quantum;
+  std::uint16_t statistics[4];
+};
+static_assert(sizeof(QuantizedLeaf) == 96);
 
 }  // namespace qferry::nvdb

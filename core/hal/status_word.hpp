@@ -18,6 +18,8 @@ enum class Fault : std::uint8_t {
   bad_weight,
   bad_angle,
   bad_slope,
+  // Of grids.
+  far_point,
   // Of Cholesky factors, whose place in the batch stands for the row.
   failed_factor,
   upper_factor

@@ -58,6 +58,7 @@ std::string describe(Fault fault, int qubits) {
     case Fault::bad_angle: return "an angle of the circuit is NaN or infinite for these values";
     case Fault::bad_slope:
       return "an angle of the circuit has no finite derivative at these values";
+    case Fault::far_point: return "its voxel lies beyond 32-bit coordinates";
     case Fault::failed_factor: return "it has a pivot that is not positive";
     case Fault::upper_factor:
       return "its lower triangle is empty and its upper one is not; if it is an upper factor, say "

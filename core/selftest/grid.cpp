@@ -1,9 +1,10 @@
-#include "qferry/grid.hpp"
-
+#include <algorithm>
 #include <numeric>
 
-#include "core/hal/nvdb_format.hpp"
+#include "core/base/text.hpp"
 #include "core/selftest/checks.hpp"
+#include "qferry/error.hpp"
+#include "qferry/grid_features.hpp"
 
 namespace qferry::selftest {
 namespace {
@@ -11,52 +12,76 @@ namespace {
 /// Linear, so that interpolation gives it exactly.
 double field(double x, double y, double z) { return 64 * x + 8 * y + z; }
 
-/// A float grid of one leaf, at the origin, which holds field().
-std::vector<std::byte> one_leaf() {
-  const nvdb::TreeLayout layout = nvdb::tree_layout(GridType::float32).value();
-  const std::uint64_t root = sizeof(nvdb::Header);
-  const std::uint64_t upper = root + layout.root.tiles + layout.root.tile_bytes;
-  const std::uint64_t lower = upper + layout.upper.bytes;
-  const std::uint64_t leaf = lower + layout.lower.bytes;
-  std::vector<std::byte> grid(leaf + layout.min_leaf_bytes);
-  const auto put = [&](std::uint64_t at, const auto& value) {
-    std::memcpy(&grid.at(at), &value, sizeof value);
-  };
+/// The voxels of one leaf at the origin, with field() as their features.
+grid::Featured one_leaf(const Stream& stream) {
+  Table volume{{512, 1}};
+  std::iota(volume.values.begin(), volume.values.end(), 0);
+  return grid::from_dense(stream, volume.to(stream, DType::float32), {{8, 8, 8}});
+}
 
-  auto header = nvdb::load<nvdb::Header>(grid.data());
-  header.magic = nvdb::Magic::grid;
-  header.head_checksum = header.tail_checksum = ~0U;
-  header.version = nvdb::make_version(9);
-  header.count = 1;
-  header.bytes = grid.size();
-  header.type = GridType::float32;
-  for (const int diagonal : {0, 4, 8}) {
-    header.float_map.matrix[diagonal] = header.float_map.inverse[diagonal] = 1;
-    header.double_map.matrix[diagonal] = header.double_map.inverse[diagonal] = 1;
+/// Within that leaf.
+Table some_points() {
+  Table points = Table::random({300, 3});
+  for (double& place : points.values) place = 3.5 + 3 * place;
+  return points;
+}
+
+void require_count(const GridStorage& grids, std::int64_t voxels, std::string_view what) {
+  if (grid::offsets(grids).back() == voxels) return;
+  throw Error{
+      detail::concat(what, " gives ", grid::offsets(grids).back(), " voxels, not ", voxels)};
+}
+
+void check_building(Device device) {
+  const Stream stream{device};
+  // Two cubes of 2 voxels a side, each of which lies in eight root tiles. The points repeat.
+  Table points{{600, 3}};
+  for (std::int64_t row = 0; row < points.shape.rows; ++row) {
+    for (int axis = 0; axis < 3; ++axis) points.at(row, axis) = (row >> axis & 1) != 0 ? 0.1 : -0.4;
   }
-  constexpr std::uint64_t tree = offsetof(nvdb::Header, node_offsets);
-  header.node_offsets = {leaf - tree, lower - tree, upper - tree, root - tree};
-  header.node_counts = {1, 1, 1};
-  put(0, header);
+  const GridStorage cubes = grid::from_points(stream, {points, {0, 100, 600}}, {{0.5}});
+  require_count(cubes, 16, "building");
+  const GridStorage grown = grid::dilate(stream, cubes);
+  require_count(grown, 128, "dilation");
+  const Array voxels = grid::voxels(stream, grown);
+  Table rows{{128, 1}};
+  std::iota(rows.values.begin(), rows.values.end(), 0);
+  const Array found = grid::index(stream, grown, {voxels, grid::offsets(grown)});
+  const HostArray on_host = found.to_host();
+  if (!std::ranges::equal(on_host.values<std::int64_t>(), rows.values))
+    throw Error{"the voxels do not lead back to their rows"};
+  require_count(grid::prune(stream, grown, found), 127, "pruning");
+}
 
-  put(root + nvdb::RootLayout::tile_count, std::uint32_t{1});
-  put(root + layout.root.tiles + nvdb::RootLayout::tile_child, upper - root);
-  put(upper + layout.upper.child_mask, std::uint64_t{1});
-  put(upper + layout.upper.entries, lower - upper);
-  put(lower + layout.lower.child_mask, std::uint64_t{1});
-  put(lower + layout.lower.entries, leaf - lower);
-  for (std::uint64_t voxel = 0; voxel < nvdb::leaf_voxels; ++voxel)
-    put(leaf + nvdb::leaf_values({4, 4, 4}) + 4 * voxel, static_cast<float>(voxel));
-  return grid;
+void check_features(Device device) {
+  const Stream stream{device};
+  const auto [leaf, features] = one_leaf(stream);
+  Table points = some_points();
+  Table ones{{300, 1}};
+  Table samples{{300, 1}};
+  Table slopes{{300, 3}};
+  for (std::int64_t i = 0; i < points.shape.rows; ++i) {
+    ones.at(i, 0) = 1;
+    samples.at(i, 0) = field(points.at(i, 0), points.at(i, 1), points.at(i, 2));
+    for (int axis = 0; axis < 3; ++axis) slopes.at(i, axis) = 64 >> 3 * axis;
+  }
+  require_close(grid::sample(stream, leaf, points, features), samples, "sampling features");
+  require_close(grid::sample_vjp(stream, leaf, points.to(stream, DType::float32), features, ones),
+                slopes, "the points' gradient");
+  Table total{{1, 1}};
+  total.at(0, 0) = 300;
+  require_close(grid::pool(stream, leaf, grid::splat(stream, leaf, points, ones),
+                           grid::coarsen(stream, leaf, 8), 8, grid::Pooling::sum),
+                total, "splatting");
 }
 
 void check_grids(Device device) {
   const Stream stream{device};
-  const GridStorage one{stream, one_leaf()};
+  const auto [leaf, features] = one_leaf(stream);
+  const GridStorage one = grid::with_features(stream, leaf, features).to(stream);
   const GridStorage two = GridStorage::merge(stream, {one, one});
 
-  Table points = Table::random({300, 3});
-  for (double& place : points.values) place = 3.5 + 3 * place;
+  Table points = some_points();
   const std::vector<std::int32_t> voxels{points.values.begin(), points.values.end()};
   Table at_points{{300, 1}};
   Table at_voxels{{300, 1}};
@@ -68,7 +93,7 @@ void check_grids(Device device) {
     require_close(two.sample(stream, 1, points.to(stream, real)), at_points, "sampling");
   require_close(two.lookup(stream, 1, host_view(voxels.data(), points.shape)), at_voxels, "lookup");
 
-  Table all{{nvdb::leaf_voxels, 1}};
+  Table all{{512, 1}};
   std::iota(all.values.begin(), all.values.end(), 0);
   require_close(two.to_dense(stream, 1, VoxelBox{{0, 0, 0}, {7, 7, 7}}), all, "the dense export");
 }
@@ -77,6 +102,8 @@ void check_grids(Device device) {
 
 void add_grid_checks(Checks& checks, Device device) {
   checks.push_back({"grids", [=] { check_grids(device); }});
+  checks.push_back({"building grids", [=] { check_building(device); }});
+  checks.push_back({"grid features", [=] { check_features(device); }});
 }
 
 }  // namespace qferry::selftest

@@ -109,7 +109,10 @@ struct Request {
 };
 
 /// Any may be null. They outlive the call.
-using Tensors = std::initializer_list<const Tensor*>;
+struct Tensors : std::span<const Tensor* const> {
+  Tensors(std::initializer_list<const Tensor*> some) : span{some.begin(), some.size()} {}
+  explicit Tensors(const std::vector<const Tensor*>& many) : span{many} {}
+};
 
 /// One call on tensors. It orders the work both ways with the streams of their libraries, and
 /// blocks where only that keeps them safe.

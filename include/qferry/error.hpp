@@ -56,6 +56,8 @@ class QFERRY_API NotPositiveDefinite : public InvalidArgument {
 class QFERRY_API OutOfMemory : public Error {
  public:
   OutOfMemory(const std::string& place, std::size_t requested_bytes, std::size_t free_bytes);
+  OutOfMemory(const std::string& place, std::size_t requested_bytes, std::size_t free_bytes,
+              const std::string& advice);
 
   [[nodiscard]] std::size_t requested_bytes() const noexcept { return requested_bytes_; }
   [[nodiscard]] std::size_t free_bytes() const noexcept { return free_bytes_; }

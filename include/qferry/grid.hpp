@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -24,6 +25,8 @@ enum class BlindData : std::uint8_t { keep, drop };
 /// How a file holds its grids. `raw` is the grids end to end, with no file header.
 enum class GridCodec : std::uint8_t { none, zip, blosc, raw };
 
+enum class Interpolation : std::uint8_t { trilinear, nearest };
+
 struct GridReadOptions {
   /// The grids to read, in this order. Unset: all of them.
   std::optional<std::vector<std::size_t>> indices = std::nullopt;
@@ -34,10 +37,14 @@ struct GridReadOptions {
   bool repair = false;
 };
 
+class GridStorage;
+
 /// A storage's pointers, good for reading by work queued on one stream while this object lives.
 /// On the CPU device and the checker they are good for the calling thread.
 class QFERRY_API GridAccess {
  public:
+  /// As GridStorage::access.
+  GridAccess(const GridStorage& grids, const Stream& stream);
   GridAccess(const GridAccess&) = delete;
   GridAccess& operator=(const GridAccess&) = delete;
   ~GridAccess() = default;
@@ -50,9 +57,6 @@ class QFERRY_API GridAccess {
   const void* data(std::size_t, std::optional<GridType> = std::nullopt) const&& = delete;
 
  private:
-  friend class GridStorage;
-  GridAccess(std::shared_ptr<const detail::GridBatch> batch, const Stream& stream);
-
   std::shared_ptr<const detail::GridBatch> batch_;
   std::shared_ptr<detail::AccessScope> scope_;
 };
@@ -77,6 +81,11 @@ class QFERRY_API GridStorage {
   [[nodiscard]] static GridStorage read(const Stream& stream, const std::filesystem::path& path,
                                         const GridReadOptions& options = {},
                                         const Resource& resource = nullptr);
+  /// The same from the bytes of such a file, or from those of memory().
+  [[nodiscard]] static GridStorage from_bytes(const Stream& stream,
+                                              std::span<const std::byte> bytes,
+                                              const GridReadOptions& options = {},
+                                              const Resource& resource = nullptr);
   /// Takes memory of `stream`'s device in place. It must be a buffer of qferry's or be `owned_by`
   /// something, and must not change any more. Waits for `stream`, to read the grids' headers.
   /// On a GPU it checks no more, so the nodes must be sound. The grids keep their index and count.
@@ -93,12 +102,16 @@ class QFERRY_API GridStorage {
   [[nodiscard]] std::size_t bytes() const;
   [[nodiscard]] const GridInfo& info(std::size_t index) const;
   [[nodiscard]] GridPlace place(std::size_t index) const;
+  /// The index of the one grid of that name. Throws InvalidArgument if none or several have it.
+  [[nodiscard]] std::size_t find(std::string_view name) const;
+  /// The grids end to end, as one row of bytes, which is ordered and kept alive as an Array is.
+  [[nodiscard]] ConstView memory() const;
   [[nodiscard]] Device device() const { return stream().device(); }
   /// As Array::stream().
   [[nodiscard]] const Stream& stream() const;
 
   /// Throws InvalidArgument for a stream of another device.
-  [[nodiscard]] GridAccess access(const Stream& stream) const { return {state_, stream}; }
+  [[nodiscard]] GridAccess access(const Stream& stream) const { return {*this, stream}; }
   /// Writes the whole file or leaves `path` as it was.
   /// Throws FileError, or InvalidArgument for a codec that this build lacks.
   void write(const std::filesystem::path& path, GridCodec codec = GridCodec::none) const;
@@ -123,16 +136,17 @@ class QFERRY_API GridStorage {
                                        BlindData blind_data = BlindData::keep,
                                        const Resource& resource = nullptr) const;
 
-  // These queue the reading of a float32, float64, vec3f or int32 grid into a new array, with a row
-  // for each place and a column for each component. They throw InvalidArgument for any other grid,
-  // and for a wrong width, type, pointer or device; OutOfMemory; DeviceError.
+  // These queue the reading of a grid's values into a new array, with a row for each place and a
+  // column for each component. An index grid gives the features that it holds, or else its indices.
+  // They throw InvalidArgument for a grid of bits or points, and for a wrong width, type, pointer
+  // or device; OutOfMemory; DeviceError.
   /// At each row of `voxels`: three integers.
   [[nodiscard]] Array lookup(const Stream& stream, std::size_t index,
                              const ConstView& voxels) const;
-  /// Trilinear, at each row of `points`: x, y and z in the world. Not for int32 grids.
+  /// At each row of `points`: x, y and z in the world. Not for grids of integers.
   /// A point that is not finite gives NaN, and the array's wait() throws BadRow.
-  [[nodiscard]] Array sample(const Stream& stream, std::size_t index,
-                             const ConstView& points) const;
+  [[nodiscard]] Array sample(const Stream& stream, std::size_t index, const ConstView& points,
+                             Interpolation mode = Interpolation::trilinear) const;
   /// At each voxel of `box`, or else of the grid's own, from its minimum on and with z fastest.
   [[nodiscard]] Array to_dense(const Stream& stream, std::size_t index,
                                std::optional<VoxelBox> box = std::nullopt) const;

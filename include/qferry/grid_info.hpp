@@ -3,7 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "qferry/api.hpp"
 
@@ -59,7 +61,7 @@ struct GridInfo {
   GridType type;
   std::size_t bytes;
   std::uint64_t active_voxels;
-  /// Around the active voxels. It is empty if the grid was built without statistics.
+  /// Around the active voxels. Empty if the grid stores none and was adopted on a GPU.
   VoxelBox box;
   /// The lengths of `matrix`'s columns.
   std::array<double, 3> voxel_size;
@@ -70,6 +72,8 @@ struct GridInfo {
   std::string version = {};
   GridChecksum checksum = GridChecksum::off;
   bool is_level_set = false;
+  /// The shape of one voxel's features, such as {3}; empty for a single number, and unset for none.
+  std::optional<std::vector<std::int64_t>> feature_axes = std::nullopt;
 };
 
 /// Where a grid lies among others, in bytes.

@@ -89,6 +89,13 @@ class BasicView {
     if (line.shape().rows > 1) line.state_.strides.row += state_.strides.col;
     return line;
   }
+  /// Its rows as columns.
+  [[nodiscard]] BasicView transposed() const {
+    BasicView turned = *this;
+    std::swap(turned.state_.shape.rows, turned.state_.shape.cols);
+    std::swap(turned.state_.strides.row, turned.state_.strides.col);
+    return turned;
+  }
 
  private:
   friend detail::Internals;

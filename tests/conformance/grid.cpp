@@ -1,4 +1,4 @@
-// NanoVDB is the reference.
+// NanoVDB is the reference for a grid's own values, and a sum over all voxels for features.
 #include <map>
 
 #include "tests/conformance/entry.hpp"
@@ -21,6 +21,25 @@ const upstream::Bytes& small_grid() {
 const GridStorage& grid_on(Device device) {
   static auto* const grids = new std::map<std::string, GridStorage>;
   return grids->try_emplace(device.name(), Stream{device}, small_grid()).first->second;
+}
+
+/// The 27 voxels around the world's origin.
+const GridStorage& cube_on(Device device) {
+  static auto* const grids = new std::map<std::string, GridStorage>;
+  if (!grids->contains(device.name())) {
+    const Stream stream{device};
+    const GridStorage corner = grid::from_voxels(stream, Rows<int>{{1, 3}, {1, 1, 1}}, {{1, -1}});
+    grids->emplace(device.name(), grid::dilate(stream, corner));
+  }
+  return grids->at(device.name());
+}
+
+double weight_in_cube(const std::vector<double>& point, std::int64_t row) {
+  const std::array voxel{row / 9 - 1, row / 3 % 3 - 1, row % 3 - 1};
+  double weight = 1;
+  for (int axis = 0; axis < 3; ++axis)
+    weight *= std::max(0.0, 1 - std::abs(point[axis] - static_cast<double>(voxel[axis])));
+  return weight;
 }
 
 template <class Place>
@@ -79,7 +98,50 @@ std::vector<Entry> entries_of_grids() {
           },
       .types = {DType::int32},
       .tolerance = 0};
-  return {lookup, sample, dense};
+  const auto at_points = [](auto& random, auto rows, DType dtype) {
+    for (const Device device : tested_devices()) static_cast<void>(grid::offsets(cube_on(device)));
+    return Inputs{random_values(random, {rows, 3}, dtype)};
+  };
+  const Entry features{
+      .name = "grid_sample_features",
+      .inputs =
+          [=](auto& random, auto rows, DType dtype) {
+            return Inputs{at_points(random, rows, dtype)[0], random_values(random, {27, 4}, dtype)};
+          },
+      .reference =
+          [](const Inputs& in) {
+            return values_of({in[0].shape.rows, 4}, in[1].dtype, [&](auto point, auto col) {
+              Complex128 sum;
+              for (int voxel = 0; voxel < 27; ++voxel)
+                sum += weight_in_cube(in[0].real_row(point), voxel) * in[1].row(voxel)[col];
+              return sum;
+            });
+          },
+      .run =
+          [](const Stream& stream, const Views& in) {
+            return grid::sample(stream, cube_on(stream.device()), in[0], in[1]);
+          }};
+  const Entry splat{.name = "grid_splat",
+                    .inputs =
+                        [=](auto& random, auto rows, DType dtype) {
+                          return Inputs{at_points(random, rows, dtype)[0],
+                                        random_values(random, {rows, 2}, dtype)};
+                        },
+                    .reference =
+                        [](const Inputs& in) {
+                          return values_of({27, 2}, in[1].dtype, [&](auto voxel, auto col) {
+                            Complex128 sum;
+                            for (std::int64_t point = 0; point < in[0].shape.rows; ++point)
+                              sum += weight_in_cube(in[0].real_row(point), voxel) *
+                                     in[1].row(point)[col];
+                            return sum;
+                          });
+                        },
+                    .run =
+                        [](const Stream& stream, const Views& in) {
+                          return grid::splat(stream, cube_on(stream.device()), in[0], in[1]);
+                        }};
+  return {lookup, sample, dense, features, splat};
 }
 
 const Entries grid_entries{entries_of_grids};

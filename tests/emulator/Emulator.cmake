@@ -34,7 +34,8 @@ endfunction()
 
 set(here ${CMAKE_CURRENT_LIST_DIR})
 add_emulated_library(emulated_runtime ${runtime_file} ${here}/launch.cpp ${here}/machine.cpp
-  ${here}/memory.cpp ${here}/pools.cpp ${here}/settings.cpp ${here}/streams.cpp ${here}/${vendor}/vendor.cpp)
+  ${here}/memory.cpp ${here}/pools.cpp ${here}/settings.cpp ${here}/sort.cpp ${here}/streams.cpp
+  ${here}/${vendor}/vendor.cpp)
 target_include_directories(emulated_runtime PUBLIC ${here}/${vendor})
 target_link_libraries(emulated_runtime PRIVATE Boost::context Threads::Threads)
 if(vendor STREQUAL "amd")

@@ -84,6 +84,10 @@ template <class T>
 T atomicOr(T* word, std::type_identity_t<T> value) {
   return std::exchange(*word, *word | value);
 }
+template <class T>
+T atomicCAS(T* word, std::type_identity_t<T> expected, std::type_identity_t<T> value) {
+  return std::exchange(*word, *word == expected ? value : *word);
+}
 
 template <class A, class B>
 std::common_type_t<A, B> min(A a, B b) {

@@ -30,8 +30,8 @@ if(QFERRY_SANITIZE MATCHES "fuzzer")
   target_link_options(qferry_grid_fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 
-add_suite(qferry_grid_tests grid adopt_test.cpp bad_file_test.cpp file_test.cpp ordering_test.cpp
-  storage_test.cpp values_test.cpp fuzz/replay_test.cpp ../../core/grid/format.cpp)
+add_suite(qferry_grid_tests grid adopt_test.cpp bad_file_test.cpp build_test.cpp features_test.cpp
+  file_test.cpp ordering_test.cpp storage_test.cpp values_test.cpp fuzz/replay_test.cpp ../../core/grid/format.cpp)
 target_link_libraries(qferry_grid_tests PRIVATE qferry_test_support qferry_grid_exercise)
 
 if(TARGET qferry_cli)

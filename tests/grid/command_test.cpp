@@ -105,6 +105,41 @@ TEST_F(GridCommand, SliceDrawsNegativeBlueAndPositiveRed) {
   EXPECT_EQ(colours, "rbbbbbbr");
 }
 
+TEST_F(GridCommand, SliceDrawsEveryTypeAlikeAndNeedsNoStoredBox) {
+  const auto picture = [&](Recipe recipe) {
+    recipe.voxels = voxels_in({{0, 0, 3}, {2, 1, 3}});
+    save("one.nvdb", built(recipe));
+    const Result result = run_command(folder, "grid slice one.nvdb --device cpu -o -");
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result.out;
+  };
+  const std::string of_floats = picture({});
+  EXPECT_TRUE(picture({.type = GridType::int64}) == of_floats);
+  EXPECT_TRUE(picture({.has_statistics = false}) == of_floats);
+  EXPECT_TRUE(picture({.type = GridType::on_index, .has_channel = true}) == of_floats);
+  EXPECT_TRUE(picture({.type = GridType::vec3d}) == picture({.type = GridType::vec3f}));
+  for (const GridType type : {GridType::fp4, GridType::vec4f, GridType::on_index})
+    EXPECT_THAT(picture({.type = type}), testing::StartsWith("\x89PNG"));
+}
+
+TEST_F(GridCommand, BuildMakesAGridOfEachTable) {
+  static_cast<void>(folder.write("left.csv", "z,x,y\n3.1,0.4,-1\n3,0.6,-1\n9,9,9\n"));
+  static_cast<void>(
+      folder.write("right.npy", npy_file("<f4", "(1, 3)", bytes_of(std::vector{1.F, 2.F, 3.F}))));
+  const Result result =
+      run("build left.csv right.npy --voxel-size 0.5,1,2 --origin -1 -o new.nvdb");
+  ASSERT_EQ(result.status, 0) << result.err;
+  const std::vector<Bytes> grids = upstream::split(new_nanovdb().read(folder.path("new.nvdb")));
+  ASSERT_EQ(grids.size(), 2U);
+  const std::vector<Voxel> voxels{{3, 0, 2}, {20, 10, 5}, {4, 3, 2}};
+  EXPECT_THAT(upstream::lookup_any(grids[0], voxels), testing::ElementsAre(1, 2, 0));
+  EXPECT_THAT(upstream::lookup_any(grids[1], voxels), testing::ElementsAre(0, 0, 1));
+  const upstream::Description second = new_nanovdb().describe(grids[1]);
+  EXPECT_EQ(second.name, "right");
+  EXPECT_EQ(second.checksum, Checksum::full);
+  EXPECT_TRUE(second.checksum_is_right);
+}
+
 TEST_F(GridCommand, PointsGoByTheNamesOfTheirColumns) {
   const auto sampled = [&](std::string_view points) {
     static_cast<void>(folder.write("points.csv", points));
@@ -128,9 +163,15 @@ TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {
   const std::string on_cpu = " -o out --device cpu";
   expect_failure("sample all.nvdb bad.csv" + on_cpu, 1, "bad.csv: row 1 (line 3): a value is NaN");
   expect_failure("sample all.nvdb wide.csv" + on_cpu, 1, "4 columns; choose three with --columns");
-  expect_failure("sample all.nvdb bad.csv --grid 3" + on_cpu, 1, "all.nvdb: grid 3 holds OnIndex");
+  expect_failure("sample all.nvdb bad.csv --grid 3" + on_cpu, 1, "all.nvdb: grid 3 is an index");
+  expect_failure("build bad.csv --voxel-size 1" + on_cpu, 1,
+                 "bad.csv: row 1 (line 3): a value is NaN");
+  expect_failure("build bad.csv --voxel-size 0,05" + on_cpu, 2,
+                 "0,05 is not a number such as 0.05");
+  expect_failure("build bad.csv --voxel-size 0" + on_cpu, 2, "more than 0");
+  expect_failure("build bad.csv" + on_cpu, 2, "--voxel-size is required");
   expect_failure("slice all.nvdb --at 10" + on_cpu, 1, "from z = 0 to 9");
-  expect_failure("slice all.nvdb --grid 2" + on_cpu, 1, "grid 2 has no bounding box");
+  expect_failure("slice all.nvdb --grid 2" + on_cpu, 1, "grid 2 has no active voxels");
   expect_failure("info all.nvdb --max-bytes 1000", 1, "past the limit of 1000 bytes");
   expect_failure("", 2, "info, merge, select");
   expect_failure("shrink", 2, "shrink");

@@ -57,6 +57,8 @@ Value value_at(const Voxel& voxel) {
   const auto number = static_cast<float>(mixed % 101);
   if constexpr (std::is_arithmetic_v<Value>) {
     return static_cast<Value>(number);
+  } else if constexpr (Value::SIZE == 4) {
+    return {number, -2 * number, number + 1, 3};
   } else {
     return {number, -2 * number, number + 1};
   }
@@ -65,9 +67,9 @@ Value value_at(const Voxel& voxel) {
 template <class Value>
 void append(std::vector<double>& numbers, const Value& value) {
   if constexpr (std::is_arithmetic_v<Value>) {
-    numbers.push_back(value);
+    numbers.push_back(static_cast<double>(value));
   } else {
-    numbers.insert(numbers.end(), {value[0], value[1], value[2]});
+    for (int i = 0; i < Value::SIZE; ++i) numbers.push_back(value[i]);
   }
 }
 

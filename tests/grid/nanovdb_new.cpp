@@ -2,6 +2,7 @@
 #include <nanovdb/math/SampleFromVoxels.h>
 #include <nanovdb/tools/CreateNanoGrid.h>
 #include <nanovdb/tools/GridBuilder.h>
+#include <nanovdb/tools/GridValidator.h>
 
 template <class Accessor>
 static auto create_sampler(const Accessor& accessor) {
@@ -51,7 +52,12 @@ Bytes build_as(const Recipe& recipe) {
                            nanovdb::GridBlindDataClass::AttributeArray, nanovdb::GridType::UInt8,
                            recipe.blind_bytes, 1);
   }
-  return bytes_of(converter.template getHandle<Stored>());
+  if constexpr (std::is_same_v<Stored, nanovdb::ValueOnIndex>) {
+    return bytes_of(converter.template getHandle<Stored>(recipe.has_channel ? 1 : 0,
+                                                         recipe.has_gaps, recipe.has_gaps));
+  } else {
+    return bytes_of(converter.template getHandle<Stored>());
+  }
 }
 
 Bytes build(const Recipe& recipe) {
@@ -60,6 +66,12 @@ Bytes build(const Recipe& recipe) {
     case GridType::float64: return build_as<double>(recipe);
     case GridType::int32: return build_as<std::int32_t>(recipe);
     case GridType::vec3f: return build_as<nanovdb::Vec3f>(recipe);
+    case GridType::int64: return build_as<std::int64_t>(recipe);
+    case GridType::vec3d: return build_as<nanovdb::Vec3d>(recipe);
+    case GridType::vec4f: return build_as<nanovdb::Vec4f>(recipe);
+    case GridType::fp4: return build_as<float, nanovdb::Fp4>(recipe);
+    case GridType::fp8: return build_as<float, nanovdb::Fp8>(recipe);
+    case GridType::fp16: return build_as<float, nanovdb::Fp16>(recipe);
     case GridType::fpn: return build_as<float, nanovdb::FpN>(recipe);
     case GridType::on_index: return build_as<float, nanovdb::ValueOnIndex>(recipe);
     default: throw std::logic_error{"the oracle does not build this type"};
@@ -96,6 +108,43 @@ const NanoVdb& new_nanovdb() {
   static const NanoVdb library{build,      describe, lookup, sample,
                                node_sizes, write,    read,   read_named};
   return library;
+}
+
+std::string fault_of(const Bytes& grid) {
+  LoneGrid copy{grid};
+  std::array<char, 256> fault{};
+  if (copy.as().gridType() == nanovdb::GridType::Float) {
+    tools::checkGrid(&copy.as(), fault.data());
+  } else {
+    tools::checkGrid(&copy.as<nanovdb::ValueOnIndex>(), fault.data());
+  }
+  const bool is_summed = tools::validateChecksum(copy.as().data(), nanovdb::CheckMode::Full);
+  return is_summed ? fault.data() : "a checksum is wrong";
+}
+
+std::vector<double> lookup_any(const Bytes& grid, const std::vector<Voxel>& voxels) {
+  LoneGrid copy{grid};
+  std::vector<double> numbers;
+  const auto read = [&](const auto& source) {
+    for (const auto& [x, y, z] : voxels) append(numbers, source.getValue(nanovdb::Coord{x, y, z}));
+    return numbers;
+  };
+  using nanovdb::ValueOnIndex;
+  switch (copy.as().gridType()) {
+    case nanovdb::GridType::Int64: return read(copy.as<std::int64_t>().tree());
+    case nanovdb::GridType::UInt32: return read(copy.as<std::uint32_t>().tree());
+    case nanovdb::GridType::Vec3d: return read(copy.as<nanovdb::Vec3d>().tree());
+    case nanovdb::GridType::Vec4f: return read(copy.as<nanovdb::Vec4f>().tree());
+    case nanovdb::GridType::Vec4d: return read(copy.as<nanovdb::Vec4d>().tree());
+    case nanovdb::GridType::Fp4: return read(copy.as<nanovdb::Fp4>().tree());
+    case nanovdb::GridType::Fp8: return read(copy.as<nanovdb::Fp8>().tree());
+    case nanovdb::GridType::Fp16: return read(copy.as<nanovdb::Fp16>().tree());
+    case nanovdb::GridType::OnIndex:
+      if (copy.as().blindDataCount() == 0 || copy.as().getBlindData<float>(0) == nullptr)
+        return read(copy.as<ValueOnIndex>().tree());
+      return read(nanovdb::ChannelAccessor<float, ValueOnIndex>{copy.as<ValueOnIndex>(), 0U});
+    default: return lookup(grid, voxels);
+  }
 }
 
 Bytes merge(const std::vector<Bytes>& batches) {

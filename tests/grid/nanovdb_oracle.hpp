@@ -32,6 +32,9 @@ struct Recipe {
   /// One of each level, at x = 64, 256 and 4096.
   bool has_tiles = false;
   std::size_t blind_bytes = 0;
+  /// For an index grid: whether it has indices for statistics and tiles, and a channel of floats.
+  bool has_gaps = true;
+  bool has_channel = false;
 };
 inline constexpr double background = -7;
 
@@ -77,6 +80,10 @@ const NanoVdb& new_nanovdb();
 const NanoVdb& old_nanovdb();
 
 // By the new version.
+/// What its validator finds wrong with an index grid or a float one, checksums included.
+std::string fault_of(const Bytes& grid);
+/// As NanoVdb::lookup, for more types. An index grid gives its channel's values if it has one.
+std::vector<double> lookup_any(const Bytes& grid, const std::vector<Voxel>& voxels);
 Bytes merge(const std::vector<Bytes>& batches);
 std::vector<Bytes> split(const Bytes& grids);
 /// With OpenVDB 11's version and checksums, whose blocks start at the first upper node.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "tests/grid/nanovdb_oracle.hpp"
@@ -12,7 +13,9 @@ using upstream::Bytes;
 using upstream::Checksum;
 using upstream::new_nanovdb;
 using upstream::old_nanovdb;
+using upstream::Point;
 using upstream::Recipe;
+using upstream::Voxel;
 
 inline Bytes built(const Recipe& recipe) { return new_nanovdb().build(recipe); }
 
@@ -68,6 +71,51 @@ template <class T>
 Bytes changed(Bytes bytes, std::size_t offset, T value) {
   std::memcpy(&bytes.at(offset), &value, sizeof value);
   return bytes;
+}
+
+template <class T, class Place>
+Rows<T> rows_of(const std::vector<Place>& places) {
+  Rows<T> rows{{std::ssize(places), 3}};
+  for (std::size_t i = 0; i < rows.values.size(); ++i)
+    rows.values[i] = static_cast<T>(places[i / 3][i % 3]);
+  return rows;
+}
+
+inline std::vector<double> numbers_in(const Array& array) {
+  const HostArray host = array.to_host();
+  const auto widened = [](auto values) {
+    return std::vector<double>{values.begin(), values.end()};
+  };
+  switch (host.dtype()) {
+    case DType::float32: return widened(host.values<float>());
+    case DType::int16: return widened(host.values<std::int16_t>());
+    case DType::int32: return widened(host.values<std::int32_t>());
+    case DType::uint32: return widened(host.values<std::uint32_t>());
+    case DType::int64: return widened(host.values<std::int64_t>());
+    default: return widened(host.values<double>());
+  }
+}
+
+inline double largest_error(const Array& actual, const std::vector<double>& expected) {
+  const std::vector<double> numbers = numbers_in(actual);
+  if (numbers.size() != expected.size() || numbers.empty()) return HUGE_VAL;
+  double largest = 0;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    largest =
+        std::isnan(numbers[i]) ? HUGE_VAL : std::max(largest, std::abs(numbers[i] - expected[i]));
+  }
+  return largest;
+}
+
+inline std::vector<Voxel> voxels_in(const VoxelBox& box) {
+  std::vector<Voxel> voxels;
+  for (std::int64_t x = box.min[0]; x <= box.max[0]; ++x) {
+    for (std::int64_t y = box.min[1]; y <= box.max[1]; ++y) {
+      for (std::int64_t z = box.min[2]; z <= box.max[2]; ++z)
+        voxels.push_back({int(x), int(y), int(z)});
+    }
+  }
+  return voxels;
 }
 
 inline std::string text_of(const Bytes& bytes) { return bytes_of(bytes); }

@@ -6,14 +6,14 @@
 namespace qferry::test {
 namespace {
 
-using upstream::Point;
-using upstream::Voxel;
-
 QFERRY_SUITE_ON_EACH_DEVICE(GridValues);
 
 constexpr std::array sampled_types{GridType::float32, GridType::float64, GridType::vec3f};
 constexpr std::array read_types{GridType::float32, GridType::float64, GridType::vec3f,
                                 GridType::int32};
+constexpr std::array further_types{GridType::fp4,   GridType::fp8,     GridType::fp16,
+                                   GridType::fpn,   GridType::vec3d,   GridType::vec4f,
+                                   GridType::int64, GridType::on_index};
 
 /// Where leaves, lower nodes and upper nodes meet, and the edges of each level's tile.
 const std::vector<Voxel> corners{{0, 0, 0},       {8, 16, 24}, {128, 8, 3}, {3, -128, 128},
@@ -38,35 +38,6 @@ Recipe seams(GridType type) {
           .has_tiles = true};
 }
 
-template <class T, class Place>
-Rows<T> rows_of(const std::vector<Place>& places) {
-  Rows<T> rows{{std::ssize(places), 3}};
-  for (std::size_t i = 0; i < rows.values.size(); ++i)
-    rows.values[i] = static_cast<T>(places[i / 3][i % 3]);
-  return rows;
-}
-
-std::vector<double> numbers_in(const Array& array) {
-  const HostArray host = array.to_host();
-  const auto widened = [](auto values) {
-    return std::vector<double>{values.begin(), values.end()};
-  };
-  if (host.dtype() == DType::float32) return widened(host.values<float>());
-  return host.dtype() == DType::int32 ? widened(host.values<int>())
-                                      : widened(host.values<double>());
-}
-
-double largest_error(const Array& actual, const std::vector<double>& expected) {
-  const std::vector<double> numbers = numbers_in(actual);
-  if (numbers.size() != expected.size() || numbers.empty()) return HUGE_VAL;
-  double largest = 0;
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    largest =
-        std::isnan(numbers[i]) ? HUGE_VAL : std::max(largest, std::abs(numbers[i] - expected[i]));
-  }
-  return largest;
-}
-
 TEST(GridFormat, NodeSizesAreNanoVdbs) {
   for (const upstream::NanoVdb* library : {&new_nanovdb(), &old_nanovdb()}) {
     for (const auto& [type, bytes] : library->node_sizes()) {
@@ -89,6 +60,59 @@ TEST_P(GridValues, LookupEqualsNanoVdbs) {
     EXPECT_EQ(values.shape(), (Shape{std::ssize(voxels), type == GridType::vec3f ? 3 : 1}));
     EXPECT_EQ(largest_error(values, new_nanovdb().lookup(grid, voxels)), 0) << name_of(type);
   }
+}
+
+TEST_P(GridValues, EveryFurtherTypeIsReadAsNanoVdbReadsIt) {
+  const std::vector<Voxel> voxels = voxels_around(corners, 2);
+  const VoxelBox box{{-3, -2, -9}, {66, 1, 4}};
+  std::vector<Voxel> high = voxels;
+  std::vector<Point> points;
+  for (std::size_t i = 0; i < voxels.size(); ++i) {
+    high[i][i % 3] += 1;
+    points.push_back({double(voxels[i][0]), double(voxels[i][1]), double(voxels[i][2])});
+    points.back()[i % 3] += 0.75;
+  }
+  for (const GridType type : further_types) {
+    SCOPED_TRACE(name_of(type));
+    Recipe recipe = seams(type);
+    recipe.has_channel = true;
+    const Bytes grid = built(recipe);
+    const GridStorage storage{stream, grid};
+    const double bound = 1e-4;  // a device may fuse a code's product and sum
+    std::vector<double> expected = upstream::lookup_any(grid, voxels);
+    EXPECT_LE(largest_error(storage.lookup(stream, 0, rows_of<int>(voxels)), expected), bound);
+    EXPECT_LE(
+        largest_error(storage.to_dense(stream, 0, box), upstream::lookup_any(grid, voxels_in(box))),
+        bound);
+    if (type == GridType::int64) continue;
+    const std::vector<double> above = upstream::lookup_any(grid, high);
+    const auto at = rows_of<double>(points);
+    EXPECT_LE(largest_error(storage.sample(stream, 0, at, Interpolation::nearest), above), bound);
+    for (std::size_t i = 0; i < above.size(); ++i) expected[i] += 0.75 * (above[i] - expected[i]);
+    EXPECT_LE(largest_error(storage.sample(stream, 0, at), expected), bound);
+  }
+}
+
+TEST_P(GridValues, WideIntegersKeepEveryBit) {
+  constexpr std::size_t type_at = offsetof(nvdb::Header, type);
+  const Bytes grid = changed(built({.type = GridType::int32, .checksum = Checksum::off}), type_at,
+                             GridType::uint32);
+  EXPECT_THAT(numbers_in(GridStorage{stream, grid}.lookup(stream, 0, Rows<int>{{1, 3}})),
+              testing::ElementsAre(0x1p32 + upstream::background));
+  const Rows<std::int64_t> large{{1, 1}, {INT64_MAX - 1}};
+  const Rows<int> voxel{{1, 3}, {1, 2, 3}};
+  const HostArray back = grid::with_features(stream, grid::from_voxels(stream, voxel), large)
+                             .to(stream)
+                             .lookup(stream, 0, voxel)
+                             .to_host();
+  EXPECT_EQ(back.values<std::int64_t>()[0], INT64_MAX - 1);
+}
+
+TEST_P(GridValues, AGridWithoutStatisticsGetsItsBoxFromItsNodes) {
+  const GridStorage storage{
+      stream,
+      built({.voxels = {{-1, 5, 2}, {3, 2, 9}}, .has_statistics = false, .has_tiles = true})};
+  EXPECT_EQ(storage.info(0).box, (VoxelBox{{-1, 0, 0}, {71, 7, 9}}));  // with the active tile
 }
 
 TEST_P(GridValues, AVoxelBeyond32BitsIsBackgroundAndDoesNotWrap) {
@@ -163,17 +187,6 @@ TEST_P(GridValues, APointThatIsNotFiniteIsABadRow) {
   EXPECT_THAT(std::span{host}.last(6), testing::Each(testing::IsNan()));
 }
 
-std::vector<Voxel> voxels_in(const VoxelBox& box) {
-  std::vector<Voxel> voxels;
-  for (std::int64_t x = box.min[0]; x <= box.max[0]; ++x) {
-    for (std::int64_t y = box.min[1]; y <= box.max[1]; ++y) {
-      for (std::int64_t z = box.min[2]; z <= box.max[2]; ++z)
-        voxels.push_back({int(x), int(y), int(z)});
-    }
-  }
-  return voxels;
-}
-
 TEST_P(GridValues, DenseExportStartsAtTheBoxsMinimum) {
   for (const GridType type : read_types) {
     const Bytes grid = built({.type = type, .voxels = {{-1, 0, 0}, {3, 9, 20}, {0, 1, -3}}});
@@ -193,20 +206,22 @@ TEST_P(GridValues, DenseExportStartsAtTheBoxsMinimum) {
 }
 
 TEST_P(GridValues, WhatCannotBeReadIsNamed) {
-  const GridStorage storage{stream,
-                            joined({assorted_grids()[2], assorted_grids()[4],
-                                    built({.type = GridType::int32, .has_statistics = false})})};
+  const GridStorage storage{
+      stream, joined({assorted_grids()[2], assorted_grids()[3], built({.type = GridType::int32})})};
   const Rows<float> points{{1, 3}};
   EXPECT_EQ(storage.to_dense(stream, 0).shape(), (Shape{0, 1}));
   EXPECT_THAT(numbers_in(storage.sample(stream, 0, points)),
               testing::ElementsAre(upstream::background));
-  EXPECT_ERROR(storage.sample(stream, 1, points), InvalidArgument, "grid 1 holds FloatN");
+  EXPECT_ERROR(storage.sample(stream, 1, points), InvalidArgument,
+               "grid 1 is an index grid that holds no features");
   EXPECT_ERROR(storage.sample(stream, 2, points), InvalidArgument, "cannot be interpolated");
   EXPECT_ERROR(storage.sample(stream, 3, points), InvalidArgument, "no grid 3");
   EXPECT_ERROR(storage.sample(stream, 0, Rows<float>{{3, 2}}), InvalidArgument,
                "not 3 x 2 float32");
   EXPECT_ERROR(storage.lookup(stream, 0, points), InvalidArgument, "voxels are integers");
-  EXPECT_ERROR(storage.to_dense(stream, 2), InvalidArgument, "without a bounding box");
+  const Bytes of_points =
+      changed(assorted_grids()[3], offsetof(nvdb::Header, type), GridType::vec3u8);
+  EXPECT_ERROR(GridStorage(stream, of_points).to_dense(stream, 0), InvalidArgument, "holds Vec3u8");
   const VoxelBox all{{INT32_MIN, INT32_MIN, INT32_MIN}, {INT32_MAX, INT32_MAX, INT32_MAX}};
   EXPECT_ERROR(storage.to_dense(stream, 0, all), InvalidArgument, "too large");
 }

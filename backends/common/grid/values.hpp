@@ -46,8 +46,7 @@ QFERRY_KERNEL_INLINE void look_up_row(const LookUpVoxels& args, std::int64_t row
   read_place(args.places, row, place);
   if (!is_addressable(place))
     return store_value<T>(args.values, row, tree.value_of(tree.outside(), {}));
-  const Voxel voxel = voxel_at(place);
-  store_value<T>(args.values, row, tree.value_of(tree.leaf_of(tree.lower_of(voxel), voxel), voxel));
+  store_value<T>(args.values, row, tree.value_at(voxel_at(place)));
 }
 
 /// The leaves that one line of the box along z passes through, at most.
@@ -64,7 +63,7 @@ QFERRY_KERNEL_INLINE void export_run(const ExportDense& args, std::int64_t runs,
   Voxel voxel{static_cast<std::uint32_t>(args.min[0] + line / args.extent[1]),
               static_cast<std::uint32_t>(args.min[1] + line % args.extent[1]),
               static_cast<std::uint32_t>(args.min[2] + first)};
-  const auto leaf = tree.leaf_of(tree.lower_of(voxel), voxel);
+  const auto leaf = tree.leaf_at(voxel);
   for (std::int64_t z = first; z < first + 8; ++z, ++voxel.z) {
     if (z < 0 || z >= args.extent[2]) continue;
     store_value<T>(args.values, line * args.extent[2] + z, tree.value_of(leaf, voxel));
@@ -93,23 +92,26 @@ QFERRY_KERNEL_INLINE void find_nodes(Voxel voxel, Place (&nodes)[8], Find find) 
   }
 }
 
-template <class T, class Real>
-QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&place)[3]) {
-  using Scalar = typename T::Scalar;
-  const Real whole[3] = {std::floor(place[0]), std::floor(place[1]), std::floor(place[2])};
-  const Voxel voxel = voxel_at(whole);
+template <class T>
+QFERRY_KERNEL_INLINE void read_corners(const T& tree, Voxel voxel, typename T::Value (&values)[8]) {
   typename T::Place nodes[8];
   find_nodes<T::lower_bits>(voxel, nodes,
                             [&](int corner) { return tree.lower_of(corner_of(voxel, corner)); });
   find_nodes<T::leaf_bits>(voxel, nodes, [&](int corner) {
     return tree.leaf_of(nodes[corner], corner_of(voxel, corner));
   });
-
-  typename T::Value values[8];
   QFERRY_UNROLL
   for (int corner = 0; corner < 8; ++corner) {
     values[corner] = tree.value_of(nodes[corner], corner_of(voxel, corner));
   }
+}
+
+template <class T, class Real>
+QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&place)[3]) {
+  using Scalar = typename T::Scalar;
+  const Real whole[3] = {std::floor(place[0]), std::floor(place[1]), std::floor(place[2])};
+  typename T::Value values[8];
+  read_corners(tree, voxel_at(whole), values);
   QFERRY_UNROLL
   for (int axis = 2; axis >= 0; --axis) {
     const auto weight = static_cast<Scalar>(place[axis] - whole[axis]);
@@ -127,7 +129,7 @@ QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&p
 /// `Real` is the precision of the map from the world to voxels. `report(fault)` is for a bad point.
 template <class T, class Real, class Report>
 QFERRY_KERNEL_INLINE void sample_row(const LookUpVoxels& args, const nvdb::Map<Real>& map,
-                                     std::int64_t row, Report report) {
+                                     bool is_nearest, std::int64_t row, Report report) {
   const T tree{args.grid};
   Real point[3] = {};
   read_place(args.places, row, point);
@@ -135,10 +137,16 @@ QFERRY_KERNEL_INLINE void sample_row(const LookUpVoxels& args, const nvdb::Map<R
   const Real y = point[1] - map.origin[1];
   const Real z = point[2] - map.origin[2];
   const Real* inverse = map.inverse;
-  const Real place[3] = {x * inverse[0] + y * inverse[1] + z * inverse[2],
-                         x * inverse[3] + y * inverse[4] + z * inverse[5],
-                         x * inverse[6] + y * inverse[7] + z * inverse[8]};
-  if (is_addressable(place)) return store_value<T>(args.values, row, interpolate(tree, place));
+  Real place[3] = {x * inverse[0] + y * inverse[1] + z * inverse[2],
+                   x * inverse[3] + y * inverse[4] + z * inverse[5],
+                   x * inverse[6] + y * inverse[7] + z * inverse[8]};
+  if (is_nearest) {
+    for (Real& coordinate : place) coordinate = std::floor(coordinate + Real{0.5});
+  }
+  if (is_addressable(place)) {
+    return store_value<T>(args.values, row,
+                          is_nearest ? tree.value_at(voxel_at(place)) : interpolate(tree, place));
+  }
 
   typename T::Value value = tree.value_of(tree.outside(), {});
   for (const Real coordinate : point) {

@@ -15,7 +15,8 @@ void lookup(const LookUpVoxels& args) {
 void sample(const SampleGrid& args) {
   visit_sampler(args, [&]<class T>(std::type_identity<T> /*tree*/, const auto& map) {
     for_each_item(args.values.rows, [&](std::int64_t row) {
-      sample_row<T>(args, map, row, [&](Fault fault) { report(args.status, row, fault); });
+      sample_row<T>(args, map, args.is_nearest, row,
+                    [&](Fault fault) { report(args.status, row, fault); });
     });
   });
 }

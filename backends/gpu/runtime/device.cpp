@@ -1,6 +1,7 @@
 #include <cstring>
 #include <set>
 
+#include "backends/gpu/grid/sort.hpp"
 #include "backends/gpu/kernels.hpp"
 #include "backends/gpu/linalg/blas.hpp"
 #include "backends/gpu/linalg/cholesky.hpp"
@@ -144,6 +145,12 @@ class GpuDevice final : public Device {
   void load_blas(bool with_potrf) override { load_libraries(with_potrf); }
   int potrf_workspace(Stream& stream, const Potrf& args) override {
     return workspace_length(stream, args);
+  }
+  std::size_t sort_workspace(Stream& stream, std::size_t count, int bits) override {
+    return gpu::sort_workspace(stream, count, bits);
+  }
+  std::size_t scan_workspace(Stream& stream, std::size_t count) override {
+    return gpu::scan_workspace(stream, count);
   }
 
   void zero(Stream& stream, void* target, std::size_t bytes) override {

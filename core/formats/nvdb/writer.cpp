@@ -68,6 +68,7 @@ void for_each_grid(const GridBatch& batch, std::size_t begin, std::size_t end,
       const detail::StoredGrid& grid = batch.grids[index];
       std::byte* data = host.get() + (grid.offset - start);
       renumber(data, grid.facts->head_end, index - begin, end - begin);
+      if (grid.facts->lacks_tail) add_tail(data);
       consume({data, grid.bytes});
     }
   }

@@ -57,6 +57,21 @@ std::vector<Seed> make_seeds() {
     seeds.push_back(seed_of(
         now.build({.type = type, .checksum = Checksum::off, .voxels = voxels, .has_tiles = true})));
   }
+  const Bytes bare = now.build({.type = GridType::on_index,
+                                .checksum = Checksum::off,
+                                .voxels = voxels,
+                                .has_gaps = false,
+                                .has_channel = true});
+  seeds.push_back(seed_of(bare));
+  const Stream stream{Device::cpu()};
+  const std::array<float, 4> features{};
+  const HostArray tensor =
+      Array{
+          stream,
+          grid::with_features(stream, {stream, bare}, host_view(features.data(), {2, 2})).memory()}
+          .to_host();
+  const auto tensor_bytes = std::as_bytes(tensor.values<std::uint8_t>());
+  seeds.push_back(seed_of({tensor_bytes.begin(), tensor_bytes.end()}));
   const Bytes named =
       now.build({.name = long_name, .checksum = Checksum::off, .voxels = {}, .blind_bytes = 40});
   const Bytes plain = now.build({.voxels = voxels});
@@ -86,19 +101,31 @@ Bytes file_for(std::span<const std::byte> input) {
 }
 
 void read_values(const Stream& stream, const GridStorage& grids, std::size_t index) {
-  const GridType type = grids.info(index).type;
-  const bool is_real =
-      type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
-  if (!is_real && type != GridType::int32) return;
   const std::vector<int> voxels{1, 2,   3,   7,   7,    7, 8, 2,  3,  64, 0,
                                 0, 255, 127, 127, 4095, 0, 0, -1, -1, -1};
   const std::vector<float> points{voxels.begin(), voxels.end()};
   const Shape shape{std::ssize(voxels) / 3, 3};
-  static_cast<void>(grids.lookup(stream, index, host_view(voxels.data(), shape)));
-  static_cast<void>(grids.to_dense(stream, index, VoxelBox{{-1, 1, -1}, {9, 2, 9}}));
-  if (!is_real) return;
-  grids.sample(stream, index, host_view(voxels.data(), shape)).wait();
-  grids.sample(stream, index, host_view(points.data(), shape)).wait();
+  // A sound grid may yet be of a type that a call does not take, or have too many voxels.
+  const auto attempt = [](const auto& call) {
+    try {
+      static_cast<void>(call());
+    } catch (const InvalidArgument&) {
+      // Only a crash is a finding.
+    }
+  };
+  attempt([&] { return grids.lookup(stream, index, host_view(voxels.data(), shape)); });
+  attempt([&] { return grids.to_dense(stream, index, VoxelBox{{-1, 1, -1}, {9, 2, 9}}); });
+  attempt([&] { return grids.sample(stream, index, host_view(voxels.data(), shape)); });
+  attempt([&] { return grids.sample(stream, index, host_view(points.data(), shape)); });
+  attempt([&] {
+    const GridStorage one = grids.slice(stream, index, index + 1);
+    if (grid::offsets(one).back() > 1 << 16) return 0;
+    const Array rows = grid::voxels(stream, one);
+    grid::sample(stream, one, host_view(points.data(), shape), rows).wait();
+    static_cast<void>(grid::with_features(stream, one, rows));
+    grid::features(stream, one, 0).wait();
+    return 0;
+  });
 }
 
 }  // namespace
