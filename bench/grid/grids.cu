@@ -2,33 +2,23 @@
 // tools.
 #include <nanovdb/cuda/DeviceBuffer.h>
 #include <nanovdb/math/SampleFromVoxels.h>
-#include <nanovdb/tools/CreatePrimitives.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdio>
 #include <numeric>
 #include <random>
 
-#include "qferry/nanovdb.hpp"
-#include "qferry/qferry.hpp"
+#include "bench/grid/support.hpp"
 #include "qferry/text.hpp"
 #include "tests/support/vendor.hpp"
 
 namespace qferry::bench {
 namespace {
 
-using Handle = nanovdb::GridHandle<nanovdb::HostBuffer>;
 using DeviceHandle = nanovdb::GridHandle<nanovdb::cuda::DeviceBuffer>;
-using Point = std::array<float, 3>;
 
 cudaStream_t handle_of(const Stream& stream) {
   return static_cast<cudaStream_t>(stream.native_handle());
-}
-
-double median(std::vector<double> times) {
-  std::sort(times.begin(), times.end());
-  return times[times.size() / 2];
 }
 
 /// Between events, with the calls queued back to back, so the host's time shows if it is the
@@ -53,32 +43,6 @@ double queued_ms(const Stream& stream, Work work, int repeats = 41) {
   }
   for (cudaEvent_t event : events) cudaEventDestroy(event);
   return median(times);
-}
-
-/// By the wall clock, from an idle GPU until the work has ended.
-template <class Work>
-double alone_ms(const Stream& stream, Work work) {
-  std::vector<double> times;
-  for (int i = 0; i < 41; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    [[maybe_unused]] const auto result = work();
-    stream.sync();
-    times.push_back(
-        std::chrono::duration<double, std::milli>{std::chrono::steady_clock::now() - start}
-            .count());
-  }
-  return median(times);
-}
-
-/// Within one upper node.
-Handle sphere(double radius) {
-  return nanovdb::tools::createLevelSetSphere<float>(
-      radius, nanovdb::Vec3d{radius + 8}, 1, 3, nanovdb::Vec3d{0}, "sphere",
-      nanovdb::tools::StatsMode::Default, nanovdb::CheckMode::Full);
-}
-
-GridStorage storage_of(const Stream& stream, const Handle& handle) {
-  return {stream, {static_cast<const std::byte*>(handle.data()), handle.buffer().size()}};
 }
 
 void require_equal(const GridStorage& ours, const Handle& theirs) {
@@ -158,28 +122,6 @@ __global__ void sample_with_nanovdb(const nanovdb::FloatGrid* grid, const nanovd
   values[row] = sampler(grid->worldToIndexF(points[row]));
 }
 
-std::uint64_t morton_code(const Point& point) {
-  std::uint64_t code = 0;
-  for (int bit = 0; bit < 36; ++bit) {
-    code |= static_cast<std::uint64_t>(static_cast<int>(point[bit % 3]) >> bit / 3 & 1) << bit;
-  }
-  return code;
-}
-
-/// In the band of active voxels, where every sample reaches the leaves.
-std::vector<Point> points_near_surface(float radius, std::size_t count) {
-  std::mt19937 random{2};
-  std::normal_distribution<float> normal;
-  std::uniform_real_distribution<float> depth{-3, 3};
-  std::vector<Point> points(count);
-  for (Point& point : points) {
-    point = {normal(random), normal(random), normal(random)};
-    const float scale = (radius + depth(random)) / std::hypot(point[0], point[1], point[2]);
-    for (float& coordinate : point) coordinate = radius + 8 + coordinate * scale;
-  }
-  return points;
-}
-
 void time_samples(const Stream& stream, const GridStorage& grid, const char* order,
                   const std::vector<Point>& on_host) {
   const auto count = std::ssize(on_host);
@@ -214,7 +156,6 @@ void time_samples(const Stream& stream, const GridStorage& grid, const char* ord
 
 void run() {
   const Stream stream{Device::open("cuda")};
-  constexpr float large_radius = 205;
   std::printf("\n%s; NanoVDB %d.%d\n\n", stream.device().description().c_str(),
               NANOVDB_MAJOR_VERSION_NUMBER, NANOVDB_MINOR_VERSION_NUMBER);
   std::puts("| Grids | ms | One copy ms | Ratio | Target | Ratio of one call alone | NanoVDB ms |");
@@ -225,14 +166,9 @@ void run() {
   std::puts(
       "\n| 10 million samples | ms | NanoVDB ms | Times as fast | Target |\n|---|---|---|---|---|");
   const GridStorage grid = storage_of(stream, sphere(large_radius));
-  std::vector<Point> points = points_near_surface(large_radius, 10'000'000);
+  const std::vector<Point> points = points_near_surface(large_radius, 10'000'000);
   time_samples(stream, grid, "random", points);
-  std::vector<std::pair<std::uint64_t, Point>> ordered;
-  ordered.reserve(points.size());
-  for (const Point& point : points) ordered.emplace_back(morton_code(point), point);
-  std::sort(ordered.begin(), ordered.end());
-  std::ranges::transform(ordered, points.begin(), [](const auto& each) { return each.second; });
-  time_samples(stream, grid, "Morton order", points);
+  time_samples(stream, grid, "Morton order", in_morton_order(points));
 }
 
 }  // namespace

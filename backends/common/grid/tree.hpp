@@ -106,6 +106,13 @@ class Tree {
     }
   }
 
+  /// For the CPU to ask for early.
+  [[nodiscard]] QFERRY_KERNEL_INLINE const std::byte* memory_of(Place leaf,
+                                                                std::uint32_t number) const {
+    const bool is_direct = Kind == LeafKind::values && is_node(leaf);
+    return grid_.data + leaf + (is_direct ? leaf_values + number * sizeof(Stored) * Channels : 0);
+  }
+
   [[nodiscard]] QFERRY_KERNEL_INLINE Value value_at(Voxel voxel) const {
     return value_of(leaf_at(voxel), voxel);
   }

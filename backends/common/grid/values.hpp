@@ -106,12 +106,11 @@ QFERRY_KERNEL_INLINE void read_corners(const T& tree, Voxel voxel, typename T::V
   }
 }
 
+/// Between the corners of the cell that starts at `whole`, which it overwrites.
 template <class T, class Real>
-QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&place)[3]) {
+QFERRY_KERNEL_INLINE typename T::Value interpolate(typename T::Value (&values)[8],
+                                                   const Real (&place)[3], const Real (&whole)[3]) {
   using Scalar = typename T::Scalar;
-  const Real whole[3] = {std::floor(place[0]), std::floor(place[1]), std::floor(place[2])};
-  typename T::Value values[8];
-  read_corners(tree, voxel_at(whole), values);
   QFERRY_UNROLL
   for (int axis = 2; axis >= 0; --axis) {
     const auto weight = static_cast<Scalar>(place[axis] - whole[axis]);
@@ -126,26 +125,37 @@ QFERRY_KERNEL_INLINE typename T::Value interpolate(const T& tree, const Real (&p
   return values[0];
 }
 
+template <class Real>
+QFERRY_KERNEL_INLINE void to_voxels(const nvdb::Map<Real>& map, const Real (&point)[3],
+                                    Real (&place)[3]) {
+  const Real x = point[0] - map.origin[0];
+  const Real y = point[1] - map.origin[1];
+  const Real z = point[2] - map.origin[2];
+  QFERRY_UNROLL
+  for (int axis = 0; axis < 3; ++axis) {
+    const Real* inverse = map.inverse + 3 * axis;
+    place[axis] = x * inverse[0] + y * inverse[1] + z * inverse[2];
+  }
+}
+
 /// `Real` is the precision of the map from the world to voxels. `report(fault)` is for a bad point.
 template <class T, class Real, class Report>
 QFERRY_KERNEL_INLINE void sample_row(const LookUpVoxels& args, const nvdb::Map<Real>& map,
                                      bool is_nearest, std::int64_t row, Report report) {
   const T tree{args.grid};
   Real point[3] = {};
+  Real place[3];
   read_place(args.places, row, point);
-  const Real x = point[0] - map.origin[0];
-  const Real y = point[1] - map.origin[1];
-  const Real z = point[2] - map.origin[2];
-  const Real* inverse = map.inverse;
-  Real place[3] = {x * inverse[0] + y * inverse[1] + z * inverse[2],
-                   x * inverse[3] + y * inverse[4] + z * inverse[5],
-                   x * inverse[6] + y * inverse[7] + z * inverse[8]};
+  to_voxels(map, point, place);
   if (is_nearest) {
     for (Real& coordinate : place) coordinate = std::floor(coordinate + Real{0.5});
   }
   if (is_addressable(place)) {
-    return store_value<T>(args.values, row,
-                          is_nearest ? tree.value_at(voxel_at(place)) : interpolate(tree, place));
+    if (is_nearest) return store_value<T>(args.values, row, tree.value_at(voxel_at(place)));
+    const Real whole[3] = {std::floor(place[0]), std::floor(place[1]), std::floor(place[2])};
+    typename T::Value corners[8];
+    read_corners(tree, voxel_at(whole), corners);
+    return store_value<T>(args.values, row, interpolate<T>(corners, place, whole));
   }
 
   typename T::Value value = tree.value_of(tree.outside(), {});
