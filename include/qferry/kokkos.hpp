@@ -206,6 +206,14 @@ constexpr bool can_hold_states() {
 
 }  // namespace detail
 
+/// The stream for qferry's other calls, whose work comes after what `space` has been given. On a
+/// GPU it is the instance's own, and keeps `space`, so it must be gone before Kokkos::finalize(). A
+/// host space has none: this waits for the space, and you sync() the stream before its next kernel.
+template <class Space>
+[[nodiscard]] Stream stream_of(const Space& space) {
+  return detail::stream_behind(space);
+}
+
 /// As qferry::encode_into, between the work that `space` has been given and what it is given next.
 /// Either matrix is a Kokkos::View of rank 2, in any layout, or one of qferry's arrays or views.
 /// On a GPU it returns at once and keeps the Views alive; on the host it returns when it is done.

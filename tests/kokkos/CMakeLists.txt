@@ -9,12 +9,12 @@ foreach(space CUDA HIP)
   endif()
 endforeach()
 
-add_suite(qferry_kokkos_tests kokkos circuit_test.cpp environment.cpp linalg_test.cpp view_test.cpp)
+add_suite(qferry_kokkos_tests kokkos circuit_test.cpp environment.cpp grid_test.cpp linalg_test.cpp view_test.cpp)
 target_link_libraries(qferry_kokkos_tests PRIVATE qferry::kokkos qferry_test_support)
 if(Kokkos_ENABLE_CUDA OR Kokkos_ENABLE_HIP)
   target_sources(qferry_kokkos_tests PRIVATE gpu_space_test.cpp)
   # nvcc's generated host code uses GCC's extensions.
-  set_source_files_properties(circuit_test.cpp environment.cpp linalg_test.cpp view_test.cpp gpu_space_test.cpp PROPERTIES
+  set_source_files_properties(circuit_test.cpp environment.cpp grid_test.cpp linalg_test.cpp view_test.cpp gpu_space_test.cpp PROPERTIES
     COMPILE_OPTIONS -Wno-pedantic)
 else()
   add_skipped_test(KokkosGpu.All kokkos "needs a Kokkos with CUDA or HIP")
