@@ -18,7 +18,8 @@ from qferry._circuit import Circuit
 from qferry._core import Device, Event, Expression, Stream, devices
 from qferry._errors import BadRow, DeviceError, FileError, NotPositiveDefinite
 from qferry._fidelity import fidelity_kernel
-from qferry._grids import GridInfo, Grids
+from qferry._grid_batch import GridInfo
+from qferry._grids import Grids
 from qferry._loader import Batch, Estimate, Loader, load
 from qferry._measure import (
     Gradients,

@@ -1,211 +1,295 @@
-"""qferry.Grids."""
+"""qferry.Grids, and its calls that give arrays."""
 
-import dataclasses
 import operator
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Literal, NoReturn, SupportsIndex, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from qferry import _core
 from qferry._array import Array
-from qferry._core import Device, GridStorage, Stream
-from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
-from qferry._tables import take_points
+from qferry._core import Interpolation, Operand, Stream
+from qferry._grid_batch import Which, storage_of
+from qferry._grid_building import GridBuilding
+from qferry._grid_inputs import (
+    Offsets,
+    chosen,
+    factor_of,
+    holds_places_of_each,
+    join,
+    small_number,
+    take_one,
+    take_places,
+    take_rows,
+)
+from qferry._producers import refuse_gradient
+from qferry._streams import StreamLike
 
-Voxel: TypeAlias = tuple[int, int, int]
-Vector: TypeAlias = tuple[float, float, float]
-
-
-@dataclasses.dataclass(frozen=True, kw_only=True)
-class GridInfo:
-    """What a grid's header says. Later releases may add fields."""
-
-    name: str
-    type: str
-    """NanoVDB's name for what the voxels hold: "float", "Vec3f", "OnIndex"."""
-    nbytes: int
-    active_voxels: int
-    box: tuple[Voxel, Voxel]
-    """The lowest and the highest corner of the active voxels, both included."""
-    voxel_size: Vector
-    matrix: tuple[Vector, Vector, Vector]
-    """A voxel lies in the world at `matrix` times its index, plus `origin`."""
-    origin: Vector
+Mode: TypeAlias = Literal["trilinear", "nearest"]
 
 
-class Grids:
+class Grids(GridBuilding):
     """A batch of NanoVDB grids on one device, which never change.
 
-    An index, a slice or a list of indices copies those grids into a new batch. `stream` and `wait`
-    are as in `qferry.encode`.
+    Features lie beside it, as an array with a row for each active voxel, grid after grid. Points
+    and voxels are a list with an array for each grid, or flat rows with `offsets`. Results are flat.
+
+    An index, a name, a slice or a list of those copies the grids into a new batch. `stream` and
+    `wait` are as in `qferry.encode`.
     """
 
     __module__ = "qferry"
-    __slots__ = ("__weakref__", "_storage")
+    __slots__ = ()
 
-    def __init__(self, storage: GridStorage) -> None:
-        """Not for users: batches come from `Grids.read`."""
-        if not isinstance(storage, GridStorage):
-            raise TypeError("make Grids with Grids.read(path)")
-        self._storage = storage
+    @property
+    def offsets(self) -> NDArray[np.int64]:
+        """Where each grid's rows of features start, and where the last end."""
+        return np.array(self._storage.offsets(), np.int64)
 
-    @staticmethod
-    def read(
-        path: str | os.PathLike[str],
-        device: DeviceLike | None = None,
+    def voxels(self, *, stream: StreamLike | None = None, wait: bool = True) -> Array:
+        """The voxel of each row of features: `[rows, 3]`."""
+        return Array(self._storage.voxels(self._queue(stream), bool(wait)))
+
+    def index(
+        self,
+        voxels: Any,
         *,
+        offsets: Any = None,
         stream: StreamLike | None = None,
-        indices: Iterable[int] | None = None,
-        max_bytes: int | None = None,
-        repair: bool = False,
-    ) -> "Grids":
-        """Read and check a .nvdb file, onto the best device unless told otherwise.
+        wait: bool = True,
+    ) -> Array:
+        """Each voxel's row in the batch's features, or -1 if its grid lacks it."""
+        return self._at(self._storage.index, voxels, offsets, stream, wait)
 
-        Args:
-            indices: The grids to read, in this order; by default all.
-            max_bytes: The most that those may unpack to; by default the host's free memory.
-            repair: Recompute stale checksums in place of checking them.
-        """
-        chosen = None if indices is None else [_counted("a grid's index", i) for i in indices]
-        limit = None if max_bytes is None else _counted("max_bytes", max_bytes)
-        queue = _stream_for(device, stream)
-        return Grids(GridStorage.read(queue, os.fspath(path), chosen, limit, bool(repair)))
+    def neighbors(
+        self, radius: int = 1, *, stream: StreamLike | None = None, wait: bool = True
+    ) -> Array:
+        """`index` of the cube around each voxel: `[rows, side, side, side]`, of 2 radius + 1."""
+        reach = small_number("a radius", radius, 0)
+        return Array(self._storage.neighbors(reach, self._queue(stream), bool(wait)))
 
-    @staticmethod
-    def merge(batches: Iterable["Grids"], *, stream: StreamLike | None = None) -> "Grids":
-        """Queue one copy that joins batches of one device."""
-        storages = [_storage_of(batch) for batch in batches]
-        usual = storages[0].stream if storages else _core.own_stream(Device("cpu"))
-        queue = usual if stream is None else as_stream(stream, usual.device)
-        return Grids(GridStorage.merge(queue, storages))
+    def world_to_voxel(
+        self,
+        points: Any,
+        *,
+        offsets: Any = None,
+        stream: StreamLike | None = None,
+        wait: bool = True,
+    ) -> Array:
+        """Points in units of voxels, not rounded. A voxel's centre is a whole number."""
+        return self._at(self._storage.world_to_voxel, points, offsets, stream, wait)
 
-    @property
-    def device(self) -> Device:
-        """Where the grids are."""
-        return self._storage.stream.device
+    def voxel_to_world(
+        self,
+        voxels: Any,
+        *,
+        offsets: Any = None,
+        stream: StreamLike | None = None,
+        wait: bool = True,
+    ) -> Array:
+        """The inverse of `world_to_voxel`. It gives float64, but float32 for float32."""
+        return self._at(self._storage.voxel_to_world, voxels, offsets, stream, wait)
 
-    @property
-    def nbytes(self) -> int:
-        """The size of the grids together."""
-        return self._storage.bytes
-
-    def info(self, grid: SupportsIndex = 0) -> GridInfo:
-        """Describe one grid, without reading the device's memory."""
-        name, kind, size, active, low, high, voxel_size, matrix, origin = self._storage.describe(
-            self._position(grid)
-        )
-        return GridInfo(
-            name=name,
-            type=kind,
-            nbytes=size,
-            active_voxels=active,
-            box=(tuple(low), tuple(high)),
-            voxel_size=tuple(voxel_size),
-            matrix=(tuple(matrix[:3]), tuple(matrix[3:6]), tuple(matrix[6:])),
-            origin=tuple(origin),
-        )
-
-    def write(
-        self, path: str | os.PathLike[str], codec: Literal["none", "zip", "blosc", "raw"] = "none"
-    ) -> None:
-        """Write a whole .nvdb file, or leave `path` as it was."""
-        codecs = _core.GridCodec.__members__
-        if codec not in codecs:
-            raise ValueError(f"unknown codec {codec!r}; use one of: {', '.join(codecs)}")
-        self._storage.write(os.fspath(path), codecs[codec])
-
-    def to(self, device: DeviceLike | None = None, *, stream: StreamLike | None = None) -> "Grids":
-        """Queue a copy. Without a `stream`, a batch that is there already is returned as it is."""
-        if stream is None and as_device(device) in (None, self.device):
-            return self
-        return Grids(self._storage.to(_stream_for(device, stream, self.device)))
+    def features(
+        self, grid: Which | None = None, *, stream: StreamLike | None = None, wait: bool = True
+    ) -> Array:
+        """Those that one grid holds, or all: its active values, or an index grid's channel."""
+        queue = self._queue(stream)
+        if grid is not None:
+            return Array(self._storage.features(self._position(grid), queue, bool(wait)))
+        parts = [self._storage.features(index, queue, False) for index in range(len(self))]
+        return self._joined(parts, stream, wait)
 
     def lookup(
         self,
         voxels: Any,
-        grid: SupportsIndex = 0,
+        grid: Which | None = None,
         *,
+        offsets: Any = None,
         stream: StreamLike | None = None,
         wait: bool = True,
     ) -> Array:
-        """The value at each row of three integers: `[rows]`, or `[rows, 3]` for vectors."""
-        places, queue = take_points(voxels, stream), self._queue(stream)
-        return Array(self._storage.lookup(self._position(grid), places, queue, bool(wait)))
+        """The grids' own value at each row of three integers: `[rows]`, or `[rows, 3]` for vectors.
+
+        Flat rows without `offsets` are those of `grid`, by default the first.
+        """
+        return self._own_values(voxels, grid, offsets, None, stream, wait)
 
     def sample(
         self,
         points: Any,
-        grid: SupportsIndex = 0,
+        grid: Which | None = None,
         *,
+        features: Any = None,
+        mode: Mode = "trilinear",
+        offsets: Any = None,
         stream: StreamLike | None = None,
         wait: bool = True,
     ) -> Array:
-        """The trilinear value at each row of x, y and z in the world.
+        """The value at each row of x, y and z in the world: `[points, channels]`.
 
         A data frame's columns go by their names. A point that is not finite is a bad row.
+
+        Args:
+            grid: The one grid in which all the points lie.
+            features: The batch's, in which an absent voxel counts as 0. Without them, this reads
+                the grids' own values, as `lookup` does.
         """
-        places, queue = take_points(points, stream), self._queue(stream)
-        return Array(self._storage.sample(self._position(grid), places, queue, bool(wait)))
+        how = chosen("mode", mode, Interpolation.__members__)
+        if features is None:
+            return self._own_values(points, grid, offsets, how, stream, wait)
+        refuse_gradient(features, ", or use qferry.torch.sample")
+        places, starts = self._places(points, grid, offsets, stream)
+        rows, queue = self._rows("features", features, stream), self._queue(stream)
+        return Array(self._storage.sample(places, starts, rows, how, queue, bool(wait)))
+
+    def splat(
+        self,
+        points: Any,
+        values: Any,
+        *,
+        mode: Mode = "trilinear",
+        offsets: Any = None,
+        stream: StreamLike | None = None,
+        wait: bool = True,
+    ) -> Array:
+        """The transpose of `sample`: features that add up the `values` of the points around them."""
+        how = chosen("mode", mode, Interpolation.__members__)
+        refuse_gradient(values, ", or use qferry.torch.splat")
+        places, starts = self._places(points, None, offsets, stream)
+        rows, queue = take_rows("values", values, starts, self.device, stream), self._queue(stream)
+        return Array(self._storage.splat(places, starts, rows, how, queue, bool(wait)))
+
+    def pool(
+        self,
+        features: Any,
+        factor: int | Sequence[int] = 2,
+        *,
+        mode: Literal["mean", "sum", "max"] = "mean",
+        onto: "Grids | None" = None,
+        stream: StreamLike | None = None,
+        wait: bool = True,
+    ) -> "tuple[Grids, Array]":
+        """The coarse grids and their features. The mean counts an absent voxel as 0.
+
+        Args:
+            onto: The coarse grids, by default `coarsen(factor)`.
+        """
+        how = chosen("mode", mode, _core.Pooling.__members__)
+        coarse = self.coarsen(factor, stream=stream) if onto is None else onto
+        return coarse, self._resample(features, coarse, factor, how, stream, wait)
+
+    def upsample(
+        self,
+        features: Any,
+        factor: int | Sequence[int] = 2,
+        *,
+        onto: "Grids | None" = None,
+        stream: StreamLike | None = None,
+        wait: bool = True,
+    ) -> "tuple[Grids, Array]":
+        """The fine grids, and for each voxel the features of the one that it lies in, or zeros.
+
+        Args:
+            onto: The fine grids, by default `refine(factor)`. With a factor of 1 this carries
+                features to grids that were dilated, pruned or united.
+        """
+        fine = self.refine(factor, stream=stream) if onto is None else onto
+        return fine, self._resample(features, fine, factor, None, stream, wait)
 
     def to_dense(
         self,
-        grid: SupportsIndex = 0,
+        grid: Which = 0,
         box: tuple[Sequence[int], Sequence[int]] | None = None,
         *,
+        features: Any = None,
         stream: StreamLike | None = None,
         wait: bool = True,
     ) -> Array:
-        """Every voxel of `box`, by default the grid's own: `[x, y, z]`, or `[x, y, z, 3]`."""
-        corners = None if box is None else _checked_box(box)
-        queue = self._queue(stream)
-        return Array(self._storage.to_dense(self._position(grid), corners, queue, bool(wait)))
+        """Every voxel of `box`, by default the grid's own: `[x, y, z]`, or `[x, y, z, channels]`.
 
-    def __len__(self) -> int:
-        return self._storage.size
+        Args:
+            features: The batch's or this grid's, in place of the grid's own values.
+        """
+        index, corners = self._position(grid), None if box is None else _checked_box(box)
+        rows = None if features is None else self._rows("features", features, stream)
+        return Array(self._storage.to_dense(index, corners, rows, self._queue(stream), bool(wait)))
 
-    def __getitem__(self, which: SupportsIndex | slice | Iterable[SupportsIndex]) -> "Grids":
-        if isinstance(which, slice):
-            which = range(len(self))[which]
-        chosen: Any = which.tolist() if hasattr(which, "tolist") else which
-        indices = (
-            chosen if isinstance(chosen, Iterable) and not isinstance(chosen, str) else [chosen]
-        )
-        return Grids(self._storage.select([self._position(index) for index in indices]))
+    def _places(
+        self, places: Any, grid: Which | None, offsets: Any, stream: StreamLike | None
+    ) -> tuple[Operand, Offsets]:
+        rows, starts = take_places(places, offsets, self.device, stream)
+        if grid is None:
+            return rows, starts
+        if len(starts) != 2:
+            raise TypeError("give either one grid and its rows, or rows for each grid")
+        before = self._position(grid) + 1
+        return rows, [0] * before + starts[1:] * (len(self) + 1 - before)
 
-    def __iter__(self) -> Iterator["Grids"]:
-        return (self[index] for index in range(len(self)))
+    def _at(
+        self,
+        read: Callable[[Operand, Offsets, Stream | None, bool], Operand],
+        places: Any,
+        offsets: Any,
+        stream: StreamLike | None,
+        wait: bool,
+    ) -> Array:
+        rows, starts = self._places(places, None, offsets, stream)
+        return Array(read(rows, starts, self._queue(stream), bool(wait)))
 
-    def __reduce__(self) -> NoReturn:
-        raise TypeError("Grids are not pickled; write() them, and read them in the other process")
+    def _own_values(
+        self,
+        places: Any,
+        grid: Which | None,
+        offsets: Any,
+        mode: Interpolation | None,
+        stream: StreamLike | None,
+        wait: bool,
+    ) -> Array:
+        read, queue = self._storage.read_at, self._queue(stream)
+        if offsets is None and not (holds_places_of_each(places) and len(places)):
+            index = self._position(0 if grid is None else grid)
+            return Array(read(index, take_one(places, stream), mode, queue, bool(wait)))
+        rows, starts = self._places(places, grid, offsets, stream)
+        # This checks the offsets, and counts a bad row among all the rows.
+        self._storage.world_to_voxel(rows, starts, queue, bool(wait))
+        parts = [
+            read(
+                index,
+                rows.rows(starts[index], starts[index + 1] - starts[index], 1),
+                mode,
+                queue,
+                False,
+            )
+            for index in (range(len(self)) if grid is None else [self._position(grid)])
+        ]
+        return self._joined(parts, stream, wait)
 
-    def __repr__(self) -> str:
-        names = [repr(self.info(index).name) for index in range(min(len(self), 4))]
-        listed = ", ".join(names + ["..."] * (len(self) > 4))
-        return f"<qferry.Grids: {len(self)} on {self.device}, {self.nbytes:,} bytes [{listed}]>"
+    def _joined(self, parts: list[Operand], stream: StreamLike | None, wait: bool) -> Array:
+        if not parts:
+            raise ValueError("the batch has no grids")
+        if len(shapes := {tuple(part.shape[1:]) for part in parts}) > 1:
+            raise ValueError(
+                f"the grids hold values of several shapes, {sorted(shapes)}; choose one"
+            )
+        result = Array(join(parts, False, self.device, stream)[0])
+        if wait:
+            result.wait()
+        return result
 
-    def _position(self, index: SupportsIndex) -> int:
-        if isinstance(index, bool) or not hasattr(index, "__index__"):
-            raise TypeError(f"a grid is chosen by its index, not by {index!r:.40}")
-        if not -len(self) <= operator.index(index) < len(self):
-            raise IndexError(f"there is no grid {index} among {len(self)}")
-        return operator.index(index) % len(self)
-
-    def _queue(self, stream: StreamLike | None) -> Stream | None:
-        return None if stream is None else as_stream(stream, self.device)
-
-
-def _storage_of(batch: object) -> GridStorage:
-    if not isinstance(batch, Grids):
-        raise TypeError(f"only Grids are merged, not a {type(batch).__name__}")
-    return batch._storage
-
-
-def _counted(what: str, number: SupportsIndex) -> int:
-    if not hasattr(number, "__index__"):
-        raise TypeError(f"{what} is a whole number, not {number!r:.40}")
-    if not 0 <= operator.index(number) < 1 << 63:
-        raise ValueError(f"{what} cannot be {number}")
-    return operator.index(number)
+    def _resample(
+        self,
+        features: Any,
+        onto: "Grids",
+        factor: int | Sequence[int],
+        pooling: _core.Pooling | None,
+        stream: StreamLike | None,
+        wait: bool,
+    ) -> Array:
+        rows, queue = self._rows("features", features, stream), self._queue(stream)
+        target, each = storage_of(onto), factor_of(factor)
+        return Array(self._storage.resample(rows, target, each, pooling, queue, bool(wait)))
 
 
 def _checked_box(box: Sequence[Sequence[int]]) -> tuple[list[int], list[int]]:
@@ -214,15 +298,3 @@ def _checked_box(box: Sequence[Sequence[int]]) -> tuple[list[int], list[int]]:
     if [len(corner) for corner in corners] != [3, 3] or not fits:
         raise ValueError(f"a box is two corners of three 32-bit integers, not {box!r:.80}")
     return corners[0], corners[1]
-
-
-def _stream_for(
-    device: DeviceLike | None, stream: StreamLike | None, source: Device | None = None
-) -> Stream:
-    place = as_device(device)
-    if stream is None:
-        return _core.own_stream(place or Device())
-    queue = as_stream(stream, place, source)
-    if place not in (None, queue.device):
-        raise ValueError(f"the stream is on {queue.device}, not on {place}")
-    return queue

@@ -7,10 +7,19 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import guard_scalar
 
-from qferry import _core, _encodings, _numpy, _torch_circuits, _torch_fidelity, _torch_operators
+from qferry import (
+    _core,
+    _encodings,
+    _numpy,
+    _torch_circuits,
+    _torch_fidelity,
+    _torch_grids,
+    _torch_operators,
+)
 from qferry._circuit import Circuit, chosen
 from qferry._core import Stream
 from qferry._gates import Qubits, qubit_list
+from qferry._grids import Grids, Mode
 from qferry._measure import Observables, plain_observables
 from qferry._streams import DeviceLike
 
@@ -20,6 +29,8 @@ __all__ = [
     "expectation",
     "fidelity_kernel",
     "probabilities",
+    "sample",
+    "splat",
     "use_caching_allocator",
 ]
 
@@ -126,6 +137,35 @@ def fidelity_kernel(
     own, options = copy.deepcopy((encoding, options))  # which comes later
     job = _torch_fidelity.Job(own, qubits, _dtype(dtype), memory_budget, options, encode)
     return _torch_fidelity.kernel(x, y, weights, job)
+
+
+def sample(
+    grids: Grids,
+    points: Any,
+    features: Any,
+    *,
+    mode: Mode = "trilinear",
+    offsets: Any = None,
+    wait: bool = True,
+) -> torch.Tensor:
+    """`Grids.sample`, differentiable once in the features and in the points.
+
+    The tensors are on the grids' device, and the result has the features' type.
+    """
+    return _torch_grids.apply(False, grids, points, features, mode, offsets, wait)
+
+
+def splat(
+    grids: Grids,
+    points: Any,
+    values: Any,
+    *,
+    mode: Mode = "trilinear",
+    offsets: Any = None,
+    wait: bool = True,
+) -> torch.Tensor:
+    """`Grids.splat`, differentiable as `sample` is."""
+    return _torch_grids.apply(True, grids, points, values, mode, offsets, wait)
 
 
 class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]

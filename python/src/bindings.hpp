@@ -53,6 +53,7 @@ void bind_circuits(nb::module_& module);
 void bind_exchange(nb::module_& module);
 void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);
+void bind_index_grids(nb::module_& module);
 void bind_linalg(nb::module_& module);
 void bind_xla(nb::module_& module);
 

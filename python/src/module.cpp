@@ -53,6 +53,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_exchange(module);
   bind_tables(module);
   bind_grids(module);
+  bind_index_grids(module);
   bind_linalg(module);
   bind_xla(module);
 }

@@ -30,10 +30,6 @@ class GridFeatures : public OnEachDevice {
 };
 INSTANTIATE_TEST_SUITE_P(On, GridFeatures, testing::ValuesIn(tested_devices()), name_after_device);
 
-Rows<float> narrowed(const Rows<double>& rows) {
-  return {rows.shape, {rows.values.begin(), rows.values.end()}};
-}
-
 TEST_P(GridFeatures, IndicesAndNeighborsAreRowsOfTheBatch) {
   for (const int radius : {0, 1, 2}) {
     std::vector<double> expected;
@@ -117,8 +113,8 @@ TEST_P(GridFeatures, SamplesTheirTransposeAndTheirGradientAgreeWithSumsOverCorne
                 taken(features, nearest));
     };
     check(rows_of<double>(points), features, values);
-    check(rows_of<float>(points), narrowed(features), narrowed(values));
-    check(rows_of<double>(points), narrowed(features), values);
+    check(rows_of<float>(points), features.as<float>(), values.as<float>());
+    check(rows_of<double>(points), features.as<float>(), values);
   }
 }
 
@@ -223,14 +219,13 @@ TEST_P(GridFeatures, StoredFeaturesAreReadByNanoVdbAndByUs) {
       EXPECT_EQ(upstream::fault_of(contents(held, 0)), "");
     }
   };
-  check(narrowed(random_features(1)), GridType::float32);
-  check(narrowed(random_features(3)), GridType::vec3f);
+  check(random_features(1).as<float>(), GridType::float32);
+  check(random_features(3).as<float>(), GridType::vec3f);
   check(random_features(4), GridType::vec4d);
   check(random_features(5), GridType::on_index);
   const Rows<double> reals = random_features(1);
-  check(Rows<int>{reals.shape, {reals.values.begin(), reals.values.end()}}, GridType::int32);
-  check(Rows<std::int16_t>{reals.shape, {reals.values.begin(), reals.values.end()}},
-        GridType::on_index);
+  check(reals.as<int>(), GridType::int32);
+  check(reals.as<std::int16_t>(), GridType::on_index);
   EXPECT_ERROR(grid::features(stream, grids, 0), InvalidArgument, "holds no features");
 }
 

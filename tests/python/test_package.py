@@ -99,7 +99,8 @@ def test_a_type_checker_sees_the_types(tmp_path):
 def test_everything_public_is_documented():
     for name in qferry.__all__:
         thing = getattr(qferry, name)
-        members = [getattr(thing, member) for member in public_names(thing)]
+        fields = getattr(thing, "__dataclass_fields__", ())  # a default is no member
+        members = [getattr(thing, each) for each in public_names(thing) if each not in fields]
         is_class = inspect.isclass(thing) and not issubclass(thing, Exception)
         for part in [thing, *members] if is_class else [thing]:
             assert part.__doc__, f"{name}: {part}"
