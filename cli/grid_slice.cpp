@@ -15,16 +15,24 @@ namespace {
 constexpr std::int64_t max_side = 4096;
 constexpr std::string_view axis_names = "xyz";
 
+std::vector<double> widened(const Array& values) {
+  if (values.dtype() == DType::float32) {
+    const HostArray host = values.to_host();
+    return {host.values<float>().begin(), host.values<float>().end()};
+  }
+  // The library reads every other type, and joins it with a row of float64 as that.
+  const Stream& stream = values.stream();
+  const std::vector<double> zeros(values.shape().cols);
+  const HostArray host =
+      Array{stream, Jagged::join(stream, {values, host_view(std::span{zeros})}).rows}.to_host();
+  return {host.values<double>().begin(), host.values<double>().end()};
+}
+
 /// Several components show as their length, and an index without features as 1.
 std::vector<double> numbers_in(const Array& values, const GridInfo& info) {
-  // Only the library reads every type, and it joins rows of several types as float64.
-  const Stream& stream = values.stream();
   const auto [rows, cols] = values.shape();
-  const std::vector<double> zeros(cols);
-  const Jagged widened = Jagged::join(stream, {values, host_view(zeros.data(), {1, cols})});
-  const HostArray host = Array{stream, widened.rows}.to_host();
-  const std::span parts = host.values<double>();
-
+  const std::vector<double> all = widened(values);
+  const std::span parts{all};
   std::vector<double> numbers(rows);
   for (std::int64_t row = 0; row < rows; ++row) {
     for (const double part : parts.subspan(row * cols, cols))

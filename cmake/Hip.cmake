@@ -59,6 +59,15 @@ if(NOT QFERRY_HIP_INCLUDE_DIR)
 endif()
 target_include_directories(qferry_vendor SYSTEM INTERFACE ${QFERRY_HIP_INCLUDE_DIR})
 
+if(qferry_hip_platform STREQUAL "amd")
+  find_path(QFERRY_ROCPRIM_INCLUDE_DIR rocprim/rocprim.hpp
+    HINTS ${QFERRY_HIP_INCLUDE_DIR} ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES include)
+  if(NOT QFERRY_ROCPRIM_INCLUDE_DIR)
+    message(FATAL_ERROR "BACKEND=HIP needs rocPRIM's headers. Install rocprim-dev, or add its prefix to CMAKE_PREFIX_PATH.")
+  endif()
+  target_include_directories(qferry_vendor SYSTEM INTERFACE ${QFERRY_ROCPRIM_INCLUDE_DIR})
+endif()
+
 file(STRINGS ${QFERRY_HIP_INCLUDE_DIR}/hip/hip_version.h hip_major REGEX "define HIP_VERSION_MAJOR")
 if(qferry_hip_platform STREQUAL "amd" AND hip_major MATCHES " [0-5]$")
   message(FATAL_ERROR "qferry needs HIP 6 or later on AMD, and ${QFERRY_HIP_INCLUDE_DIR} holds an older one. Upgrade it, or set BACKEND=CPU.")

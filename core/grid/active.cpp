@@ -8,9 +8,6 @@ namespace {
 
 using Origin = std::array<std::int32_t, 3>;
 
-constexpr int lower_edge_bits = leaf_axis_bits + lower_axis_bits;
-constexpr int upper_edge_bits = lower_edge_bits + upper_axis_bits;
-
 struct CubeWalk {
   void enter(const std::byte* node, Level level, Origin origin) const {
     if (level == leaf) return visit({origin, 8, reinterpret_cast<const LeafHead*>(node)});

@@ -16,7 +16,6 @@ using hal::Span;
 
 /// So that a grid and two coordinates of a root tile fit one key.
 constexpr std::size_t max_grids = 1 << 24;
-constexpr int tile_edge_bits = nvdb::leaf_axis_bits + nvdb::lower_axis_bits + nvdb::upper_axis_bits;
 
 /// An empty tally gives NanoVDB's empty box.
 VoxelBox box_of(const GridTally& tally) {
@@ -94,8 +93,9 @@ hal::Leaves sorted(Operation& op, hal::Leaves leaves, const BatchPlan& plan) {
   hal::KeyLeaves keying{leaves, {}, {}, true, true, scratch<std::uint64_t>(op, plan.leaves)};
   const VoxelBox box = box_of(plan.whole);
   for (int axis = 0; axis < 3; ++axis) {
-    keying.first_tile[axis] = box.min.at(axis) >> tile_edge_bits;
-    const std::uint32_t last = (box.max.at(axis) >> tile_edge_bits) - keying.first_tile[axis];
+    keying.first_tile[axis] = box.min.at(axis) >> nvdb::upper_edge_bits;
+    const std::uint32_t last =
+        (box.max.at(axis) >> nvdb::upper_edge_bits) - keying.first_tile[axis];
     keying.tile_bits[axis] = static_cast<int>(std::bit_width(last));
   }
   const int major_bits = static_cast<int>(std::bit_width(plan.grids.size() - 1)) +

@@ -27,8 +27,13 @@ Jagged Jagged::join(const Stream& stream, const std::vector<ConstView>& parts) {
                    describe(part.shape(), part.dtype()), ", but must be real, and have ",
                    counted(model.shape().cols, "column"), " as the first do");
     }
-    if (part.dtype() != dtype)
-      dtype = is_integer(dtype) && is_integer(part.dtype()) ? DType::int64 : DType::float64;
+    if (part.dtype() == dtype) continue;
+    // A point of float32 is rounded to its voxel otherwise than its float64 twin.
+    if (part.dtype() == DType::float32 || dtype == DType::float32) {
+      nvdb::refuse("the rows of grid ", offsets.size() - 2, " are ", name_of(part.dtype()),
+                   ", and earlier ones ", name_of(dtype), "; give them one type");
+    }
+    dtype = is_integer(dtype) && is_integer(part.dtype()) ? DType::int64 : DType::float64;
   }
 
   const View all = Array{stream, {offsets.back(), model.shape().cols}, dtype};

@@ -80,7 +80,18 @@ GridStorage grid::coarsen(const Stream& stream, const GridStorage& grids, PerAxi
 
 GridStorage grid::refine(const Stream& stream, const GridStorage& grids, PerAxis<int> factor) {
   detail::require_factor(factor);
-  return detail::spread(stream, "qferry::refine", {&grids}, detail::to_children(factor));
+  // A leaf gives factor^3 pieces however few voxels it has, so a large factor goes in steps.
+  PerAxis<int> step = factor;
+  PerAxis<int> rest = 1;
+  for (int axis = 0; axis < 3; ++axis) {
+    for (int divisor = 2; divisor <= 8; ++divisor) {
+      if (factor.at(axis) % divisor == 0) step.at(axis) = divisor;
+    }
+    rest.at(axis) = factor.at(axis) / step.at(axis);
+  }
+  const GridStorage fine =
+      detail::spread(stream, "qferry::refine", {&grids}, detail::to_children(step));
+  return step == factor ? fine : refine(stream, fine, rest);
 }
 
 GridStorage grid::unite(const Stream& stream, const GridStorage& first, const GridStorage& second) {

@@ -43,14 +43,18 @@ Operand read_triples(Operation& op, const ConstView& places, std::string_view ro
   return op.read(places, role);
 }
 
-hal::Places read_places(Operation& op, const Jagged& places, std::size_t grids,
-                        std::string_view role) {
-  const Operand rows = read_triples(op, places.rows, role);
+Operand read_jagged(Operation& op, const Jagged& places, std::size_t grids, std::string_view role) {
+  Operand rows = read_triples(op, places.rows, role);
   if (const std::size_t given = check_offsets(places, role); given != grids) {
     nvdb::refuse("the batch has ", counted(grids, "grid"), ", but there are ", role, " for ", given,
                  "; give each grid its own");
   }
-  return places_of(op, rows, places.offsets);
+  return rows;
+}
+
+hal::Places read_places(Operation& op, const Jagged& places, std::size_t grids,
+                        std::string_view role) {
+  return places_of(op, read_jagged(op, places, grids, role), places.offsets);
 }
 
 hal::Places places_of(Operation& op, const Operand& rows,

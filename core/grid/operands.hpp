@@ -45,6 +45,9 @@ std::size_t check_offsets(const Jagged& places, std::string_view role);
 void require_integers(const ConstView& voxels);
 /// Rows of x, y and z.
 [[nodiscard]] Operand read_triples(Operation& op, const ConstView& places, std::string_view role);
+/// The same, for each of so many grids.
+[[nodiscard]] Operand read_jagged(Operation& op, const Jagged& places, std::size_t grids,
+                                  std::string_view role);
 [[nodiscard]] hal::Places read_places(Operation& op, const Jagged& places, std::size_t grids,
                                       std::string_view role);
 /// Real numbers, with one row for each of `rows` `things`.

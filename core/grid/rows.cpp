@@ -33,8 +33,9 @@ Array move_places(const Stream& stream, const GridStorage& grids, const Jagged& 
   const hal::Places given = batch.read_places(op, places, to_world ? "voxels" : "points");
   const bool is_single = given.rows.dtype == DType::float32;
   const Operand moved = op.result(places.rows.shape(), is_single ? DType::float32 : DType::float64);
+  const hal::Move move = to_world ? hal::Move::to_world : hal::Move::to_voxels;
   if (moved.shape.rows > 0)
-    op.launch(hal::MovePlaces{batch.table, given, to_world, moved, op.status()});
+    op.launch(hal::MovePlaces{batch.table, given, move, moved, op.status()});
   return op.finish(moved);
 }
 

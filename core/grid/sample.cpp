@@ -11,11 +11,11 @@ namespace {
 /// Finds the points' cells, if there are any, and calls `use` with them.
 template <class Use>
 void with_cells(Operation& op, const hal::GridTable& table, const hal::Places& points, DType real,
-                Interpolation mode, std::int32_t absent, Use use) {
+                Interpolation mode, std::int32_t absent, hal::StatusWord status, Use use) {
   const auto run = [&]<class Real>(Real /*zero*/) {
     const auto cells = scratch<hal::Cell<Real>>(op, points.rows.rows);
-    op.launch(hal::FindCells<Real>{table, points, mode == Interpolation::nearest, absent, cells,
-                                   op.status()});
+    op.launch(
+        hal::FindCells<Real>{table, points, mode == Interpolation::nearest, absent, cells, status});
     use(hal::Span<const hal::Cell<Real>>{cells});
   };
   if (points.rows.rows > 0) real == DType::float32 ? run(0.0F) : run(0.0);
@@ -24,11 +24,12 @@ void with_cells(Operation& op, const hal::GridTable& table, const hal::Places& p
 }  // namespace
 
 Operand sample_rows(Operation& op, const hal::GridTable& table, const hal::Places& points,
-                    const Operand& features, Interpolation mode, std::int32_t absent) {
+                    const Operand& features, Interpolation mode, std::int32_t absent,
+                    hal::StatusWord status) {
   const DType real = working_type(features.dtype);
   const Operand source = converted(op, features, real);
   Operand values = op.result({points.rows.rows, features.shape.cols}, real);
-  with_cells(op, table, points, real, mode, absent,
+  with_cells(op, table, points, real, mode, absent, status,
              [&]<class Real>(hal::Span<const hal::Cell<Real>> cells) {
                if (!is_empty(values.shape)) op.launch(hal::BlendRows<Real>{cells, source, values});
              });
@@ -43,7 +44,8 @@ Array grid::sample(const Stream& stream, const GridStorage& grids, const Jagged&
   Operation op{stream, "qferry::sample"};
   const GridOperand batch{op, grids};
   const hal::Places places = batch.read_places(op, points, "points");
-  return op.finish(sample_rows(op, batch.table, places, batch.read_features(op, features), mode));
+  const Operand rows = batch.read_features(op, features);
+  return op.finish(sample_rows(op, batch.table, places, rows, mode, -1, op.status()));
 }
 
 Array grid::splat(const Stream& stream, const GridStorage& grids, const Jagged& points,
@@ -57,7 +59,7 @@ Array grid::splat(const Stream& stream, const GridStorage& grids, const Jagged& 
       converted(op, read_rows(op, values, "values", places.rows.rows, "point"), real);
   const Operand sums = op.result({batch.topology.rows(), source.shape.cols}, real);
   op.zero(sums);
-  with_cells(op, batch.table, places, real, mode, -1,
+  with_cells(op, batch.table, places, real, mode, -1, op.status(),
              [&]<class Real>(hal::Span<const hal::Cell<Real>> cells) {
                if (!is_empty(sums.shape)) op.launch(hal::SplatRows<Real>{cells, source, sums});
              });
@@ -80,7 +82,7 @@ Array grid::sample_vjp(const Stream& stream, const GridStorage& grids, const Jag
   }
   const Operand gradients = op.result(points.rows.shape(), working_type(places.rows.dtype));
   with_cells(
-      op, batch.table, places, real, Interpolation::trilinear, -1,
+      op, batch.table, places, real, Interpolation::trilinear, -1, op.status(),
       [&]<class Real>(hal::Span<const hal::Cell<Real>> cells) {
         op.launch(hal::PointGradients<Real>{batch.table, places, cells, source, given, gradients});
       });

@@ -53,7 +53,8 @@ struct GridRef {
   [[nodiscard]] Region region() const { return Region::of_bytes(data, bytes); }
 };
 
-/// `places` has three columns of real numbers, and `values` a dense row for each of its rows.
+/// `places` has three columns of whole numbers, and `values` a dense row for each of its rows.
+/// A place that is NaN gives NaN, if the values are real.
 struct LookUpVoxels {
   GridRef grid;
   Matrix places;
@@ -63,11 +64,10 @@ struct LookUpVoxels {
   void declare(Uses& uses) const { uses.reads(grid.region(), places).writes(values); }
 };
 
-/// A point that is not finite is a bad row.
+/// At any places of the world. One that is not finite is a bad row.
 struct SampleGrid : LookUpVoxels {
   nvdb::Map<float> float_map;
   nvdb::Map<double> double_map;
-  bool is_nearest;
   StatusWord status;
 
   static constexpr const char* name = "sampling";

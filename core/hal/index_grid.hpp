@@ -87,11 +87,13 @@ struct FindRows {
   void declare(Uses& uses) const { voxels.declare(table.declare(uses)).writes(rows); }
 };
 
+enum class Move : std::uint8_t { to_world, to_voxels, to_nearest_voxel };
+
 /// A place that is not finite is a bad row.
 struct MovePlaces {
   GridTable table;
   Places places;
-  bool to_world;
+  Move move;
   Matrix moved;
   StatusWord status;
 

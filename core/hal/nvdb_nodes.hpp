@@ -32,11 +32,13 @@ struct RootLayout {
   static constexpr std::uint64_t tile_is_active = 16;
 
   constexpr explicit RootLayout(ValueShape value)
-      : background{round_up(28, value.align)},
+      : value_bytes{value.bytes},
+        background{round_up(28, value.align)},
         tiles{value.summary_end(28, 3)},
         tile_value{round_up(20, value.align)},
         tile_bytes{round_up(tile_value + value.bytes)} {}
 
+  std::uint64_t value_bytes;
   std::uint64_t background;
   std::uint64_t tiles;
   std::uint64_t tile_value;
@@ -64,6 +66,9 @@ struct InnerLayout {
 inline constexpr int leaf_axis_bits = 3;
 inline constexpr int lower_axis_bits = 4;
 inline constexpr int upper_axis_bits = 5;
+/// The voxels along a node's edge, in bits.
+inline constexpr int lower_edge_bits = leaf_axis_bits + lower_axis_bits;
+inline constexpr int upper_edge_bits = lower_edge_bits + upper_axis_bits;
 inline constexpr std::uint64_t leaf_voxels = 512;
 
 /// In a leaf that holds its values as they are.

@@ -23,6 +23,10 @@ Table::Table(const TableSource& source, const TableOptions& options, TableUse us
   const detail::RowShare share = detail::share_rows(comm, *Internals::state(source), request);
   const auto read = [&] {
     detail::WholeTable table = detail::read_whole(share.source, request, share.shard);
+    // An empty cloud is a cloud, and one shard of several may be empty too.
+    const LoadProgress& progress = table.rows.progress;
+    if (share.shard.count == 1 && (use != TableUse::points || progress.dropped_rows > 0))
+      detail::require_rows(share.source.name, progress);
     if (use == TableUse::points) detail::order_axes(table, source.name(), options);
     return table;
   };

@@ -118,7 +118,6 @@ WholeTable read_whole(const Source& source, const ReadRequest& request, Shard sh
       gather_batch(rows, layout, shard.count == 1 ? layout.rows : std::nullopt, std::nullopt);
   if (all.error) std::rethrow_exception(all.error);
   if (!all.is_last) static_cast<void>(rows.next(1));  // a check that comes after the last row
-  if (shard.count == 1) require_rows(source.name, all.progress);
   return {std::move(all), layout};
 }
 

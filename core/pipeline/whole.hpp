@@ -10,7 +10,7 @@ struct WholeTable {
   HostBatch rows;
   TableLayout layout;
 };
-/// One shard of several may have no rows.
+/// It may have no rows.
 [[nodiscard]] WholeTable read_whole(const Source& source, const ReadRequest& request,
                                     Shard shard = {});
 /// Decodes a shard, and keeps nothing.

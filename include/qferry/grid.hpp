@@ -81,7 +81,7 @@ class QFERRY_API GridStorage {
   [[nodiscard]] static GridStorage read(const Stream& stream, const std::filesystem::path& path,
                                         const GridReadOptions& options = {},
                                         const Resource& resource = nullptr);
-  /// The same from the bytes of such a file, or from those of memory().
+  /// The same from the bytes of such a file, or from those of a whole batch's memory().
   [[nodiscard]] static GridStorage from_bytes(const Stream& stream,
                                               std::span<const std::byte> bytes,
                                               const GridReadOptions& options = {},
@@ -143,7 +143,7 @@ class QFERRY_API GridStorage {
   /// At each row of `voxels`: three integers.
   [[nodiscard]] Array lookup(const Stream& stream, std::size_t index,
                              const ConstView& voxels) const;
-  /// At each row of `points`: x, y and z in the world. Not for grids of integers.
+  /// At each row of `points`: x, y and z in the world. Integers are not interpolated.
   /// A point that is not finite gives NaN, and the array's wait() throws BadRow.
   [[nodiscard]] Array sample(const Stream& stream, std::size_t index, const ConstView& points,
                              Interpolation mode = Interpolation::trilinear) const;

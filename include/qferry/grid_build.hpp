@@ -65,7 +65,7 @@ from_dense(const Stream& stream, const ConstView& volumes,
 /// A factor is from 1 to 256.
 [[nodiscard]] QFERRY_API GridStorage coarsen(const Stream& stream, const GridStorage& grids,
                                              PerAxis<int> factor);
-/// Each voxel becomes all those that would fall into it.
+/// Each voxel becomes all those that would fall into it. A factor over 8 may wait several times.
 [[nodiscard]] QFERRY_API GridStorage refine(const Stream& stream, const GridStorage& grids,
                                             PerAxis<int> factor);
 /// Keeps the voxels whose value in `mask`, a row or a column of bool or integers, is not 0.

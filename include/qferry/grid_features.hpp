@@ -68,11 +68,22 @@ enum class Pooling : std::uint8_t { mean, sum, max };
                                         std::size_t index, const ConstView& features,
                                         std::optional<VoxelBox> box = std::nullopt);
 
-/// Those that one grid holds itself: its active values, or an index grid's first channel.
+// These read what the grids hold themselves, which must then be of one type and width.
+
+/// As GridStorage::lookup and sample, with places for each grid.
+[[nodiscard]] QFERRY_API Array lookup(const Stream& stream, const GridStorage& grids,
+                                      const Jagged& voxels);
+[[nodiscard]] QFERRY_API Array sample(const Stream& stream, const GridStorage& grids,
+                                      const Jagged& points,
+                                      Interpolation mode = Interpolation::trilinear);
+/// Of all grids or of one: the active values, or an index grid's first channel.
 [[nodiscard]] QFERRY_API Array features(const Stream& stream, const GridStorage& grids,
-                                        std::size_t index);
+                                        std::optional<std::size_t> index = std::nullopt);
+
 /// Grids on the CPU that hold the features, as fVDB saves them. `axes` is the shape of a row, by
 /// default its width. Waits for the features, and throws BadRow if they came of one.
+/// A grid of their type keeps its background and inactive values. Throws InvalidArgument if another
+/// would lose a background that is not 0.
 [[nodiscard]] QFERRY_API GridStorage
 with_features(const Stream& stream, const GridStorage& grids, const ConstView& features,
               const std::optional<std::vector<std::int64_t>>& axes = std::nullopt);

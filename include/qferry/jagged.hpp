@@ -19,7 +19,8 @@ struct QFERRY_API Jagged {
       : rows{std::move(all)}, offsets{std::move(starts)} {}
 
   /// Queues a copy of each grid's rows to `stream`'s device. Integers of several types become
-  /// int64, and other mixtures float64. Throws InvalidArgument for rows of several widths.
+  /// int64, and other mixtures float64. Throws InvalidArgument for rows of several widths, and
+  /// for float32 beside another type, since its points are rounded to voxels in their own way.
   [[nodiscard]] static Jagged join(const Stream& stream, const std::vector<ConstView>& parts);
 
   ConstView rows;

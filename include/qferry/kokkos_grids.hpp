@@ -133,6 +133,25 @@ template <class Space, class Points, class Features>
   });
 }
 
+/// Of the grids' own values.
+template <class Space, class Voxels>
+[[nodiscard]] Array lookup(const Space& space, const GridStorage& grids, const Voxels& voxels,
+                           const Offsets& offsets = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::grid::lookup(stream, grids, detail::jagged_of<Space>(stream, voxels, offsets));
+  });
+}
+
+template <class Space, class Points>
+[[nodiscard]] Array sample(const Space& space, const GridStorage& grids, const Points& points,
+                           Interpolation mode = Interpolation::trilinear,
+                           const Offsets& offsets = {}) {
+  return detail::in_order(space, [&](const Stream& stream) {
+    return qferry::grid::sample(stream, grids, detail::jagged_of<Space>(stream, points, offsets),
+                                mode);
+  });
+}
+
 template <class Space, class Points, class Values>
 [[nodiscard]] Array splat(const Space& space, const GridStorage& grids, const Points& points,
                           const Values& values, const Offsets& offsets = {},

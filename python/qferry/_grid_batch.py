@@ -10,7 +10,7 @@ from qferry import _core
 from qferry._array import Array
 from qferry._calls import array
 from qferry._core import Device, GridStorage, Operand, Stream
-from qferry._grid_inputs import chosen, holds_rows_of_each, take_rows
+from qferry._grid_inputs import chosen, detached, holds_rows_of_each, take_rows
 from qferry._producers import take_input
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 
@@ -211,11 +211,6 @@ class GridBatch:
         """A row for each voxel."""
         offsets = self._storage.offsets() if holds_rows_of_each(rows) else []
         return take_rows(what, rows, offsets, self.device, stream)
-
-
-def detached(data: Any) -> Any:
-    """For a call through which no gradient could flow."""
-    return data.detach() if getattr(data, "requires_grad", False) else data
 
 
 def storage_of(batch: object) -> GridStorage:

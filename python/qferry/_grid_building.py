@@ -5,8 +5,15 @@ from typing import Any, TypeVar
 
 from qferry import _core
 from qferry._array import Array
-from qferry._grid_batch import GridBatch, detached, storage_of
-from qferry._grid_inputs import factor_of, frames_of, small_number, take_places, take_volumes
+from qferry._grid_batch import GridBatch, storage_of
+from qferry._grid_inputs import (
+    detached,
+    factor_of,
+    frames_of,
+    small_number,
+    take_places,
+    take_volumes,
+)
 from qferry._streams import DeviceLike, StreamLike, as_device, as_stream
 
 Built = TypeVar("Built", bound="GridBuilding")

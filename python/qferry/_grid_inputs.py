@@ -23,7 +23,13 @@ def _rank(data: Any) -> int:
         return 2
     if isinstance(data, list | tuple):
         return 1 + _rank(data[0]) if data else 2
-    return len(getattr(data, "shape", ()))
+    # The shape of Warp's array of vectors leaves their axis out.
+    return len(getattr(data, "shape", ())) + len(getattr(getattr(data, "dtype", 0), "_shape_", ()))
+
+
+def detached(data: Any) -> Any:
+    """For a call through which no gradient could flow."""
+    return data.detach() if getattr(data, "requires_grad", False) else data
 
 
 def holds_places_of_each(data: Any) -> bool:
@@ -39,6 +45,13 @@ def take_one(places: Any, stream: StreamLike | None) -> Operand:
     """An empty list or vector is no places, and not a place of no coordinates."""
     operand = take_points(places, stream)
     return take_input(np.empty((0, 3), np.int32), None) if operand.shape == [0] else operand
+
+
+def _take_part(grid: int, places: Any, stream: StreamLike | None) -> Operand:
+    try:
+        return take_one(places, stream)
+    except ValueError as error:
+        raise ValueError(f"the rows of grid {grid}: {error}") from None
 
 
 def join(
@@ -61,7 +74,8 @@ def take_places(
     if offsets is not None:
         raise TypeError("offsets divide flat rows, and these are already apart for each grid")
     if isinstance(data, list | tuple):
-        return join([take_one(part, stream) for part in data], True, device, stream)
+        parts = [_take_part(grid, part, stream) for grid, part in enumerate(data)]
+        return join(parts, True, device, stream)
     if len(data.shape) != 3:
         raise ValueError(f"places are [rows, 3] or [grids, rows, 3], not {tuple(data.shape)}")
     grids, each, width = data.shape

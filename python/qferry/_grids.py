@@ -17,7 +17,6 @@ from qferry._grid_inputs import (
     chosen,
     factor_of,
     holds_places_of_each,
-    join,
     small_number,
     take_one,
     take_places,
@@ -95,11 +94,8 @@ class Grids(GridBuilding):
         self, grid: Which | None = None, *, stream: StreamLike | None = None, wait: bool = True
     ) -> Array:
         """Those that one grid holds, or all: its active values, or an index grid's channel."""
-        queue = self._queue(stream)
-        if grid is not None:
-            return Array(self._storage.features(self._position(grid), queue, bool(wait)))
-        parts = [self._storage.features(index, queue, False) for index in range(len(self))]
-        return self._joined(parts, stream, wait)
+        index = None if grid is None else self._position(grid)
+        return Array(self._storage.features(index, self._queue(stream), bool(wait)))
 
     def lookup(
         self,
@@ -247,36 +243,13 @@ class Grids(GridBuilding):
         stream: StreamLike | None,
         wait: bool,
     ) -> Array:
-        read, queue = self._storage.read_at, self._queue(stream)
         if offsets is None and not (holds_places_of_each(places) and len(places)):
-            index = self._position(0 if grid is None else grid)
-            return Array(read(index, take_one(places, stream), mode, queue, bool(wait)))
+            index, rows = self._position(0 if grid is None else grid), take_one(places, stream)
+            return Array(self._storage.read_at(index, rows, mode, self._queue(stream), bool(wait)))
         rows, starts = self._places(places, grid, offsets, stream)
-        # This checks the offsets, and counts a bad row among all the rows.
-        self._storage.world_to_voxel(rows, starts, queue, bool(wait))
-        parts = [
-            read(
-                index,
-                rows.rows(starts[index], starts[index + 1] - starts[index], 1),
-                mode,
-                queue,
-                False,
-            )
-            for index in (range(len(self)) if grid is None else [self._position(grid)])
-        ]
-        return self._joined(parts, stream, wait)
-
-    def _joined(self, parts: list[Operand], stream: StreamLike | None, wait: bool) -> Array:
-        if not parts:
-            raise ValueError("the batch has no grids")
-        if len(shapes := {tuple(part.shape[1:]) for part in parts}) > 1:
-            raise ValueError(
-                f"the grids hold values of several shapes, {sorted(shapes)}; choose one"
-            )
-        result = Array(join(parts, False, self.device, stream)[0])
-        if wait:
-            result.wait()
-        return result
+        return Array(
+            self._storage.read_each_at(rows, starts, mode, self._queue(stream), bool(wait))
+        )
 
     def _resample(
         self,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from qferry import _core
 from qferry._array import Array
 from qferry._grid_batch import storage_of
 from qferry._grid_inputs import (
@@ -12,6 +13,7 @@ from qferry._grid_inputs import (
     holds_places_of_each,
     holds_rows_of_each,
     require_lengths,
+    take_one,
     whole_numbers,
 )
 from qferry._grids import Grids, Mode
@@ -60,24 +62,27 @@ class _Move(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
         return of_points, of_rows, None, None, None
 
 
-def _tensor(data: Any, device: torch.device) -> torch.Tensor:
+def _tensor(data: Any, device: torch.device, take: Any = take_input) -> torch.Tensor:
     """A copy to the grids' device is a step of the graph, so the gradient finds its way back."""
-    if isinstance(data, Array):
-        data.wait()
-        data = torch.from_dlpack(data)
-    return torch.as_tensor(data).to(device)
+    if not isinstance(data, torch.Tensor):
+        copy = Array(_core.copy(take(data, None), None, None, True))
+        data = torch.from_dlpack(copy)
+    tensor: torch.Tensor = data.to(device)
+    return tensor
 
 
 def _flat_points(points: Any, offsets: Any, device: torch.device) -> tuple[torch.Tensor, Offsets]:
     if not holds_places_of_each(points):
-        flat = _tensor(points, device)
+        flat = _tensor(points, device, take_one)
         if flat.dim() != 2:
             raise ValueError(f"points are [rows, 3], not {list(flat.shape)}")
         return flat, [0, len(flat)] if offsets is None else whole_numbers("offsets", offsets)
     if offsets is not None:
         raise TypeError("offsets divide flat rows, and these are already apart for each grid")
-    parts = [_tensor(part, device) for part in points]
+    parts = [_tensor(part, device, take_one) for part in points]
     filled = [part for part in parts if len(part)] or [torch.empty(0, 3, device=device)]
+    if len(types := {part.dtype for part in filled}) > 1 and torch.float32 in types:
+        raise ValueError("only some of the grids' points are float32; give them one type")
     return torch.cat(filled), [0, *itertools.accumulate(map(len, parts))]
 
 

@@ -35,6 +35,16 @@ Tensor read_at(const GridStorage& grids, std::size_t index, const Tensor& places
   return call.finish_as(values, rows_of(places), value_axes(grids.info(index), values));
 }
 
+/// The same, with places for each grid.
+Tensor read_each_at(const GridStorage& grids, const Tensor& places, const Axes& offsets,
+                    std::optional<Interpolation> mode, std::optional<Stream> stream, bool wait) {
+  GridCall call{grids, std::move(stream), wait, {&places}};
+  const Jagged all{call.view(places), offsets};
+  const Array values = mode ? grid::sample(call.stream(), grids, all, *mode)
+                            : grid::lookup(call.stream(), grids, all);
+  return call.finish_as(values, rows_of(places), value_axes(grids.info(0), values));
+}
+
 Tensor to_dense(const GridStorage& grids, std::size_t index,
                 const std::optional<std::pair<Corner, Corner>>& corners, const Tensor* features,
                 std::optional<Stream> stream, bool wait) {
@@ -54,11 +64,12 @@ Tensor to_dense(const GridStorage& grids, std::size_t index,
       features != nullptr ? row_axes(*features) : value_axes(grids.info(index), values));
 }
 
-Tensor held_features(const GridStorage& grids, std::size_t index, std::optional<Stream> stream,
-                     bool wait) {
+Tensor held_features(const GridStorage& grids, std::optional<std::size_t> index,
+                     std::optional<Stream> stream, bool wait) {
   GridCall call{grids, std::move(stream), wait, {}};
   const Array rows = grid::features(call.stream(), grids, index);
-  return call.finish_as(rows, {rows.shape().rows}, grids.info(index).feature_axes.value());
+  return call.finish_as(rows, {rows.shape().rows},
+                        grids.info(index.value_or(0)).feature_axes.value());
 }
 
 GridStorage from_bytes(const Stream& stream, const nb::bytes& bytes,
@@ -114,9 +125,11 @@ void bind_grids(nb::module_& module) {
           },
           "indices"_a, NoGil{})
       .def("read_at", read_at, "index"_a, "places"_a, "mode"_a.none(), "stream"_a.none(), "wait"_a)
+      .def("read_each_at", read_each_at, "places"_a, "offsets"_a, "mode"_a.none(),
+           "stream"_a.none(), "wait"_a)
       .def("to_dense", to_dense, "index"_a, "box"_a.none(), "features"_a.none(), "stream"_a.none(),
            "wait"_a)
-      .def("features", held_features, "index"_a, "stream"_a.none(), "wait"_a);
+      .def("features", held_features, "index"_a.none(), "stream"_a.none(), "wait"_a);
 }
 
 }  // namespace qferry::python

@@ -94,7 +94,11 @@ TEST_P(GridBuild, PointsOnFacesAreRoundedInTheirOwnPrecision) {
     }
     expected.insert(voxel);
   }
-  EXPECT_TRUE(holds(grid::from_points(stream, points, {{size, origin}}), {expected}));
+  const GridStorage grids = grid::from_points(stream, points, {{size, origin}});
+  EXPECT_TRUE(holds(grids, {expected}));
+  const Rows<float> ones{{std::ssize(expected), 1}, std::vector(expected.size(), 1.0F)};
+  const GridStorage held = grid::with_features(stream, grids, ones).to(stream);
+  EXPECT_THAT(numbers_in(held.sample(stream, 0, points, Interpolation::nearest)), testing::Each(1));
 }
 
 TEST_P(GridBuild, DilatingCoarseningAndRefiningAgreeWithSets) {
@@ -109,7 +113,7 @@ TEST_P(GridBuild, DilatingCoarseningAndRefiningAgreeWithSets) {
                           [&](int v, int) { return v + radius; })))
         << radius;
   }
-  for (const grid::PerAxis<int> factor : {grid::PerAxis{2}, {3, 1, 5}, {4, 9, 1}}) {
+  for (const grid::PerAxis<int> factor : {grid::PerAxis{2}, {3, 1, 5}, {4, 18, 1}}) {
     const auto parent = [&](int v, int axis) { return int(std::floor(double(v) / factor[axis])); };
     const GridStorage coarse = grid::coarsen(stream, grids, factor);
     EXPECT_TRUE(holds(coarse, each_replaced(sets, parent, parent)));
@@ -195,6 +199,7 @@ TEST_P(GridBuild, BuiltGridsSurviveFilesAndBytes) {
   }
   EXPECT_TRUE(holds(GridStorage::from_bytes(stream, bytes_in(folder.read("a.nvdb"))), sets));
   EXPECT_TRUE(holds(GridStorage::from_bytes(stream, contents(grids, 2)), {sets[2]}));
+  EXPECT_ERROR(GridStorage::from_bytes(stream, contents(grids, 0)), InvalidArgument, "cut short");
   EXPECT_EQ(grids.memory().shape(), (Shape{1, std::int64_t(grids.bytes())}));
   EXPECT_EQ(grids.find("b"), 1U);
   EXPECT_ERROR(grids.find("a"), InvalidArgument, "grids 0 and 2 are both named 'a'");
@@ -222,8 +227,10 @@ TEST_P(GridBuild, JoinedRowsTakeATypeThatHoldsThemAll) {
                    Jagged::join(stream, {whole, Rows<std::uint32_t>{{1, 3}, {~0U, 0, 1}}}).rows};
   EXPECT_EQ(wide.dtype(), DType::int64);
   EXPECT_THAT(numbers_in(wide), testing::ElementsAre(1, 2, 3, ~0U, 0, 1));
-  const Array real{stream, Jagged::join(stream, {Rows<float>{{1, 3}, {0.5, 0, 0}}, whole}).rows};
+  const Array real{stream, Jagged::join(stream, {Rows<double>{{1, 3}, {0.5, 0, 0}}, whole}).rows};
   EXPECT_THAT(numbers_in(real), testing::ElementsAre(0.5, 0, 0, 1, 2, 3));
+  EXPECT_ERROR(Jagged::join(stream, {whole, Rows<float>{{1, 3}}}), InvalidArgument,
+               "give them one type");
   EXPECT_ERROR(Jagged::join(stream, {whole, Rows<int>{{1, 2}}}), InvalidArgument,
                "grid 1 are 1 x 2");
 }

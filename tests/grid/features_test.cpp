@@ -229,10 +229,33 @@ TEST_P(GridFeatures, StoredFeaturesAreReadByNanoVdbAndByUs) {
   EXPECT_ERROR(grid::features(stream, grids, 0), InvalidArgument, "holds no features");
 }
 
-TEST_P(GridFeatures, StoringFeaturesKeepsALongName) {
-  const GridStorage named{stream, built({.name = std::string(300, 'n')})};
-  const Bytes held = contents(grid::with_features(stream, named, Rows<float>{{1, 2}}));
-  EXPECT_EQ(new_nanovdb().describe(held).name, std::string(300, 'n'));
+TEST_P(GridFeatures, NewValuesKeepAGridsBackgroundAndItsLongName) {
+  const std::vector<Voxel> voxels{{-1, 0, 0}, {1, 2, 3}, {1, 2, 4}, {900, 0, 0}};
+  const Recipe recipe{.name = std::string(300, 'n'), .voxels = {voxels[0], voxels[1]}};
+  for (const upstream::NanoVdb* library : {&new_nanovdb(), &old_nanovdb()}) {
+    const GridStorage given{stream, library->build(recipe)};
+    const Bytes held = contents(grid::with_features(stream, given, Rows<float>{{2, 1}, {5, 6}}));
+    EXPECT_EQ(new_nanovdb().describe(held).name, recipe.name);
+    EXPECT_THAT(new_nanovdb().lookup(held, voxels),
+                testing::ElementsAre(5, 6, upstream::background, upstream::background));
+    EXPECT_ERROR(grid::with_features(stream, given, Rows<float>{{2, 2}}), InvalidArgument,
+                 "grid 0: its background is not 0");
+  }
+}
+
+TEST_P(GridFeatures, ABatchsOwnValuesAreReadInOneCall) {
+  const Rows<double> features = random_features(3);
+  const GridStorage held = grid::with_features(stream, grids, features).to(stream);
+  const Rows<int> voxels = rows_of<int>(flat.voxels);
+  EXPECT_EQ(numbers_in(grid::features(stream, held)), features.values);
+  EXPECT_EQ(numbers_in(grid::lookup(stream, held, {voxels, flat.offsets})), features.values);
+  const Array points = grid::voxel_to_world(stream, held, {voxels, flat.offsets});
+  EXPECT_EQ(numbers_in(grid::sample(stream, held, {points, flat.offsets})), features.values);
+  const Rows<float> bad{{2, 3}, {0, 0, 0, NAN, 0, 0}};
+  EXPECT_ERROR(grid::sample(stream, held, {bad, {0, 1, 1, 2}}, Interpolation::nearest).wait(),
+               BadRow, "row 1");
+  const GridStorage mixed = GridStorage::merge(stream, {held, {stream, built({})}});
+  EXPECT_ERROR(grid::features(stream, mixed), InvalidArgument, "grid 3 gives rows of 1 float32");
 }
 
 }  // namespace

@@ -49,7 +49,10 @@ TEST(KokkosGrids, FromViewsOfPointsToFeaturesAndBack) {
   EXPECT_EQ(doubles(views::world_to_voxel(space, grids, points, offsets))[0], 0.25);
   EXPECT_EQ(doubles(views::voxel_to_world(space, grids, points, offsets))[8], 1.5);
   EXPECT_THAT(doubles(views::to_dense(space, grids, 0, features)), ElementsAre(4, 8));
-  EXPECT_EQ(views::with_features(space, grids, features).info(1).type, GridType::float64);
+  const GridStorage held =
+      views::with_features(space, grids, features).to(kokkos::stream_of(space));
+  EXPECT_THAT(doubles(views::sample(space, held, points, Interpolation::nearest, offsets)),
+              ElementsAre(4, 8, 16));
 
   const Stream stream = kokkos::stream_of(space);
   EXPECT_EQ(count_by_kernel(space, grid::dilate(stream, grids), 0), 36U);
@@ -67,6 +70,8 @@ TEST(KokkosGrids, FromViewsOfVoxelsAndVolumes) {
   const GridStorage kept = views::prune(space, views::from_voxels(space, voxels), mask);
   EXPECT_THAT(read_by_kernel<std::int64_t>(space, views::index(space, kept, voxels)),
               ElementsAre(0, -1));
+  EXPECT_THAT(read_by_kernel<std::int64_t>(space, views::lookup(space, kept, voxels)),
+              ElementsAre(1, 0));
   EXPECT_THAT(read_by_kernel<int>(space, views::from_dense(space, mask, {{1, 2, 1}}).features),
               ElementsAre(0, 1));
 }

@@ -62,6 +62,14 @@ def test_every_way_to_give_clouds_builds_the_same_voxels(grids, clouds, device, 
     assert (grids["c"].info().name, grids.info("b").active_voxels) == ("c", 0)
 
 
+def test_data_frames_are_clouds(random):
+    frame = library("pandas").DataFrame(random.normal(size=(9, 3)), columns=list("zyx"))
+    grids = Grids.from_points([frame, frame.iloc[:0]], 0.5)
+    assert grids.to_bytes() == Grids.from_points([frame.to_numpy()[:, ::-1], []], 0.5).to_bytes()
+    with pytest.raises(ValueError, match="the rows of grid 1: row 0"):
+        Grids.from_points([frame, frame * np.nan], 1)
+
+
 def test_indices_and_places(grids):
     voxels = np.split(grids.voxels().numpy(), grids.offsets[1:-1])
     equal(grids.index(voxels).numpy(), np.arange(grids.offsets[-1]), strict=True)
@@ -217,6 +225,11 @@ def test_gradients_agree_with_finite_differences(torch, place, mode):
         )
     with pytest.raises(BufferError, match=r"qferry\.torch\.sample"):
         grids.sample([first.detach(), second.detach()], features=features)
+    reversed_rows = first.detach().cpu().numpy()[::-1]
+    found = qferry.torch.sample(grids, [reversed_rows, []], features, mode=mode)
+    torch.testing.assert_close(
+        found.flip(0), qferry.torch.sample(grids, [first, []], features, mode=mode)
+    )
     halves = features.detach().bfloat16().requires_grad_()
     qferry.torch.sample(grids, [first, second], halves).sum().backward()
     assert halves.grad.dtype == torch.bfloat16 and halves.grad.sum() > 0
@@ -255,7 +268,8 @@ def read_with_warp(warp, path, voxels):
 
 def test_warp_finds_the_same_indices(warp, random, tmp_path):
     voxels = random.integers(-4, 4, (600, 3)) + 4096 * random.integers(0, 2, (600, 1))
-    grids = Grids.from_voxels(voxels[:300], 0.1)
+    grids = Grids.from_voxels([warp.array(voxels[:300], dtype=warp.vec3i, device="cpu")], 0.1)
+    equal(grids.voxels(), in_order(voxels[:300]))
     for features in (None, np.zeros((grids.offsets[-1], 8))):
         grids.write(tmp_path / "a.nvdb", features=features)
         equal(read_with_warp(warp, tmp_path / "a.nvdb", voxels), grids.index(voxels))

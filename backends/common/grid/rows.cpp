@@ -71,8 +71,11 @@ struct MovePlace {
     const IndexGrid& grid = args.table.grids[grid_of_row(args.places, row)];
     Real moved[3] = {not_a_number<Real>, not_a_number<Real>, not_a_number<Real>};
     if (is_finite(place, [&](Fault fault) { report(args.status, row, fault); }))
-      transform(args.to_world ? grid.to_world : grid.to_voxels, place, moved);
-    for (int axis = 0; axis < 3; ++axis) set_value(args.moved, row, axis, 0, moved[axis]);
+      transform(args.move == Move::to_world ? grid.to_world : grid.to_voxels, place, moved);
+    for (int axis = 0; axis < 3; ++axis) {
+      if (args.move == Move::to_nearest_voxel) moved[axis] = std::floor(moved[axis] + Real{0.5});
+      set_value(args.moved, row, axis, 0, moved[axis]);
+    }
   }
 };
 

@@ -48,8 +48,8 @@ class Tree {
 
   /// The voxels along one edge, in bits.
   static constexpr int leaf_bits = nvdb::leaf_axis_bits;
-  static constexpr int lower_bits = leaf_bits + nvdb::lower_axis_bits;
-  static constexpr int upper_bits = lower_bits + nvdb::upper_axis_bits;
+  static constexpr int lower_bits = nvdb::lower_edge_bits;
+  static constexpr int upper_bits = nvdb::upper_edge_bits;
 
   static constexpr nvdb::ValueShape shape{Channels * sizeof(Stored), sizeof(Stored),
                                           std::max(sizeof(Stored), sizeof(float))};

@@ -44,9 +44,13 @@ QFERRY_KERNEL_INLINE void look_up_row(const LookUpVoxels& args, std::int64_t row
   const T tree{args.grid};
   double place[3] = {};
   read_place(args.places, row, place);
-  if (!is_addressable(place))
-    return store_value<T>(args.values, row, tree.value_of(tree.outside(), {}));
-  store_value<T>(args.values, row, tree.value_at(voxel_at(place)));
+  if (is_addressable(place))
+    return store_value<T>(args.values, row, tree.value_at(voxel_at(place)));
+  typename T::Value value = tree.value_of(tree.outside(), {});
+  if (std::is_floating_point_v<typename T::Scalar> && std::isnan(place[0])) {
+    for (auto& channel : value.channel) channel = not_a_number<typename T::Scalar>;
+  }
+  store_value<T>(args.values, row, value);
 }
 
 /// The leaves that one line of the box along z passes through, at most.
@@ -141,17 +145,13 @@ QFERRY_KERNEL_INLINE void to_voxels(const nvdb::Map<Real>& map, const Real (&poi
 /// `Real` is the precision of the map from the world to voxels. `report(fault)` is for a bad point.
 template <class T, class Real, class Report>
 QFERRY_KERNEL_INLINE void sample_row(const LookUpVoxels& args, const nvdb::Map<Real>& map,
-                                     bool is_nearest, std::int64_t row, Report report) {
+                                     std::int64_t row, Report report) {
   const T tree{args.grid};
   Real point[3] = {};
   Real place[3];
   read_place(args.places, row, point);
   to_voxels(map, point, place);
-  if (is_nearest) {
-    for (Real& coordinate : place) coordinate = std::floor(coordinate + Real{0.5});
-  }
   if (is_addressable(place)) {
-    if (is_nearest) return store_value<T>(args.values, row, tree.value_at(voxel_at(place)));
     const Real whole[3] = {std::floor(place[0]), std::floor(place[1]), std::floor(place[2])};
     typename T::Value corners[8];
     read_corners(tree, voxel_at(whole), corners);

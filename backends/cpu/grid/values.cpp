@@ -71,22 +71,21 @@ class BlockSampler {
 };
 
 void sample(const SampleGrid& args) {
-  visit_sampler(
-      args, [&]<class T, class Real>(std::type_identity<T> /*tree*/, const nvdb::Map<Real>& map) {
-        detail::parallel_for(args.values.rows, 4096, [&](std::int64_t begin, std::int64_t end) {
-          run_vectorised([&] {
-            BlockSampler<T, Real> block{args, map};
-            for (std::int64_t first = begin; first < end; first += block.size) {
-              const auto count = static_cast<int>(std::min<std::int64_t>(block.size, end - first));
-              if (!args.is_nearest && block.try_sample(first, count)) continue;
-              for (std::int64_t row = first; row < first + count; ++row) {
-                sample_row<T>(args, map, args.is_nearest, row,
-                              [&](Fault fault) { report(args.status, row, fault); });
-              }
-            }
-          });
-        });
+  visit_sampler(args, [&]<class T, class Real>(std::type_identity<T> /*tree*/,
+                                               const nvdb::Map<Real>& map) {
+    detail::parallel_for(args.values.rows, 4096, [&](std::int64_t begin, std::int64_t end) {
+      run_vectorised([&] {
+        BlockSampler<T, Real> block{args, map};
+        for (std::int64_t first = begin; first < end; first += block.size) {
+          const auto count = static_cast<int>(std::min<std::int64_t>(block.size, end - first));
+          if (block.try_sample(first, count)) continue;
+          for (std::int64_t row = first; row < first + count; ++row) {
+            sample_row<T>(args, map, row, [&](Fault fault) { report(args.status, row, fault); });
+          }
+        }
       });
+    });
+  });
 }
 
 void to_dense(const ExportDense& args) {

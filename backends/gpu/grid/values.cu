@@ -19,10 +19,10 @@ __global__ void __launch_bounds__(threads) look_up_voxels(LookUpVoxels args) {
 
 template <class T, class Real>
 __global__ void __launch_bounds__(threads)
-    sample_points(LookUpVoxels args, nvdb::Map<Real> map, bool is_nearest, StatusWord status) {
+    sample_points(LookUpVoxels args, nvdb::Map<Real> map, StatusWord status) {
   const std::int64_t row = item_index();
   if (row >= args.values.rows) return;
-  sample_row<T>(args, map, is_nearest, row, [&](Fault fault) { report(status, row, fault); });
+  sample_row<T>(args, map, row, [&](Fault fault) { report(status, row, fault); });
 }
 
 template <class T>
@@ -41,7 +41,7 @@ void sample(Stream& stream, const SampleGrid& args) {
   visit_sampler(
       args, [&]<class T, class Real>(std::type_identity<T> /*tree*/, const nvdb::Map<Real>& map) {
         launch(sample_points<T, Real>, stream, divide_up(args.values.rows, threads), threads, args,
-               map, args.is_nearest, args.status);
+               map, args.status);
       });
 }
 

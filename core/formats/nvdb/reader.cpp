@@ -166,8 +166,7 @@ GridStorage GridStorage::read(const Stream& stream, const std::filesystem::path&
 
 GridStorage GridStorage::from_bytes(const Stream& stream, std::span<const std::byte> bytes,
                                     const GridReadOptions& options, const Resource& resource) {
-  // A part of a batch is no damage here, since split() and adopt() make such.
-  if (bytes.empty() || nvdb::is_raw(bytes)) return {stream, bytes, options, resource};
+  if (bytes.empty()) return GridStorage{stream};
   const detail::Trace trace{"qferry::read_grids"};
   return nvdb::read_file(stream, bytes, options, resource);
 }
