@@ -32,7 +32,8 @@ class Grids(GridBuilding):
     """A batch of NanoVDB grids on one device, which never change.
 
     Features lie beside it, as an array with a row for each active voxel, grid after grid. Points
-    and voxels are a list with an array for each grid, or flat rows with `offsets`. Results are flat.
+    and voxels are a list with an array for each grid, or flat rows with `offsets`. Results are
+    flat.
 
     An index, a name, a slice or a list of those copies the grids into a new batch. `stream` and
     `wait` are as in `qferry.encode`.
@@ -150,7 +151,7 @@ class Grids(GridBuilding):
         stream: StreamLike | None = None,
         wait: bool = True,
     ) -> Array:
-        """The transpose of `sample`: features that add up the `values` of the points around them."""
+        """The transpose of `sample`: features that sum the `values` of the points around them."""
         how = chosen("mode", mode, Interpolation.__members__)
         refuse_gradient(values, ", or use qferry.torch.splat")
         places, starts = self._places(points, None, offsets, stream)

@@ -4,9 +4,9 @@ import pickle
 
 import numpy as np
 import pytest
-from conftest import library
 
 import qferry
+from conftest import library
 from qferry import Grids
 
 equal, close = np.testing.assert_array_equal, np.testing.assert_allclose
@@ -38,7 +38,7 @@ def clouds(random):
 
 @pytest.fixture
 def grids(clouds, device):
-    return Grids.from_points(clouds, 0.5, origin=[0, 1, 2], names="a b c".split(), device=device)
+    return Grids.from_points(clouds, 0.5, origin=[0, 1, 2], names=list("abc"), device=device)
 
 
 def test_every_way_to_give_clouds_builds_the_same_voxels(grids, clouds, device, tmp_path):
@@ -74,7 +74,9 @@ def test_indices_and_places(grids):
     voxels = np.split(grids.voxels().numpy(), grids.offsets[1:-1])
     equal(grids.index(voxels).numpy(), np.arange(grids.offsets[-1]), strict=True)
     assert set(grids.index(voxels[::-1]).numpy()) == {-1}
-    equal(grids.neighbors(1).numpy()[:, 2, 1, 0], grids.index([v + [1, 0, -1] for v in voxels]))
+    equal(
+        grids.neighbors(1).numpy()[:, 2, 1, 0], grids.index([np.add(v, [1, 0, -1]) for v in voxels])
+    )
     world = grids.voxel_to_world(voxels)
     equal(world, np.vstack(voxels) / 2 + [0, 1, 2])
     equal(grids.world_to_voxel(world, offsets=grids.offsets), np.vstack(voxels))
@@ -184,7 +186,10 @@ def test_mistakes_are_named(grids, clouds):
 
 @pytest.mark.parametrize(
     "name",
-    "fp4 fp16 fpn half onindex onindex_channel fvdblike_float fvdblike_tensor warp_rebuildable".split(),
+    [
+        *("fp4", "fp16", "fpn", "half", "onindex", "onindex_channel"),
+        *("fvdblike_float", "fvdblike_tensor", "warp_rebuildable"),
+    ],
 )
 def test_other_tools_files_give_their_own_answers(name, device, real_data):
     grids = Grids.read(real_data / "nvdb" / f"{name}.nvdb", device)

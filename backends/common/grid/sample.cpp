@@ -88,6 +88,9 @@ struct BlendRow {
   [[nodiscard]] std::int64_t count() const { return args.values.rows * lanes; }
   QFERRY_KERNEL_INLINE void operator()(std::int64_t item) const {
     const std::int64_t row = runs_on_gpu ? item / lanes : item;
+#if !defined(__CUDACC__) && !defined(__HIP__)
+    prefetch_rows(args.cells, row, args.features, 0, args.features.rows);
+#endif
     if (is_wide) return blend<widest<Real>>(row, item - row * lanes);
     blend<1>(row, item - row * lanes);
   }

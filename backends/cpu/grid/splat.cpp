@@ -14,6 +14,7 @@ void splat(const SplatRows<Real>& args) {
   const std::int64_t threads = args.cells.size() < 4096 ? 1 : detail::thread_count();
   const auto add_to = [&](std::int64_t begin, std::int64_t end) {
     for (std::int64_t point = 0; point < args.values.rows; ++point) {
+      prefetch_rows(args.cells, point, args.features, begin, end);
       const Cell<Real>& cell = args.cells[point];
       const Real* values = row_in<Real>(args.values, point);
       for (int corner = 0; corner < 8; ++corner) {
