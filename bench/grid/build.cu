@@ -78,6 +78,7 @@ void time_job(const Stream& stream, std::int64_t grids, std::int64_t each, float
   const auto compare = [&](const char* job, auto ours, auto one_of_theirs) {
     const auto theirs = [&] {
       std::vector<Built> built;
+      built.reserve(grids);
       for (std::int64_t i = 0; i < grids; ++i) built.push_back(one_of_theirs(i));
       return built;
     };

@@ -26,7 +26,8 @@ std::array<double, 6> world_box_of(const nvdb::Map<double>& map, const VoxelBox&
 }  // namespace
 
 nvdb::Header new_header(const Placement& placement, const VoxelBox& box) {
-  nvdb::Header header{};
+  nvdb::Header header;
+  std::memset(&header, 0, sizeof header);
   // The oldest version with today's checksums, and the magic number that every reader takes.
   header.magic = nvdb::Magic::old;
   header.version = nvdb::make_version(7);

@@ -38,7 +38,7 @@ std::pair<Tensor, Offsets> join(const std::vector<const Tensor*>& parts, bool ar
 }
 
 /// Ends a call that has built these.
-GridStorage finished(Call& call, GridStorage grids) {
+GridStorage finished(Call& call, const GridStorage& grids) {
   static_cast<void>(call.finish(tensor_of(grids.memory())));
   return grids;
 }

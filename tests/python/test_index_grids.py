@@ -184,13 +184,11 @@ def test_mistakes_are_named(grids, clouds):
             mistake()
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        *("fp4", "fp16", "fpn", "half", "onindex", "onindex_channel"),
-        *("fvdblike_float", "fvdblike_tensor", "warp_rebuildable"),
-    ],
-)
+OF_VALUES = ["fp4", "fp16", "fpn", "half", "fvdblike_float"]
+OF_INDICES = ["onindex", "onindex_channel", "fvdblike_tensor", "warp_rebuildable"]
+
+
+@pytest.mark.parametrize("name", OF_VALUES + OF_INDICES)
 def test_other_tools_files_give_their_own_answers(name, device, real_data):
     grids = Grids.read(real_data / "nvdb" / f"{name}.nvdb", device)
     answers = json.loads((real_data / "nvdb" / "answers" / f"{name}.json").read_text())
