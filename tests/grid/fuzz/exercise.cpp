@@ -119,7 +119,9 @@ void read_values(const Stream& stream, const GridStorage& grids, std::size_t ind
   attempt([&] { return grids.sample(stream, index, host_view(points.data(), shape)); });
   attempt([&] {
     const GridStorage one = grids.slice(stream, index, index + 1);
-    if (grid::offsets(one).back() > 1 << 16) return 0;
+    // A tile is one row of an index grid, and millions of voxels.
+    const std::int64_t active = grid::offsets(grid::dilate(stream, one, 0)).back();
+    if (std::max(active, grid::offsets(one).back()) > 1 << 16) return 0;
     const Array rows = grid::voxels(stream, one);
     grid::sample(stream, one, host_view(points.data(), shape), rows).wait();
     static_cast<void>(grid::with_features(stream, one, rows));
