@@ -41,6 +41,18 @@ TEST_P(Adopt, TakesTheMemoryInPlace) {
   EXPECT_EQ(bare.checksum, device.is_cpu() ? Checksum::full : Checksum::head);
 }
 
+TEST_P(Adopt, ABoxThatIsNotStoredIsFoundOnlyOnTheHost) {
+  const Bytes boxless = built({.type = GridType::int32, .has_statistics = false});
+  const GridStorage read{stream, boxless};
+  const GridStorage adopted =
+      GridStorage::adopt(stream, on_device(boxless), std::array{read.place(0)});
+  if (device.is_cpu()) {
+    EXPECT_EQ(adopted.to_dense(stream, 0).shape(), read.to_dense(stream, 0).shape());
+  } else {
+    EXPECT_ERROR(adopted.to_dense(stream, 0), InvalidArgument, "without a bounding box");
+  }
+}
+
 TEST_P(Adopt, GridsThatWereNumberedApartAreWrittenAsOneBatch) {
   const ScratchFolder folder;
   GridStorage::adopt(stream, on_device(joined(assorted_grids())), layout)

@@ -105,28 +105,33 @@ void read_values(const Stream& stream, const GridStorage& grids, std::size_t ind
                                 0, 255, 127, 127, 4095, 0, 0, -1, -1, -1};
   const std::vector<float> points{voxels.begin(), voxels.end()};
   const Shape shape{std::ssize(voxels) / 3, 3};
+  const GridType type = grids.info(index).type;
+  const bool is_real =
+      type == GridType::float32 || type == GridType::float64 || type == GridType::vec3f;
   // A sound grid may yet be of a type that a call does not take, or have too many voxels.
-  const auto attempt = [](const auto& call) {
+  const auto attempt = [](bool must_succeed, const auto& call) {
     try {
       static_cast<void>(call());
     } catch (const InvalidArgument&) {
-      // Only a crash is a finding.
+      if (must_succeed) throw;
     }
   };
-  attempt([&] { return grids.lookup(stream, index, host_view(voxels.data(), shape)); });
-  attempt([&] { return grids.to_dense(stream, index, VoxelBox{{-1, 1, -1}, {9, 2, 9}}); });
-  attempt([&] { return grids.sample(stream, index, host_view(voxels.data(), shape)); });
-  attempt([&] { return grids.sample(stream, index, host_view(points.data(), shape)); });
-  attempt([&] {
+  const bool has_values = is_real || type == GridType::int32;
+  attempt(has_values, [&] { return grids.lookup(stream, index, host_view(voxels.data(), shape)); });
+  attempt(has_values, [&] {
+    return grids.to_dense(stream, index, VoxelBox{{-1, 1, -1}, {9, 2, 9}});
+  });
+  attempt(is_real, [&] { grids.sample(stream, index, host_view(voxels.data(), shape)).wait(); });
+  attempt(is_real, [&] { grids.sample(stream, index, host_view(points.data(), shape)).wait(); });
+  attempt(false, [&] {
     const GridStorage one = grids.slice(stream, index, index + 1);
     // A tile is one row of an index grid, and millions of voxels.
     const std::int64_t active = grid::offsets(grid::dilate(stream, one, 0)).back();
-    if (std::max(active, grid::offsets(one).back()) > 1 << 16) return 0;
+    if (std::max(active, grid::offsets(one).back()) > 1 << 16) return;
     const Array rows = grid::voxels(stream, one);
     grid::sample(stream, one, host_view(points.data(), shape), rows).wait();
     static_cast<void>(grid::with_features(stream, one, rows));
     grid::features(stream, one, 0).wait();
-    return 0;
   });
 }
 
