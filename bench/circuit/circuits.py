@@ -14,10 +14,9 @@ import torch
 
 import qferry.torch
 from bench.circuit import models
-from bench.support.machine import median_wall_ms
+from bench.support.machine import DEVICE, finished, median_wall_ms
 from bench.support.tables import against, print_head, print_row
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CASES = [
     (models.benchmark, 12, 5, 4096, 10),
     (models.benchmark, 8, 5, 4096, 5),
@@ -29,15 +28,6 @@ CASES = [
     (models.qaoa, 12, 5, 4096, 5),
     (models.random_gates, 12, 5, 4096, 5),
 ]
-
-
-def finished(work: Callable[[], Any]) -> Callable[[], None]:
-    def run() -> None:
-        work()
-        if DEVICE == "cuda":
-            torch.cuda.synchronize()
-
-    return run
 
 
 def steady_ms(work: Callable[[], Any], repeats: int) -> float:

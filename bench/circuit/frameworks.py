@@ -9,8 +9,7 @@ import numpy as np
 import torch
 
 from bench.circuit import circuits, models
-from bench.circuit.circuits import DEVICE, finished
-from bench.support.machine import median_wall_ms
+from bench.support.machine import DEVICE, finished, median_wall_ms
 from bench.support.tables import against, print_head, print_row
 
 

@@ -8,21 +8,15 @@ import torch
 
 import qferry
 import qferry.torch
-from bench.support.machine import median_wall_ms
+from bench.support.machine import DEVICE, finished, median_wall_ms
 from bench.support.tables import against, print_head, print_row
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
 CHANNELS = 32
 TARGET = 3
 
 
 def timed(work: Callable[[], Any]) -> float:
-    def run() -> None:
-        work()
-        if DEVICE == "cuda":
-            torch.cuda.synchronize()
-
-    return median_wall_ms(run, 15 if DEVICE == "cuda" else 3)
+    return median_wall_ms(finished(work), 15 if DEVICE == "cuda" else 3)
 
 
 def corners(grids: qferry.Grids, points: Any, offsets: list[int]) -> list[tuple[Any, Any]]:

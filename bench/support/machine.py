@@ -11,6 +11,8 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+
 
 def _to_c(value: object) -> object:
     if isinstance(value, Tensor):
@@ -24,6 +26,15 @@ def _to_c(value: object) -> object:
 
 def _described(matrix: Tensor) -> object:
     return (ctypes.c_int64 * 5)(matrix.data_ptr(), *matrix.shape, *matrix.stride())
+
+
+def finished(work: Callable[[], object]) -> Callable[[], None]:
+    def run() -> None:
+        work()
+        if DEVICE == "cuda":
+            torch.cuda.synchronize()
+
+    return run
 
 
 def median_wall_ms(work: Callable[[], object], repeats: int) -> float:

@@ -53,8 +53,13 @@ void require_index(std::size_t index, std::size_t count);
 
 [[nodiscard]] GridStorage storage_of(GridBatch batch);
 [[nodiscard]] const GridBatch& batch_of(const GridStorage& grids);
-/// A copy of one grid, once the batch has been written.
-[[nodiscard]] std::shared_ptr<std::byte> download(const GridBatch& batch, const StoredGrid& grid);
+/// A copy of a run of the batch's bytes, once they have been written.
+[[nodiscard]] std::shared_ptr<std::byte> download(const GridBatch& batch, std::uint64_t offset,
+                                                  std::uint64_t bytes);
+[[nodiscard]] inline std::shared_ptr<std::byte> download(const GridBatch& batch,
+                                                         const StoredGrid& grid) {
+  return download(batch, grid.offset, grid.bytes);
+}
 /// Throws InvalidArgument unless the batch is on `stream`'s device.
 void require_on(const Stream& stream, const GridBatch& batch);
 

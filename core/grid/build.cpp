@@ -1,7 +1,6 @@
 // Index grids from points, voxels and dense volumes.
 #include <algorithm>
 
-#include "core/base/dtype.hpp"
 #include "core/grid/builder.hpp"
 #include "core/grid/topology.hpp"
 
@@ -22,7 +21,7 @@ GridStorage from_places(const Stream& stream, const Jagged& places, const grid::
   Builder builder{stream, "qferry::build_grids", placements};
   Operation& op = builder.op;
   const hal::Pieces pieces = builder.reserve(places.rows.shape().rows, false);
-  const hal::Places rows = read_places(op, places, placements.size(), role);
+  const hal::Places rows = places_of(op, read_triples(op, places.rows, role), places.offsets);
   if (pieces.keys.size() > 0)
     op.launch(hal::PlacePoints{rows, upload(op, std::move(maps)), pieces.keys, op.status()});
   try {

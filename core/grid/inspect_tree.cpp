@@ -1,10 +1,10 @@
 #include <algorithm>
-#include <bit>
 #include <unordered_set>
 #include <vector>
 
 #include "core/grid/checksum.hpp"
 #include "core/grid/inspect.hpp"
+#include "core/grid/masks.hpp"
 
 namespace qferry::nvdb {
 namespace {
@@ -55,14 +55,10 @@ class TreeWalk {
   void add_children(Level parents, const InnerLayout& shape, Level level, std::uint64_t bytes) {
     for (const Node& parent : nodes(parents)) {
       const std::byte* node = fetch_(parent.offset, parent.bytes);
-      for (std::uint64_t first = 0; first < shape.entry_count; first += 64) {
-        auto mask = load<std::uint64_t>(node + shape.child_mask + first / 8);
-        for (; mask != 0; mask &= mask - 1) {
-          const std::uint64_t entry = first + std::countr_zero(mask);
-          add(level, parent.offset,
-              load<std::uint64_t>(node + shape.entries + entry * shape.entry_bytes), bytes);
-        }
-      }
+      for_each_bit(node + shape.child_mask, shape.entry_count, [&](std::uint64_t entry) {
+        add(level, parent.offset,
+            load<std::uint64_t>(node + shape.entries + entry * shape.entry_bytes), bytes);
+      });
     }
   }
 

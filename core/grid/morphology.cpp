@@ -67,9 +67,11 @@ GridStorage grid::dilate(const Stream& stream, const GridStorage& grids, int rad
   using namespace detail;
   require_addressable(plain_grids(grids), to_neighbors(radius));
   // A step reaches no further than the next leaves, which keeps the pieces to 27 for each.
-  GridStorage grown = grids;
-  for (int left = radius; left == radius || left > 0; left -= 8)
-    grown = spread(stream, "qferry::dilate", {&grown}, to_neighbors(std::min(left, 8)));
+  const auto step = [&](const GridStorage& from, int left) {
+    return spread(stream, "qferry::dilate", {&from}, to_neighbors(std::min(left, 8)));
+  };
+  GridStorage grown = step(grids, radius);
+  for (int left = radius - 8; left > 0; left -= 8) grown = step(grown, left);
   return grown;
 }
 

@@ -18,7 +18,9 @@ void with_cells(Operation& op, const hal::GridTable& table, const hal::Places& p
         hal::FindCells<Real>{table, points, mode == Interpolation::nearest, absent, cells, status});
     use(hal::Span<const hal::Cell<Real>>{cells});
   };
-  if (points.rows.rows > 0) real == DType::float32 ? run(0.0F) : run(0.0);
+  if (points.rows.rows == 0) return;
+  if (real == DType::float32) return run(0.0F);
+  run(0.0);
 }
 
 }  // namespace

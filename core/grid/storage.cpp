@@ -44,9 +44,10 @@ GridStorage storage_of(GridBatch batch) {
 
 const GridBatch& batch_of(const GridStorage& grids) { return *Internals::state(grids); }
 
-std::shared_ptr<std::byte> download(const GridBatch& batch, const StoredGrid& grid) {
-  std::shared_ptr<std::byte> host = allocate_host(grid.bytes);
-  const ViewState source = part_of(batch.memory, grid.offset, grid.bytes);
+std::shared_ptr<std::byte> download(const GridBatch& batch, std::uint64_t offset,
+                                    std::uint64_t bytes) {
+  std::shared_ptr<std::byte> host = allocate_host(bytes);
+  const ViewState source = part_of(batch.memory, offset, bytes);
   copy_matrix(batch.memory.buffer->home(), row_major_view(host.get(), DType::uint8, source.shape),
               source);
   return host;

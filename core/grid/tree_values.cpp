@@ -1,21 +1,13 @@
 #include "core/grid/tree_values.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <tuple>
 
 #include "core/grid/active.hpp"
+#include "core/grid/masks.hpp"
 
 namespace qferry::nvdb {
 namespace {
-
-template <class Visit>
-void for_each_bit(const std::byte* mask, std::uint64_t bits, Visit visit) {
-  for (std::uint64_t first = 0; first < bits; first += 64) {
-    for (auto word = load<std::uint64_t>(mask + first / 8); word != 0; word &= word - 1)
-      visit(first + std::countr_zero(word));
-  }
-}
 
 /// For the active voxels of the leaf at `source`. Moves `rows` past those that it takes.
 void fill_leaf(const TreeLayout& layout, std::byte* node, const std::byte* source,

@@ -149,9 +149,7 @@ class GridBatch:
         """
         how, storage = chosen("codec", codec, _core.GridCodec.__members__), self._storage
         if features is not None:
-            parts = features if holds_rows_of_each(features) else None
-            given = detached(features) if parts is None else [detached(part) for part in parts]
-            storage = storage.with_features(self._rows("features", given, None))
+            storage = storage.with_features(self._rows("features", detached(features), None))
         storage.write(os.fspath(path), how)
 
     def to_buffer(self, *, stream: StreamLike | None = None) -> Array:

@@ -131,8 +131,7 @@ def _build(
     stream: StreamLike | None,
 ) -> _core.GridStorage:
     place = as_device(device)
-    given = list(map(detached, places)) if isinstance(places, list | tuple) else detached(places)
-    rows, starts = take_places(given, offsets, place, stream)
+    rows, starts = take_places(detached(places), offsets, place, stream)
     frames = frames_of(voxel_size, origin, names, max(0, len(starts) - 1))
     queue = None if stream is None else as_stream(stream, place, rows.device)
     return _core.grids_from_places(rows, starts, are_voxels, frames, place, queue)

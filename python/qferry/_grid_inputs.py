@@ -28,7 +28,11 @@ def _rank(data: Any) -> int:
 
 
 def detached(data: Any) -> Any:
-    """For a call through which no gradient could flow."""
+    """An array, or each in a list, for a call through which no gradient could flow."""
+    return list(map(_detached, data)) if isinstance(data, list | tuple) else _detached(data)
+
+
+def _detached(data: Any) -> Any:
     return data.detach() if getattr(data, "requires_grad", False) else data
 
 

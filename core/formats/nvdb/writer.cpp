@@ -1,14 +1,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "core/base/host_memory.hpp"
 #include "core/formats/nvdb/codec.hpp"
 #include "core/formats/nvdb/file.hpp"
 #include "core/grid/batch.hpp"
 #include "core/grid/checksum.hpp"
-#include "core/runtime/layout.hpp"
 #include "core/runtime/trace.hpp"
-#include "core/runtime/transfer.hpp"
 #include "qferry/output.hpp"
 
 namespace qferry {
@@ -60,10 +57,7 @@ void for_each_grid(const GridBatch& batch, std::size_t begin, std::size_t end,
     while (run_end < end && bytes + batch.grids[run_end].bytes <= run_bytes) {
       bytes += batch.grids[run_end++].bytes;
     }
-    const std::shared_ptr<std::byte> host = detail::allocate_host(bytes);
-    const detail::ViewState source = detail::part_of(batch.memory, start, bytes);
-    detail::copy_matrix(batch.memory.buffer->home(),
-                        detail::row_major_view(host.get(), DType::uint8, source.shape), source);
+    const std::shared_ptr<std::byte> host = detail::download(batch, start, bytes);
     for (; index < run_end; ++index) {
       const detail::StoredGrid& grid = batch.grids[index];
       std::byte* data = host.get() + (grid.offset - start);
