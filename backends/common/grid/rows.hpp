@@ -7,9 +7,8 @@
 namespace qferry::hal {
 
 /// The last of `count` runs that starts at or before `item`, which passes over the empty ones.
-template <class StartOf>
-QFERRY_KERNEL_INLINE std::uint32_t run_with(std::int64_t item, std::size_t count,
-                                            StartOf start_of) {
+template <class Item, class StartOf>
+QFERRY_KERNEL_INLINE std::uint32_t run_with(Item item, std::size_t count, StartOf start_of) {
   std::uint32_t first = 0;
   for (auto left = static_cast<std::uint32_t>(count); left > 1; left -= left / 2) {
     if (start_of(first + left / 2) <= item) first += left / 2;

@@ -89,9 +89,9 @@ __device__ __forceinline__ void restrict_to_tile(const Turns<Real>* weights, con
     Turns<Real> sum = weights[qubit];
     // A pair of two fixed qubits is counted at the higher one.
 #pragma unroll 1
-    for (long long rest = in_tile ? fixed : fixed & ((1LL << qubit) - 1); rest != 0;
+    for (std::uint64_t rest = in_tile ? fixed : fixed & ((1LL << qubit) - 1); rest != 0;
          rest &= rest - 1) {
-      const int other = __ffsll(rest) - 1;
+      const int other = lowest_bit(rest);
       sum += weights[other < qubit ? pair_column(other, qubit, qubits)
                                    : pair_column(qubit, other, qubits)];
     }

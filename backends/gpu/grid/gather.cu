@@ -1,5 +1,6 @@
 // Each block fills one chunk of the target, from however many grids lie in it.
 #include "backends/common/grid/gather.hpp"
+#include "backends/common/grid/rows.hpp"
 #include "backends/gpu/kernel_support.cuh"
 #include "backends/gpu/kernels.hpp"
 #include "core/hal/grid.hpp"
@@ -14,15 +15,6 @@ struct alignas(16) Unit {
 constexpr int threads = 256;
 constexpr int units_per_thread = 4;
 constexpr std::uint64_t chunk_bytes = threads * units_per_thread * sizeof(Unit);
-
-/// The last piece that starts at or before `offset`.
-__device__ __forceinline__ std::uint32_t piece_at(const GatherGrids& args, std::uint64_t offset) {
-  std::uint32_t first = 0;
-  for (std::uint32_t count = args.count; count > 1; count -= count / 2) {
-    if (args.pieces[first + count / 2].offset <= offset) first += count / 2;
-  }
-  return first;
-}
 
 /// All of a thread's loads are in flight before its first store.
 __device__ __forceinline__ void copy_units(Unit* target, const Unit* source, int count) {
@@ -40,7 +32,8 @@ __device__ __forceinline__ void copy_units(Unit* target, const Unit* source, int
 __global__ void __launch_bounds__(threads) gather_grids(GatherGrids args) {
   std::uint64_t begin = blockIdx.x * chunk_bytes;
   const std::uint64_t end = begin + chunk_bytes < args.bytes ? begin + chunk_bytes : args.bytes;
-  for (std::uint32_t index = piece_at(args, begin); begin < end; ++index) {
+  const auto start_of = [&](std::uint32_t piece) { return args.pieces[piece].offset; };
+  for (std::uint32_t index = run_with(begin, args.count, start_of); begin < end; ++index) {
     const GridPiece piece = args.pieces[index];
     const std::uint64_t piece_end = args.pieces[index + 1].offset;
     const bool opens = begin == piece.offset;
