@@ -18,15 +18,15 @@ namespace {
 using Index = nanovdb::ValueOnIndex;
 using Built = nanovdb::GridHandle<nanovdb::cuda::DeviceBuffer>;
 
-Built build_with_nanovdb(const nanovdb::Coord* voxels, std::size_t count, cudaStream_t stream);
-Built dilate_with_nanovdb(const Built& grid, cudaStream_t stream);
+// On the default stream, where NanoVDB's dilation launches one kernel whichever stream it is given.
+Built build_with_nanovdb(const nanovdb::Coord* voxels, std::size_t count);
+Built dilate_with_nanovdb(const Built& grid);
 #ifdef __CUDACC__
-Built build_with_nanovdb(const nanovdb::Coord* voxels, std::size_t count, cudaStream_t stream) {
-  return nanovdb::tools::cuda::voxelsToGrid<Index>(voxels, count, 1.0,
-                                                   nanovdb::cuda::DeviceBuffer{}, stream);
+Built build_with_nanovdb(const nanovdb::Coord* voxels, std::size_t count) {
+  return nanovdb::tools::cuda::voxelsToGrid<Index>(voxels, count);
 }
-Built dilate_with_nanovdb(const Built& grid, cudaStream_t stream) {
-  nanovdb::tools::cuda::DilateGrid<Index> dilation{grid.deviceGrid<Index>(), stream};
+Built dilate_with_nanovdb(const Built& grid) {
+  nanovdb::tools::cuda::DilateGrid<Index> dilation{grid.deviceGrid<Index>()};
   dilation.setOperation(nanovdb::tools::morphology::NN_FACE_EDGE_VERTEX);
   return dilation.getHandle();
 }
@@ -73,7 +73,6 @@ void time_job(const Stream& stream, std::int64_t grids, std::int64_t each, float
   for (std::int64_t i = 0; i <= grids; ++i) offsets.push_back(i * each);
   const auto access = voxels.access<const std::int32_t>(stream);
   const auto* coordinates = reinterpret_cast<const nanovdb::Coord*>(access.data());
-  auto* const native = static_cast<cudaStream_t>(stream.native_handle());
 
   const auto compare = [&](const char* job, auto ours, auto one_of_theirs) {
     const auto theirs = [&] {
@@ -96,14 +95,14 @@ void time_job(const Stream& stream, std::int64_t grids, std::int64_t each, float
       [&] {
         return grid::from_voxels(stream, {voxels, offsets});
       },
-      [&](std::int64_t i) { return build_with_nanovdb(coordinates + i * each, each, native); });
+      [&](std::int64_t i) { return build_with_nanovdb(coordinates + i * each, each); });
   compare(
       "dilate", [&] { return grid::dilate(stream, built.first); },
-      [&](std::int64_t i) { return dilate_with_nanovdb(built.second[i], native); });
+      [&](std::int64_t i) { return dilate_with_nanovdb(built.second[i]); });
 }
 
 void run() {
-  const Stream stream{Device::open("cuda")};
+  const Stream stream = Stream::legacy_default(Device::open("cuda"));
   std::puts("\n| Index grids | ms | NanoVDB ms | Times as fast | Target |\n|---|---|---|---|---|");
   time_job(stream, 1, 10'000'000, 500, 1.25);
   time_job(stream, 256, 20'000, 30, 50);
