@@ -131,6 +131,9 @@ if(QFERRY_EMULATE)
   add_suite(qferry_emulator_tests contract contract/two_gpu_test.cpp contract/vendor_test.cpp)
   qferry_add_gpu_sources(qferry_emulator_tests emulator/sight_test.cu)
   target_link_libraries(qferry_emulator_tests PRIVATE qferry_test_support)
+  add_test(NAME Emulator.LongRowsWithOneResidentBlock COMMAND qferry_tests)
+  set_tests_properties(Emulator.LongRowsWithOneResidentBlock PROPERTIES LABELS features
+    ENVIRONMENT "QFERRY_EMULATOR_RESIDENT_BLOCKS=1;GTEST_FILTER=*LongRows*/cuda0:*LongRows*/hip0")
   if(qferry_backend STREQUAL "CUDA")
     add_test(NAME Vendor.WithoutPools COMMAND qferry_emulator_tests)
     set_tests_properties(Vendor.WithoutPools PROPERTIES LABELS contract

@@ -46,6 +46,13 @@ QFERRY_KERNEL_INLINE Complex<Real> operator*(Complex<Real> a, Real b) {
   return {a.re * b, a.im * b};
 }
 
+/// Spelled out, so that each part is two fused multiply-adds.
+template <class Real>
+QFERRY_KERNEL_INLINE Complex<Real> plus_product(Complex<Real> sum, Complex<Real> a,
+                                                Complex<Real> b) {
+  return {sum.re + a.re * b.re - a.im * b.im, sum.im + a.re * b.im + a.im * b.re};
+}
+
 template <class Real>
 QFERRY_KERNEL_INLINE Complex<Real> conjugate(Complex<Real> a) {
   return {a.re, -a.im};
@@ -143,12 +150,18 @@ QFERRY_KERNEL_INLINE float float_with_bits(std::uint32_t bits) {
 struct Float16 {
   template <class Real>
   QFERRY_KERNEL_INLINE explicit operator Real() const {
+#ifdef __CUDA_ARCH__
+    float value = 0;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+#else
     const std::uint32_t size = bits & 0x7fffU;
     const std::uint32_t rebiased = (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);
     // Subnormal numbers are counted out, since a host program may have told the CPU to flush them.
     const float value =
         size < 0x400 ? static_cast<float>(size) * 0x1p-24F : float_with_bits(rebiased);
     return size == bits ? value : -value;
+#endif
   }
   std::uint16_t bits;
 };

@@ -86,6 +86,9 @@ std::string versions() {
 void add_facts(DeviceFacts& facts, const cudaDeviceProp& properties) {
   facts.has_pool = properties.memoryPoolsSupported != 0;  // some virtual GPUs have none
   facts.has_managed_memory = properties.concurrentManagedAccess != 0;
+  // The A100, H100 and B200. The others' tensor cores have too small a lead.
+  facts.has_byte_products =
+      properties.major >= 8 && properties.major <= 10 && properties.minor == 0;
 }
 
 DeviceScope::DeviceScope(int ordinal) {

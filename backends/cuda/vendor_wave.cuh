@@ -32,9 +32,19 @@ __device__ __forceinline__ void prefetch([[maybe_unused]] const void* address) {
 #endif
 }
 
-/// Of `angle` x pi, for an angle in [-1, 1]. There the hardware's own sine errs by under 5e-7.
-__device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
-  __sincosf(angle * std::numbers::pi_v<float>, sine, cosine);
+/// Asks for it to be in the cache that all multiprocessors share.
+__device__ __forceinline__ void prefetch_for_all([[maybe_unused]] const void* address) {
+#ifdef __CUDA_ARCH__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
+/// Within a loop that waits for another block.
+__device__ __forceinline__ void pause() { __nanosleep(200); }
+
+/// Of 2 pi `turn` / 2^32. Within pi of zero, the hardware's own sine errs by under 5e-7.
+__device__ __forceinline__ void sincos_of_turn(int turn, float* sine, float* cosine) {
+  __sincosf(static_cast<float>(turn) * (std::numbers::pi_v<float> * 0x1p-31F), sine, cosine);
 }
 
 }  // namespace qferry::hal::gpu::vendor

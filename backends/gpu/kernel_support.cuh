@@ -29,9 +29,9 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
 inline constexpr std::int64_t max_looping_blocks = 1 << 20;
 
 /// Whether neighbouring rows lie closer than neighbouring columns, as in Fortran.
-inline bool is_column_major(const Matrix& matrix) {
-  return matrix.rows > 1 && matrix.cols > 1 &&
-         std::abs(matrix.row_stride) < std::abs(matrix.col_stride);
+constexpr bool is_column_major(const Matrix& matrix) {
+  const auto size = [](std::int64_t stride) { return stride < 0 ? -stride : stride; };
+  return matrix.rows > 1 && matrix.cols > 1 && size(matrix.row_stride) < size(matrix.col_stride);
 }
 
 /// The bits that count to `count`.
@@ -77,25 +77,43 @@ struct UnitAt {
 
 /// Divides a number below 2^20 / divisor with one multiplication.
 struct Divider {
-  explicit Divider(int by) : divisor{by}, inverse{((1U << 20) + by - 1) / by} {}
+  constexpr explicit Divider(int by) : divisor{by}, inverse{((1U << 20) + by - 1) / by} {}
   [[nodiscard]] __device__ int quotient(int number) const {
     return static_cast<int>(static_cast<unsigned>(number) * inverse >> 20);
+  }
+  [[nodiscard]] __device__ int remainder(int number) const {
+    return number - quotient(number) * divisor;
   }
   int divisor;
   unsigned inverse;
 };
 
+/// Numbers the items of some rows in the order in which they lie.
+struct SampleOrder {
+  __device__ SampleOrder(const Matrix& samples, int rows, Divider items)
+      : runs_down{is_column_major(samples)}, run{runs_down ? Divider{rows} : items} {}
+
+  [[nodiscard]] __device__ int row(int index) const {
+    return runs_down ? run.remainder(index) : run.quotient(index);
+  }
+  [[nodiscard]] __device__ int item(int index) const {
+    return runs_down ? run.quotient(index) : run.remainder(index);
+  }
+
+  bool runs_down;
+  Divider run;
+};
+
 template <int Threads, int Batch, class ColumnOf, class Use>
 __device__ __forceinline__ void use_sample_batch(const Matrix& samples, std::int64_t first_row,
-                                                 int first, int count, Divider items,
+                                                 int first, int count, SampleOrder order,
                                                  ColumnOf column_of, Use use) {
   std::int64_t offsets[Batch];
 #pragma unroll
   for (int i = 0; i < Batch; ++i) {
     const int index = first + i * Threads < count ? first + i * Threads : first;
-    const int row = items.quotient(index);
     offsets[i] =
-        row * samples.row_stride + column_of(index - row * items.divisor) * samples.col_stride;
+        order.row(index) * samples.row_stride + column_of(order.item(index)) * samples.col_stride;
   }
   double values[Batch] = {};
   visit_scalars(samples.dtype, samples.data, [&](const auto* data) {
@@ -106,8 +124,7 @@ __device__ __forceinline__ void use_sample_batch(const Matrix& samples, std::int
 #pragma unroll
   for (int i = 0; i < Batch; ++i) {
     const int index = first + i * Threads;
-    const int row = items.quotient(index);
-    if (index < count) use(row, index - row * items.divisor, values[i]);
+    if (index < count) use(order.row(index), order.item(index), values[i]);
   }
 }
 
@@ -118,16 +135,15 @@ __device__ __forceinline__ void for_each_sample(const Matrix& samples, std::int6
                                                 int rows, Divider items, ColumnOf column_of,
                                                 Use use) {
   const int count = rows * items.divisor;
+  if (thread_index() >= count) return;
+  const SampleOrder order{samples, rows, items};
   if (count <= Threads) {
-    if (thread_index() < count)
-      use_sample_batch<Threads, 1>(samples, first_row, thread_index(), count, items, column_of,
-                                   use);
-    return;
+    return use_sample_batch<Threads, 1>(samples, first_row, thread_index(), count, order, column_of,
+                                        use);
   }
 #pragma unroll 1
-  for (int first = thread_index(); first < count; first += Batch * Threads) {
-    use_sample_batch<Threads, Batch>(samples, first_row, first, count, items, column_of, use);
-  }
+  for (int first = thread_index(); first < count; first += Batch * Threads)
+    use_sample_batch<Threads, Batch>(samples, first_row, first, count, order, column_of, use);
 }
 
 /// The neighbouring amplitudes that one 16-byte store writes.

@@ -34,6 +34,11 @@ inline constexpr int upper = 121;
 inline constexpr int on_left = 141;
 inline constexpr int on_right = 142;
 inline constexpr int any_diagonal = 131;
+// As of ROCm 7. No AMD device has_byte_products yet, since none has been measured.
+inline constexpr int of_int8 = 3;
+inline constexpr int of_int32 = 10;
+inline constexpr int in_int32 = 9;
+inline constexpr int any_algorithm = 160;
 inline constexpr bool counts_workspace_in_bytes = true;
 inline constexpr int blas_lacks_memory = 2;
 inline constexpr int solver_lacks_memory = 2;

@@ -32,10 +32,13 @@ __device__ __forceinline__ void sync_wave() {
 }
 
 __device__ __forceinline__ void prefetch(const void* /*address*/) {}
+__device__ __forceinline__ void prefetch_for_all(const void* /*address*/) {}
+
+__device__ __forceinline__ void pause() { __builtin_amdgcn_s_sleep(8); }
 
 /// Not the hardware's own sine, whose error HIP does not bound.
-__device__ __forceinline__ void sincos_half_turns(float angle, float* sine, float* cosine) {
-  sincospif(angle, sine, cosine);
+__device__ __forceinline__ void sincos_of_turn(int turn, float* sine, float* cosine) {
+  sincospif(static_cast<float>(turn) * 0x1p-31F, sine, cosine);
 }
 
 }  // namespace qferry::hal::gpu::vendor

@@ -66,9 +66,9 @@ void EncodePlan::launch(Operation& op, const hal::EncodeArgs& args) const {
 void launch_form(const EncodePlan::Form& form, Operation& op, const hal::EncodeArgs& args) {
   // A complex padding is a real one with a phase, which spares the tuned kernels knowing of it.
   const auto normalise = [&](Amplitude amplitude) {
-    const std::complex<double> pad = amplitude.pad_with;
+    const std::complex<double> pad = args.samples.cols < args.states.cols ? amplitude.pad_with : 0;
     op.launch(hal::Normalise{args, pad.imag() == 0 ? pad.real() : std::abs(pad)});
-    if (pad.imag() == 0 || args.samples.cols == args.states.cols) return;
+    if (pad.imag() == 0) return;
     hal::Matrix padding = args.states;
     const auto element_bytes = static_cast<std::int64_t>(size_of(padding.dtype));
     padding.data = static_cast<std::byte*>(padding.data) +

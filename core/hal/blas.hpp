@@ -17,7 +17,7 @@ struct Panel {
   [[nodiscard]] Matrix matrix() const { return {data, dtype, rows, cols, 1, lead}; }
 };
 
-/// C = A^H B, or C plus that.
+/// C = A^H B, or C plus that. On a device that has_byte_products, C may be int32 and the rest int8.
 struct Gemm {
   Panel a;
   Panel b;

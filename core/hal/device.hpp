@@ -89,6 +89,14 @@ struct DeviceFacts {
   DlpackFacts dlpack = {};
   /// Up to this order, FactorSmall and SolveSmall beat the device's library on a large batch.
   int max_batched_order = 0;
+  /// From 2 right sides up to this many, SolveSmall beats it at any order.
+  int max_solved_columns = 0;
+  /// Up to rows of this many bytes, DirectOverlaps beats the device's library.
+  int max_direct_row_bytes = 0;
+  /// Whether Gemm takes int8, and is then more than ten times as fast as with float32.
+  bool has_byte_products = false;
+  /// Of a GPU.
+  int multiprocessors = 0;
   /// The most elements from the first to the last of a matrix that the library's Potrf can index.
   std::int64_t max_potrf_span = std::numeric_limits<std::int64_t>::max();
   /// Without one, core keeps a cache of plain allocations, and never calls allocate().

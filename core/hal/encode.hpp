@@ -25,6 +25,7 @@ struct PadValue {
 
 /// Rows padded, and scaled to length 1.
 struct Normalise : EncodeArgs {
+  /// 0 for rows that need none.
   double pad_with;
 };
 

@@ -41,6 +41,9 @@ struct ProductFidelities {
   void declare(Uses& uses) const { uses.reads(left, right).writes(block.values, block.mirror); }
 };
 
+/// The same from unit vectors, real or complex, as DeviceFacts::max_direct_row_bytes allows.
+struct DirectOverlaps : ProductFidelities {};
+
 /// From the inner products of unit rows.
 struct SquareOverlaps {
   Matrix overlaps;

@@ -59,6 +59,20 @@ MatricesState copy_on_device(const Stream& stream, const MatricesState& matrices
   return copy;
 }
 
+MatricesState column_major_copy(const Stream& stream, const MatricesState& matrices) {
+  MatricesState layout = matrices;
+  layout.first.strides = {1, layout.first.shape.rows};
+  MatricesState copy = allocate_like(stream, layout);
+  copy_matrices(stream, copy, matrices);
+  return copy;
+}
+
+/// A GPU's library takes longer over a tall row-major matrix than copying it would.
+bool is_slow_for_trsm(const ViewState& sides, Device device) {
+  const auto [rows, cols] = sides.shape;
+  return !device.is_cpu() && !is_column_major(sides) && cols > 1 && cols <= rows / 2;
+}
+
 /// All of a batch's memory, which is nothing if it is empty.
 ViewState memory_of(const MatricesState& matrices) {
   return is_empty(matrices) ? slice_rows(matrices.first, 0, 0) : envelope(matrices);
@@ -258,13 +272,17 @@ Completion cholesky_solve(const Stream& stream, const ConstMatrices& factors,
   check_system(lower, sides, stream);
   triangle = triangle_of(lower, triangle);
   const bool has_work = !is_empty(sides);
-  const bool is_own = is_small(sides, stream);
+  const std::int64_t cols = sides.first.shape.cols;
+  const bool is_own = is_small(sides, stream) ||
+                      (cols > 1 && cols <= backend_of(stream.device()).facts().max_solved_columns);
   if (has_work && !is_own) backend_of(stream.device()).load_blas(false);
   if (triangle == Triangle::upper) lower = transposed(lower);
   if (lower.stride == 0) lower.count = std::min<std::int64_t>(lower.count, 1);
   if (!is_usable(lower, stream, is_own)) lower = copy_on_device(stream, lower);
-  const bool is_staged = !is_usable(sides, stream, is_own);
-  const MatricesState work = is_staged ? copy_on_device(stream, sides) : sides;
+  const bool turns = !is_own && has_work && is_slow_for_trsm(sides.first, stream.device());
+  const bool is_staged = turns || !is_usable(sides, stream, is_own);
+  MatricesState work = sides;
+  if (is_staged) work = turns ? column_major_copy(stream, sides) : copy_on_device(stream, sides);
   if (is_staged) op.write_back([&] { return copy_matrices(stream, sides, work); });
 
   op.inherit(memory_of(work));

@@ -61,13 +61,15 @@ std::int64_t piece_of_sum(std::int64_t width, DType dtype) {
 
 FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optional<ConstView>& y,
                            const Encoding& encoding, const FidelityOptions& options)
-    : encoding_{encoding, qubits_for_fidelity(encoding, x, y, options.qubits)},
+    : device_{device},
+      encoding_{encoding, qubits_for_fidelity(encoding, x, y, options.qubits)},
       shape_{x.shape().rows, y.value_or(x).shape().rows},
       is_symmetric_{!y},
       dtype_{dtype_for_fidelity(encoding, x, y.value_or(x), options.dtype)},
       panel_dtype_{dtype_ == DType::float32 ? DType::complex64 : DType::complex128} {
   static_cast<void>(dense_bytes(shape_, dtype_));
-  if (!needs_blas()) {
+  const bool is_product = shortcut<hal::ProductMap>() != nullptr;
+  if (is_product) {
     panel_dtype_ = dtype_;
     panel_width_ = std::int64_t{3} * qubits();
   } else if (const auto* amplitude = shortcut<Amplitude>()) {
@@ -79,26 +81,37 @@ FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optiona
   } else {
     panel_width_ = std::int64_t{1} << qubits();
   }
+  const auto value_bytes = static_cast<int>(size_of(panel_dtype_));
+  needs_blas_ =
+      !is_product && panel_width_ > backend_of(device).facts().max_direct_row_bytes / value_bytes;
   circuit_row_bytes_ = Encoder::row_bytes(encoding_, panel_dtype_);
-  tile_rows_ = choose_tile_rows(device, options.memory_budget);
+  tile_rows_ = choose_tile_rows(options.memory_budget);
 }
 
-bool FidelityPlan::needs_blas() const { return shortcut<hal::ProductMap>() == nullptr; }
+std::optional<SlicedProducts::Sizes> FidelityPlan::sliced(Shape tile) const {
+  const SlicedProducts::Sizes sizes{tile, panel_width_, panel_dtype_};
+  return needs_blas_ && sizes.suit(device_) ? std::optional{sizes} : std::nullopt;
+}
 
 std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
   const Shape tile{std::min(tile_rows, shape_.rows), std::min(tile_rows, shape_.cols)};
   const bool has_one_panel = is_symmetric_ && tile_rows >= shape_.rows;
   const double elements = static_cast<double>(tile.rows + (has_one_panel ? 0 : tile.cols)) *
                               static_cast<double>(padded_width(panel_width_)) +
-                          (needs_blas() ? static_cast<double>(tile.rows * tile.cols) : 0);
+                          (needs_blas_ ? static_cast<double>(tile.rows * tile.cols) : 0);
   const double tables =
       static_cast<double>(circuit_row_bytes_) * static_cast<double>(std::max(tile.rows, tile.cols));
+  // A column-major result turns the tile over.
+  const auto slices = [&](Shape way) {
+    const auto sizes = sliced(way);
+    return sizes ? sizes->bytes() : 0;
+  };
   return static_cast<std::size_t>(
-      std::min(elements * static_cast<double>(size_of(panel_dtype_)) + tables, 0x1p62));
+             std::min(elements * static_cast<double>(size_of(panel_dtype_)) + tables, 0x1p62)) +
+         std::max(slices(tile), slices({tile.cols, tile.rows}));
 }
 
-std::int64_t FidelityPlan::choose_tile_rows(Device device,
-                                            std::optional<std::size_t> budget) const {
+std::int64_t FidelityPlan::choose_tile_rows(std::optional<std::size_t> budget) const {
   if (budget && *budget < bytes_for(1)) {
     throw InvalidArgument{concat("the memory budget of ", readable_bytes(*budget),
                                  " is too small: one pair of rows on ", counted(qubits(), "qubit"),
@@ -106,7 +119,7 @@ std::int64_t FidelityPlan::choose_tile_rows(Device device,
   }
   // BLAS could not step from one such row to the next.
   if (padded_width(panel_width_) > max_blas_length) return 1;
-  const std::size_t allowed = budget.value_or(device.memory_bytes() / 8);
+  const std::size_t allowed = budget.value_or(device_.memory_bytes() / 8);
   const std::int64_t longest = std::max({shape_.rows, shape_.cols, std::int64_t{1}});
   std::int64_t rows = std::min(longest, max_tile_rows);
   while (rows > 1 && bytes_for(rows) > allowed) rows -= std::max<std::int64_t>(1, rows / 16);
@@ -125,23 +138,23 @@ class FidelityPlan::Tiles {
     hal::StatusWord status;
   };
 
-  Tiles(const FidelityPlan& plan, Operation& op)
+  Tiles(const FidelityPlan& plan, Operation& op, Shape tile)
       : plan_{plan},
         op_{op},
-        encoder_{op, plan.encoding_, plan.shape_.rows, plan.tile_rows_, plan.panel_dtype_} {}
+        encoder_{op, plan.encoding_, plan.shape_.rows, plan.tile_rows_, plan.panel_dtype_} {
+    if (const auto sizes = plan.sliced(tile)) sliced_.emplace(op, *sizes);
+  }
 
   /// Gives the part of `memory` that it has filled.
   [[nodiscard]] ViewState fill_panel(ViewState memory, const Rows& rows) {
     memory.shape = {rows.count, plan_.panel_width_};
     const EncodePlan& encoding = plan_.encoding_;
-    if (!plan_.needs_blas()) {
-      memory.shape = {plan_.panel_width_, rows.count};
-      memory.strides = {rows.count, 1};
-    }
+    if (!plan_.needs_blas_) memory.strides = {1, rows.count};
     hal::EncodeArgs args{encoding.by_bit(rows.samples, rows.first, rows.count), matrix_of(memory),
                          encoding.qubits(), rows.status};
     args.status.first_row += rows.first;
     if (const auto* map = plan_.shortcut<hal::ProductMap>()) {
+      args.states = matrix_of(transposed(memory));
       op_.launch(hal::BlochVectors{args, *map});
     } else if (plan_.shortcut<Amplitude>() != nullptr) {
       op_.launch(hal::UnitRows{args, plan_.padding_});
@@ -153,8 +166,10 @@ class FidelityPlan::Tiles {
 
   void fill_block(const ViewState& left, const ViewState& right, ViewState overlaps,
                   const hal::FidelityBlock& block) const {
-    if (!plan_.needs_blas())
-      return op_.launch(hal::ProductFidelities{matrix_of(left), matrix_of(right), block});
+    const hal::ProductFidelities pairs{matrix_of(transposed(left)), matrix_of(transposed(right)),
+                                       block};
+    if (plan_.shortcut<hal::ProductMap>() != nullptr) return op_.launch(pairs);
+    if (!plan_.needs_blas_) return op_.launch(hal::DirectOverlaps{pairs});
     overlaps.shape = {left.shape.rows, right.shape.rows};
     overlaps.strides = {right.shape.rows, 1};
     multiply(left, right, overlaps, block.is_diagonal);
@@ -164,6 +179,7 @@ class FidelityPlan::Tiles {
  private:
   void multiply(const ViewState& left, const ViewState& right, const ViewState& overlaps,
                 bool is_diagonal) const {
+    if (sliced_) return sliced_->multiply(left, right, overlaps, is_diagonal);
     const std::int64_t piece = piece_of_sum(plan_.panel_width_, plan_.dtype_);
     const auto columns = [](const ViewState& rows) {
       return for_blas(transposed(rows)).value().panel;
@@ -183,11 +199,12 @@ class FidelityPlan::Tiles {
   const FidelityPlan& plan_;
   Operation& op_;
   Encoder encoder_;
+  std::optional<SlicedProducts> sliced_;
 };
 
 void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
                          const std::function<void(double)>& on_progress) const {
-  if (needs_blas()) backend_of(op.stream().device()).load_blas(false);
+  if (needs_blas_) backend_of(op.stream().device()).load_blas(false);
   if (is_empty(shape_)) return;
   const hal::StatusWord status =
       op.status(qubits(), is_symmetric_ ? std::nullopt : std::optional{shape_.rows});
@@ -203,12 +220,12 @@ void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
 
   const auto [rows, cols] = kernel.shape;
   const Shape tile{std::min(tile_rows_, rows), std::min(tile_rows_, cols)};
-  Tiles tiles{*this, op};
+  Tiles tiles{*this, op, tile};
   const std::int64_t width = padded_width(panel_width_);
   const ViewState left_memory = op.scratch({tile.rows, width}, panel_dtype_);
   const ViewState right_memory =
       op.scratch({is_symmetric_ && tile.rows == rows ? 0 : tile.cols, width}, panel_dtype_);
-  const ViewState overlaps = op.scratch(needs_blas() ? tile : Shape{}, panel_dtype_);
+  const ViewState overlaps = op.scratch(needs_blas_ ? tile : Shape{}, panel_dtype_);
 
   const auto part = [&](std::int64_t row, std::int64_t col, Shape shape) {
     return matrix_of(slice_columns(kernel, col, shape.cols), row, shape.rows);

@@ -6,6 +6,7 @@
 
 #include "core/encode/plan.hpp"
 #include "core/hal/linalg.hpp"
+#include "core/linalg/sliced_products.hpp"
 #include "qferry/fidelity.hpp"
 
 namespace qferry::detail {
@@ -28,7 +29,6 @@ class FidelityPlan {
   [[nodiscard]] DType dtype() const { return dtype_; }
   [[nodiscard]] std::size_t workspace_bytes() const { return bytes_for(tile_rows_); }
   [[nodiscard]] std::size_t min_workspace_bytes() const { return bytes_for(1); }
-  [[nodiscard]] bool needs_blas() const;
 
   /// Reports y's rows after x's.
   void queue(Operation& op, const FidelityOperands& operands,
@@ -43,10 +43,12 @@ class FidelityPlan {
     return encoding_.circuit() ? nullptr : std::get_if<Form>(&encoding_.form());
   }
 
+  /// Unset unless tiles of that size are multiplied in slices.
+  [[nodiscard]] std::optional<SlicedProducts::Sizes> sliced(Shape tile) const;
   [[nodiscard]] std::size_t bytes_for(std::int64_t tile_rows) const;
-  [[nodiscard]] std::int64_t choose_tile_rows(Device device,
-                                              std::optional<std::size_t> budget) const;
+  [[nodiscard]] std::int64_t choose_tile_rows(std::optional<std::size_t> budget) const;
 
+  Device device_;
   EncodePlan encoding_;
   Shape shape_;
   bool is_symmetric_;
@@ -54,6 +56,8 @@ class FidelityPlan {
   /// What a panel holds of each sample: Bloch vectors, the row at length 1, or its state.
   DType panel_dtype_;
   std::int64_t panel_width_;
+  /// Otherwise one kernel goes from the panels, with a column for each sample, to the fidelities.
+  bool needs_blas_;
   hal::Padding padding_{};
   std::size_t circuit_row_bytes_;
   std::int64_t tile_rows_;

@@ -9,9 +9,9 @@
 namespace qferry::selftest {
 namespace {
 
-void check_fidelities(Device device, const Encoding& encoding) {
-  const Table samples = Table::random({70, 6});
-  const std::int64_t rows = samples.shape.rows;
+void check_fidelities(Device device, const Encoding& encoding, Shape shape) {
+  const Table samples = Table::random(shape);
+  const std::int64_t rows = shape.rows;
   const Numbers states = numbers_in(encode(Stream{Device::cpu()}, samples, encoding));
   const std::int64_t length = std::ssize(states) / rows;
   Table expected{{rows, rows}};
@@ -93,14 +93,20 @@ std::string why_no_libraries(Device device) {
 void add_linalg_checks(Checks& checks, Device device) {
   const std::string why_not = why_no_libraries(device);
   const auto by_library = [=] {
-    check_fidelities(device, Amplitude{});
-    check_fidelities(device, Iqp{});
+    // On a GPU, short states have a kernel of their own, and many long ones are cut into slices.
+    for (const Shape shape : {Shape{70, 6}, Shape{70, 300}})
+      check_fidelities(device, Amplitude{}, shape);
+    for (const Shape shape : {Shape{70, 6}, Shape{20, 36}}) check_fidelities(device, Iqp{}, shape);
+    if (detail::backend_of(device).facts().has_byte_products)
+      check_fidelities(device, Iqp{}, {260, 36});
   };
   const auto batches = [=] {
     for (const int order : {5, 30, 50}) check_cholesky(device, 9, order);
     if (detail::backend_of(device).facts().max_batched_order >= 100) check_cholesky(device, 9, 100);
   };
-  checks.push_back({"fidelities of product states", [=] { check_fidelities(device, Angle{}); }});
+  checks.push_back({"fidelities of product states", [=] {
+                      check_fidelities(device, Angle{}, {70, 6});
+                    }});
   checks.push_back({"fidelities by BLAS", by_library, why_not});
   checks.push_back({"batched Cholesky", batches});
   checks.push_back({"Cholesky by the solver", [=] { check_cholesky(device, 1, 150); }, why_not});

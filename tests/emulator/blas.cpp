@@ -3,6 +3,7 @@
 #include <climits>
 #include <cmath>
 #include <complex>
+#include <numeric>
 
 #include "tests/emulator/machine.hpp"
 #include "vendor_blas.hpp"
@@ -78,6 +79,27 @@ int gemm(Handle* handle, int of_a, int of_b, int rows, int cols, int inner, cons
          const T* a, int lda, const T* b, int ldb, const T* beta, T* c, int ldc) {
   if (of_a != adjoint<T> || of_b != vendor::as_it_is) fail("this gemm is not emulated");
   return multiply<T>(handle, rows, cols, inner, *alpha, {a, lda}, {b, ldb}, *beta, {c, ldc}, false);
+}
+
+[[maybe_unused]] int gemm_of_bytes(Handle* handle, int of_a, int of_b, int rows, int cols,
+                                   int inner, const int* alpha, const std::int8_t* a, int a_type,
+                                   int lda, const std::int8_t* b, int b_type, int ldb,
+                                   const int* beta, int* c, int c_type, int ldc, int arithmetic,
+                                   int /*algorithm*/) {
+  if (of_a != vendor::transposed || of_b != vendor::as_it_is || a_type != vendor::of_int8 ||
+      b_type != a_type || c_type != vendor::of_int32 || arithmetic != vendor::in_int32 ||
+      *alpha != 1 || *beta != 0)
+    fail("this gemm is not emulated");
+  if (lda < inner || ldb < inner || ldc < rows) fail("a leading dimension is too short");
+  const auto addresses = reinterpret_cast<std::uintptr_t>(a) | reinterpret_cast<std::uintptr_t>(b);
+  if ((addresses | lda | ldb) % 4 != 0) fail("columns of int8 must start at whole words");
+  return enqueue(handle, [=] {
+    for (std::int64_t col = 0; col < cols; ++col) {
+      for (std::int64_t row = 0; row < rows; ++row)
+        c[row + col * ldc] =
+            std::inner_product(a + row * lda, a + row * lda + inner, b + col * ldb, 0);
+    }
+  });
 }
 
 template <class T, class Real = decltype(std::real(T{}))>
@@ -164,6 +186,9 @@ EXPORT(BLAS(Sgemm), gemm<float>);
 EXPORT(BLAS(Dgemm), gemm<double>);
 EXPORT(BLAS(Cgemm), gemm<std::complex<float>>);
 EXPORT(BLAS(Zgemm), gemm<std::complex<double>>);
+#ifndef __HIP_PLATFORM_AMD__
+EXPORT(cublasGemmEx, gemm_of_bytes);
+#endif
 EXPORT(BLAS(Ssyrk), herk<float>);
 EXPORT(BLAS(Dsyrk), herk<double>);
 EXPORT(BLAS(Cherk), herk<std::complex<float>>);

@@ -133,6 +133,7 @@ inline double __hiloint2double(int high, int low) {
 #ifdef __HIP_PLATFORM_AMD__
 #define __GFX9__
 inline void __builtin_amdgcn_fence(int /*order*/, const char* /*scope*/) {}
+inline void __builtin_amdgcn_s_sleep(int /*length*/) { static_cast<void>(emulator::read_clock()); }
 inline void __builtin_amdgcn_wave_barrier() { emulator::meet_wave(); }
 template <class T>
 T __shfl_xor(T value, int distance, int width) {
@@ -141,6 +142,7 @@ T __shfl_xor(T value, int distance, int width) {
 inline int __all(int holds) { return emulator::vote_all(holds); }
 #else
 #define __sincosf sincosf
+inline void __nanosleep(unsigned /*length*/) { static_cast<void>(emulator::read_clock()); }
 inline void __syncwarp() { emulator::meet_wave(); }
 template <class T>
 T __shfl_xor_sync(unsigned /*lanes*/, T value, int distance) {

@@ -36,6 +36,9 @@ struct Properties {
   std::size_t totalGlobalMem;
   int memoryPoolsSupported;
   int concurrentManagedAccess = 1;
+  int multiProcessorCount = 16;
+  int major = 9;
+  int minor = 0;
 };
 
 /// A kernel with its type, which a real runtime learns from its compiler.

@@ -42,6 +42,7 @@ struct Case {
   std::string_view encoding;
   int qubits;
   Rows<double> samples;
+  std::map<std::string, std::string> options = {};
 };
 
 Case random_case(std::mt19937_64& random, int trial) {
@@ -57,7 +58,7 @@ Case random_case(std::mt19937_64& random, int trial) {
 
 TEST_P(Layout, StridedSamplesOnTheHostOrTheDevice) {
   for (int trial = 0; trial < 120; ++trial) {
-    auto [encoding, qubits, samples] = random_case(random, trial);
+    auto [encoding, qubits, samples, options] = random_case(random, trial);
     const DType dtype = precisions[random() % 2];
     SCOPED_TRACE(testing::Message{} << "trial " << trial << ": " << encoding << ", " << qubits
                                     << " qubits");
@@ -201,7 +202,7 @@ std::pair<Rows<Complex128>, std::string> encode_laid_out(const Stream& stream, c
     encode_into(stream,
                 device_view(stream.device(), from.data(), shape, strides(shape, columns_in)),
                 device_view(stream.device(), to.data(), whole, strides(whole, columns_out)),
-                Encoding::named(input.encoding))
+                Encoding::named(input.encoding, input.options))
         .wait();
   } catch (const BadRow& error) {
     status = error.what();
@@ -227,6 +228,8 @@ TEST_P(Layout, ColumnMajorBatchesMatchRowMajorOnesInBitsAndBadRows) {
   for (const std::string_view encoding : {"amplitude", "angle", "iqp-z", "basis", "iqp"}) {
     // Only a GPU has kernels of their own for these.
     for (int qubits = 1; qubits <= (is_gpu(device) ? 16 : 7); ++qubits) {
+      // The emulator is slow at these sizes, and the next test has long amplitude rows.
+      if (is_emulated(device) && qubits > 13 && (qubits > 14 || encoding != "iqp")) break;
       SCOPED_TRACE(testing::Message{} << encoding << ", " << qubits << " qubits");
       // A few rows, an odd number, and a number that fills whole lines of the cache.
       const std::int64_t odd = (1200 >> qubits) + (qubits % 3 == 0 ? 5 : 37);
@@ -248,6 +251,20 @@ TEST_P(Layout, ColumnMajorBatchesMatchRowMajorOnesInBitsAndBadRows) {
       if (encoding != "amplitude") continue;
       expect_same_in_every_layout<Complex128, float>(stream, input);
       expect_same_in_every_layout<float, double>(stream, input);
+    }
+  }
+}
+
+TEST_P(Layout, ColumnsOfManyRowsThatStartWithinALineWithAnyPadding) {
+  for (const auto& [qubits, rows] : {std::pair{5, 301}, {9, 259}, {11, 5}, {15, 3}}) {
+    for (const char* pad : {"0", "0.3", "1e200"}) {
+      SCOPED_TRACE(testing::Message{} << qubits << " qubits, padded with " << pad);
+      Case input{"amplitude", qubits, random_samples(random, "amplitude", rows, qubits)};
+      input.options = {{"pad_with", pad}};
+      input.samples.shape.cols = (input.samples.shape.cols >> 1) + 3;
+      input.samples.values.resize(rows * input.samples.shape.cols);
+      expect_same_in_every_layout<float, float>(stream, input);
+      expect_same_in_every_layout<double, double>(stream, input);
     }
   }
 }

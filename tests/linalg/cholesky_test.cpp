@@ -112,7 +112,7 @@ TEST_P(Cholesky, OnBothSidesOfEveryKernelSwitch) {
 TEST_P(Cholesky, BatchesOfHundredsOfRows) {
   if (!is_gpu(device)) GTEST_SKIP() << "only a GPU has kernels of its own for these";
   for (const auto& [order, count] :
-       {std::pair{65, 1}, {128, 2}, {257, 4}, {257, 5}, {512, 8}, {513, 9}}) {
+       {std::pair{65, 1}, {128, 2}, {256, 4}, {257, 4}, {257, 5}, {512, 8}, {513, 9}}) {
     const Problem given{random, order, count, layouts_of({order, order}, count)[count % 2],
                         Triangle::lower};
     for (const DType dtype : real_types) {
@@ -179,6 +179,27 @@ TEST_P(Cholesky, SolvesWithAFactorForEachOrOneForAll) {
   }
 }
 
+TEST_P(Cholesky, SolvesALargeSystemForAnyNumberOfColumns) {
+  if (!is_gpu(device)) GTEST_SKIP() << "only a GPU chooses by the number of columns";
+  int turn = 0;
+  for (const auto& [order, cols] : {std::pair{513, 2},
+                                    {576, 7},
+                                    {530, 3},
+                                    {515, 5},
+                                    {520, 9},
+                                    {140, 64},
+                                    {140, 65},
+                                    {70, 66}}) {
+    SCOPED_TRACE(testing::Message{} << order << " rows, " << cols << " columns");
+    const Triangle triangle = ++turn % 2 == 0 ? Triangle::lower : Triangle::upper;
+    const std::int64_t count = order == 530 ? 2 : 1;
+    expect_solution(stream,
+                    {random, order, count, layouts_of({order, order}, count)[turn % 5], triangle},
+                    {{order, cols}, count, layouts_of({order, cols}, count)[(turn + 3) % 5]},
+                    real_types[turn / 2 % 2], false);
+  }
+}
+
 TEST_P(Cholesky, ASolveRefusesAnUpperFactorThatWasNotNamed) {
   const Rows<double> upper{{2, 2}, {2, 1, 0, 2}};
   const Array side{stream, Rows<double>{{2, 1}, {6, 7}}};
@@ -189,11 +210,12 @@ TEST_P(Cholesky, SolvesInAnyPairOfLayouts) {
   int turn = 0;
   for (const std::int64_t order : {6, is_gpu(device) ? 129 : 65}) {
     for (const Steps& of_factors : layouts_of({order, order}, 2)) {
-      for (const Steps& of_sides : layouts_of({order, 3}, 2)) {
+      const std::int64_t cols = order > 65 ? 65 : 3;  // enough for the library
+      for (const Steps& of_sides : layouts_of({order, cols}, 2)) {
         SCOPED_TRACE(testing::Message{} << of_factors.name << ", " << of_sides.name);
         const Triangle triangle = ++turn % 2 == 0 ? Triangle::lower : Triangle::upper;
-        expect_solution(stream, {random, order, 2, of_factors, triangle}, {{order, 3}, 2, of_sides},
-                        DType::float64, turn % 3 == 0);
+        expect_solution(stream, {random, order, 2, of_factors, triangle},
+                        {{order, cols}, 2, of_sides}, DType::float64, turn % 3 == 0);
       }
     }
   }

@@ -113,6 +113,92 @@ TEST_P(Fidelity, OfStatesLongerThanOnePieceOfASum) {
   EXPECT_NEAR(read_reals(fidelity_kernel(stream, peaked, Amplitude{})).values[1], 1, 4e-5);
 }
 
+TEST_P(Fidelity, OnBothSidesOfTheSwitchToTheLibrary) {
+  for (const int qubits : {6, 7, 8, 9}) {
+    for (const std::string_view name : {"amplitude", "iqp"}) {
+      SCOPED_TRACE(testing::Message{} << name << ", " << qubits << " qubits");
+      expect_both_forms(stream, random_samples(random, name, 67, qubits, 0.2),
+                        random_samples(random, name, 3, qubits, 0.2), Encoding::named(name),
+                        plain(name, qubits));
+    }
+  }
+}
+
+/// What is hard for whole numbers with one scale a row: states that are nearly equal, and one large
+/// amplitude beside many that are equal, or hardly reach the last digit.
+template <class T>
+Rows<T> hard_rows(std::mt19937_64& random, std::int64_t width) {
+  std::normal_distribution<float> normal;
+  const auto noise = [&] {
+    if constexpr (std::is_same_v<T, float>) {
+      return normal(random);
+    } else {
+      return T{normal(random), normal(random)};
+    }
+  };
+  Rows<T> rows{{7, width}};
+  for (std::int64_t col = 0; col < width; ++col) {
+    rows.at(0, col) = noise();
+    rows.at(1, col) = rows.at(0, col) + 1e-3F * noise();
+    rows.at(2, col) = 1;
+    rows.at(3, col) = 0x1.fcp-9F;
+    rows.at(4, col) = 6e-8F;
+    rows.at(5, col) = 3e-3F * rows.at(0, col);
+    rows.at(6, col) = 1.53e-5F;
+  }
+  for (const int row : {3, 4, 5, 6}) rows.at(row, 1) = 1;
+  return rows;
+}
+
+/// Enough rows for a GPU to cut them into slices, as repeats of a few that the oracle works out.
+template <class T>
+void expect_hard_fidelities(const Stream& stream, std::mt19937_64& random, Shape shape) {
+  const Rows<T> few = hard_rows<T>(random, shape.cols);
+  Rows<T> x{shape};
+  for (std::size_t i = 0; i < x.values.size(); ++i) x.values[i] = few.values[i % few.values.size()];
+  const Rows<double> numbers{{7, 1}, {0, 1, 2, 3, 4, 5, 6}};
+  Rows<double> known = fidelities_of(numbers, numbers, [&](Row number) {
+    const auto row = few.row(static_cast<int>(number[0]));
+    return oracle::normalised({row.begin(), row.end()}, std::bit_width(row.size() - 1));
+  });
+  const auto expected = [&](std::int64_t cols) {
+    Rows<double> all{{shape.rows, cols}};
+    for (std::int64_t i = 0; i < shape.rows * cols; ++i)
+      all.values[i] = known.at(i / cols % 7, i % cols % 7);
+    return all;
+  };
+  expect_symmetric(fidelity_kernel(stream, x, Amplitude{}), expected(shape.rows));
+  expect_fidelities(
+      fidelity_kernel(stream, x, host_view(x.values.data(), {257, shape.cols}), Amplitude{}),
+      expected(257));
+}
+
+TEST_P(Fidelity, OfManyLongRowsThatAreNearlyEqualOrPeaked) {
+  if (!is_gpu(device)) GTEST_SKIP() << "only a GPU cuts rows into slices";
+  expect_hard_fidelities<float>(stream, random, {1030, 513});
+  expect_hard_fidelities<Complex64>(stream, random, {259, 301});
+  if (is_emulated(device) && is_amd(device)) return;  // it has no slices, and its BLAS is slow
+  expect_hard_fidelities<float>(stream, random, {257, 8200});
+  if (!is_emulated(device)) expect_hard_fidelities<Complex64>(stream, random, {2100, 20'001});
+}
+
+TEST_P(Fidelity, InSlicesSparesTheGoodRowsAndKeepsToTheBudget) {
+  if (!is_gpu(device)) GTEST_SKIP() << "only a GPU cuts rows into slices";
+  auto rows = random_samples(random, "amplitude", 520, 9).as<float>();
+  rows.at(300, 7) = NAN;
+  const Array x{stream, rows};
+  const Array kernel{stream, {520, 520}, DType::float32};
+  constexpr std::size_t budget = 4 << 20;
+  const WatchedMemory memory{device};
+  EXPECT_ERROR(
+      fidelity_kernel_into(stream, x, kernel, Amplitude{}, {.memory_budget = budget}).wait(),
+      BadRow, "row 300");
+  EXPECT_LE(memory.log().allocated_bytes, budget);
+  const auto values = read_reals(kernel).values;
+  for (int i = 0; i < 520 * 520; ++i)
+    ASSERT_EQ(std::isnan(values[i]), i / 520 == 300 || i % 520 == 300) << i;
+}
+
 TEST_P(Fidelity, ProductsTakeHundredsOfFeatures) {
   const auto x = random_samples(random, "angle", 70, 301, 0.05);
   Rows<double> expected{{70, 70}, std::vector(4900, 1.0)};
@@ -209,7 +295,7 @@ TEST_P(Fidelity, RefusesWhatDoesNotSuit) {
   EXPECT_ERROR(fidelity_kernel(stream, x, Angle{}, {.dtype = DType::int32}), InvalidArgument,
                "float32 or float64, not int32");
   EXPECT_ERROR(fidelity_kernel(stream, x, QiskitZz{}, {.memory_budget = 100}), InvalidArgument,
-               "one pair of rows on 3 qubits needs 136 bytes");
+               is_gpu(device) ? "on 3 qubits needs 128 bytes" : "on 3 qubits needs 136 bytes");
   EXPECT_ERROR(fidelity_kernel_into(stream, x, Array(stream, {3, 2}, DType::float32), Angle{}),
                InvalidArgument, "are 3 x 3 float32, not 3 x 2");
   EXPECT_ERROR(fidelity_kernel_into(stream, x, host_view(x.values.data(), x.shape), Angle{}),

@@ -34,7 +34,7 @@ QFERRY_KERNEL_INLINE Real to_half_turns(Turns<Real> phase) {
 
 /// The column of an iqp row that holds the weight of qubits `low` < `high`.
 QFERRY_KERNEL_INLINE int pair_column(int low, int high, int qubits) {
-  return qubits + low * (2 * qubits - low - 1) / 2 + (high - low - 1);
+  return (low + 1) * qubits - (low + 1) * (low + 2) / 2 + high;
 }
 
 }  // namespace qferry::hal

@@ -173,9 +173,8 @@ class PassThread {
     }
 #pragma unroll
     for (int i = 0; i < held_amplitudes; ++i) {
-      const auto angle = static_cast<float>(static_cast<std::int32_t>(total - 2 * of_odd[i]));
       Complex<float> factor;
-      vendor::sincos_half_turns(angle / static_cast<float>(half_turn), &factor.im, &factor.re);
+      vendor::sincos_of_turn(static_cast<int>(total - 2 * of_odd[i]), &factor.im, &factor.re);
       held.at[0][i] = turned(held.at[0][i], factor);
     }
   }

@@ -22,6 +22,25 @@ using ExchangeWord =
     std::conditional_t<sizeof(Real) == 4 && 4 * 8 * exchange_words <= vendor::shared_limit,
                        Complex<Real>, Real>;
 
+struct WholeValue {
+  template <class Real>
+  __device__ Complex<Real>& operator()(Complex<Real>& value) const {
+    return value;
+  }
+};
+struct RealPart {
+  template <class Real>
+  __device__ Real& operator()(Complex<Real>& value) const {
+    return value.re;
+  }
+};
+struct ImaginaryPart {
+  template <class Real>
+  __device__ Real& operator()(Complex<Real>& value) const {
+    return value.im;
+  }
+};
+
 /// Where a tile lies among the states, whose amplitudes are numbered as if all rows were one.
 /// Tile bits below `run_bits` are that number's lowest; the others start at its bit `shift`.
 struct TilePlace {
@@ -31,6 +50,9 @@ struct TilePlace {
   int shift;
   int square_bits;                // of the transposed squares in which the states are written
   unsigned transformed;           // a mask of tile bits
+  bool runs_down_columns;         // whether it holds several states, which are column-major
+  bool is_one_run = true;         // whether its amplitudes lie in order, without gaps
+  int twin_bits = 0;              // 1 if a block also has the tile with the next higher bit set
   std::int64_t steps[tile_bits];  // the distance in memory that each tile bit stands for
 
   TilePlace(const Matrix& states, int state_qubits, int square, int run, int first_bit,
@@ -41,6 +63,7 @@ struct TilePlace {
         shift{first_bit},
         square_bits{square},
         transformed{mask},
+        runs_down_columns{qubits < tile_bits && square == 0 && is_column_major(states)},
         steps{} {
     for (int bit = 0; bit < tile_bits; ++bit) {
       const int at = bit < run_bits ? bit : bit - run_bits + shift;
@@ -48,6 +71,8 @@ struct TilePlace {
       const bool along_row = (at < row_bits) != (power < square_bits);
       // NOLINTNEXTLINE(clang-analyzer-core.BitwiseShift): a tile never starts below bit 0
       steps[bit] = (along_row ? states.col_stride : states.row_stride) * (std::int64_t{1} << power);
+      is_one_run &=
+          steps[bit] == 1 << bit && qubits >= group_bits && square == 0 && run == tile_bits;
     }
   }
 
@@ -60,8 +85,8 @@ struct TilePlace {
     const int gap_bits = shift - run_bits;
     const std::int64_t above = block_index() >> gap_bits;
     const std::int64_t between = block_index() - (above << gap_bits);
-    return (above << (tile_bits - run_bits) | index >> run_bits) << shift | between << run_bits |
-           (index & ((1 << run_bits) - 1));
+    return (above << (tile_bits - run_bits + twin_bits) | index >> run_bits) << shift |
+           between << run_bits | (index & ((1 << run_bits) - 1));
   }
   [[nodiscard]] __device__ std::int64_t row_of(std::int64_t number) const {
     return number >> row_bits;
@@ -70,6 +95,13 @@ struct TilePlace {
     return number & ((std::int64_t{1} << row_bits) - 1);
   }
 };
+
+/// (a + b) - 2 b needs no third register, so a branch around it costs no moves.
+template <class Real>
+__device__ __forceinline__ void butterfly(Complex<Real>& low, Complex<Real>& high) {
+  low = low + high;
+  high = {std::fma(Real{-2}, high.re, low.re), std::fma(Real{-2}, high.im, low.im)};
+}
 
 template <class Real>
 struct HadamardTile {
@@ -90,12 +122,7 @@ struct HadamardTile {
       if ((transformed >> (Group * group_bits + bit) & 1) == 0) continue;
 #pragma unroll
       for (int i = 0; i < group_size; ++i) {
-        if ((i >> bit & 1) != 0) continue;
-        // (a + b) - 2 b needs no third register, so the branch above costs no moves.
-        Complex<Real>& low = values[i];
-        Complex<Real>& high = values[i | 1 << bit];
-        low = low + high;
-        high = {std::fma(Real{-2}, high.re, low.re), std::fma(Real{-2}, high.im, low.im)};
+        if ((i >> bit & 1) == 0) butterfly(values[i], values[i | 1 << bit]);
       }
     }
   }
@@ -106,30 +133,34 @@ struct HadamardTile {
   template <int From, int To>
   __device__ void deal(void* shared) {
     static_assert(From < 2 || To == 0, "each wave must end by reading its own part of the tile");
-    const auto re = [](Complex<Real>& value) -> Real& { return value.re; };
-    const auto im = [](Complex<Real>& value) -> Real& { return value.im; };
     if constexpr (From == 2) {
       __syncthreads();  // the others start by writing their own wave's part alone
     } else {
       vendor::sync_wave();
     }
-    if constexpr (std::is_same_v<ExchangeWord<Real>, Complex<Real>>) {
-      deal_words<From, To>(shared, [](Complex<Real>& value) -> Complex<Real>& { return value; });
+    if constexpr (is_exchanged_whole) {
+      deal_words<From, To>(shared, WholeValue{});
     } else if constexpr (From == 1 || To == 1) {
       // Neighbouring groups trade by a transposition, which is its own inverse. Running it
       // backwards writes the words that this thread has just read, and so needs no barrier first.
-      deal_words<From, To>(shared, re);
-      deal_words<To, From>(shared, im);
+      deal_words<From, To>(shared, RealPart{});
+      deal_words<To, From>(shared, ImaginaryPart{});
     } else {
-      deal_words<From, To>(shared, re);
+      deal_words<From, To>(shared, RealPart{});
       __syncthreads();
-      deal_words<From, To>(shared, im);
+      deal_words<From, To>(shared, ImaginaryPart{});
     }
   }
 
   /// Only for a tile that is part of one state.
   template <int Group>
   __device__ void load(const States<Real>& states, const TilePlace& place) {
+    if (place.is_one_run && states.aligned) {
+      const Complex<Real>* run = own_run<Group>(states, place);
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) values[i] = run[i << Group * group_bits];
+      return;
+    }
     const std::int64_t first = first_offset<Group>(states, place);
     if (states.aligned) {
       for_each_address<Group>(reinterpret_cast<const Complex<Real>*>(states.data) + first, place,
@@ -154,6 +185,12 @@ struct HadamardTile {
   template <int Group>
   __device__ void store(const States<Real>& states, const TilePlace& place, int count) const {
     static_assert(Group > 0, "neighbouring threads must hold neighbouring amplitudes");
+    if (place.is_one_run && states.aligned && count == 1 << tile_bits) {
+      Complex<Real>* run = own_run<Group>(states, place);
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) run[i << Group * group_bits] = values[i];
+      return;
+    }
     if (place.qubits < group_bits && thread_index() % group_size >> place.qubits != 0) return;
     const std::int64_t first = first_offset<Group>(states, place);
     if (states.aligned && count == 1 << tile_bits) {
@@ -166,7 +203,45 @@ struct HadamardTile {
     }
   }
 
+  /// The same for `rows` whole states, in either layout. Waves may still be in a deal.
+  template <int Group>
+  __device__ void store_states(const States<Real>& states, const TilePlace& place, int rows,
+                               void* shared) {
+    if (!place.runs_down_columns) return store<Group>(states, place, rows << place.row_bits);
+    const int abreast_bits = tile_bits - place.row_bits;
+    const int row = thread_index() & ((1 << abreast_bits) - 1);
+    const int col = thread_index() >> abreast_bits;
+    const int col_step = tile_threads >> abreast_bits;
+    // Spare words behind each state, so that neighbouring threads read different banks.
+    const int spare = max(1, group_size >> abreast_bits);
+    const auto turn = [&](auto part) {
+      auto* words = static_cast<ExchangeWord<Real>*>(shared);
+      __syncthreads();
+#pragma unroll
+      for (int i = 0; i < group_size; ++i)
+        words[index<Group>(i) + (index<Group>(i) >> place.row_bits) * spare] = part(values[i]);
+      __syncthreads();
+      words += (row << place.row_bits) + row * spare + col;
+#pragma unroll
+      for (int i = 0; i < group_size; ++i) part(values[i]) = words[i * col_step];
+    };
+    if constexpr (is_exchanged_whole) {
+      turn(WholeValue{});
+    } else {
+      turn(RealPart{});
+      turn(ImaginaryPart{});
+    }
+    if (row >= rows) return;
+    std::int64_t at = states.offset((block_index() << abreast_bits) + row, col);
+#pragma unroll
+    for (int i = 0; i < group_size; ++i, at += states.offset(0, col_step)) {
+      if (i >> place.qubits == 0) states.store(at, values[i]);
+    }
+  }
+
  private:
+  static constexpr bool is_exchanged_whole = std::is_same_v<ExchangeWord<Real>, Complex<Real>>;
+
   template <int Group>
   __device__ static int padded(int i) {
     const int first = index<Group>(0);
@@ -186,6 +261,14 @@ struct HadamardTile {
     }
 #pragma unroll
     for (int i = 0; i < group_size; ++i) part(values[i]) = words[padded<To>(i)];
+  }
+
+  /// Where the thread's first value lies, if the tile is one run.
+  template <int Group>
+  __device__ static Complex<Real>* own_run(const States<Real>& states, const TilePlace& place) {
+    const std::int64_t first = block_index() << (tile_bits + place.twin_bits);
+    return reinterpret_cast<Complex<Real>*>(states.data) + place.row_of(first) * states.row_stride +
+           place.col_of(first) + index<Group>(0);
   }
 
   template <int Group>

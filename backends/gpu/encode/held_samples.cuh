@@ -16,27 +16,40 @@ inline constexpr int tile_lanes = 256;
 template <class Real>
 constexpr int tile_length = (tile_lanes * packs_per_thread) << Pack<Real>::bits;
 
-struct PaddedMatrix : Matrix {
-  double pad_with;
-};
-
 /// Output of `RealType`, from samples held exactly as `Parts` numbers of `ScalarType` each.
-template <class RealType, class ScalarType, int Parts, class SamplesType = Matrix>
+template <class RealType, class ScalarType, int Parts>
 struct Types {
   using Real = RealType;
   using Scalar = ScalarType;
-  using Samples = SamplesType;
   static constexpr int parts = Parts;
-  static constexpr bool is_padded = std::is_same_v<Samples, PaddedMatrix>;
 };
 
-/// Mirrors the choice in GpuEncodeKernels::normalise, so that no kernel has code for other types.
-template <class T, class Stored>
-constexpr bool holds = T::is_padded ? T::parts == 1 || std::is_floating_point_v<Stored>
-                                    : std::is_same_v<Stored, typename T::Scalar> ||
-                                          (!std::is_floating_point_v<Stored> && T::parts == 1 &&
-                                           (sizeof(Stored) <= 2) ==
-                                               std::is_same_v<typename T::Scalar, float>);
+template <class T>
+struct RowSamples : Matrix {
+  explicit RowSamples(const Normalise& args)
+      : Matrix{args.samples}, pad_with{static_cast<typename T::Scalar>(args.pad_with)} {}
+
+  /// Of a row's values, with the padding unless that is zeros.
+  [[nodiscard]] std::int64_t length(const Matrix& states) const {
+    return pad_with != 0 ? states.cols : cols;
+  }
+
+  typename T::Scalar pad_with;
+};
+
+/// Whether float holds every value of the type.
+template <class Stored>
+constexpr bool fits_float = sizeof(Stored) <= 2 || std::is_same_v<Stored, float>;
+
+template <class Real, int Count>
+__device__ __forceinline__ Real sum_in_pairs(Real (&sums)[Count]) {
+#pragma unroll
+  for (int step = 1; step < Count; step *= 2) {
+#pragma unroll
+    for (int i = 0; i + step < Count; i += 2 * step) sums[i] += sums[i + step];
+  }
+  return sums[0];
+}
 
 /// One thread's samples: `Packs` packs from each of `Rows` rows.
 template <class T, int Packs>
@@ -45,33 +58,43 @@ class Held {
   using Real = typename T::Real;
   using Scalar = typename T::Scalar;
   using Level = Levels<Scalar>;
-  static constexpr int rows = packs_per_thread / Packs;
+  static constexpr int rows = std::max(1, packs_per_thread / Packs);
 
-  /// The rows lie `row_step` apart, and the packs of a row `lanes` packs apart.
-  __device__ Held(const typename T::Samples& samples, std::int64_t first_row, int row_step,
-                  std::int64_t first_col, int lanes)
+  /// The rows lie `row_step` apart, and the packs of a row `lanes` packs apart. Of those, the
+  /// states have only `packs`. All that counts only one in 2^spacing_bits columns.
+  __device__ Held(const RowSamples<T>& samples, std::int64_t first_row, int row_step,
+                  std::int64_t first_col, int lanes, int packs = Packs, int spacing_bits = 0)
       : first_row_{first_row},
         first_col_{first_col},
         row_step_{row_step},
-        col_step_{lanes * pack_size} {
+        col_step_{lanes * pack_size},
+        packs_{packs},
+        spacing_{1 << spacing_bits} {
     const int rows_left = bounded(samples.rows - first_row);
-    const int cols_left = bounded(samples.cols - first_col);
-    if constexpr (T::is_padded) {
-#pragma unroll
-      for (int i = 0; i < rows * row_values; i += T::parts)
-        values_[i / row_values][i % row_values] = samples.pad_with;
-    }
+    const int cols_left = bounded((samples.cols - first_col + spacing_ - 1) >> spacing_bits);
+    const bool is_whole =
+        (rows - 1) * row_step < rows_left && (Packs - 1) * col_step_ + pack_size <= cols_left;
     visit_scalars(samples.dtype, samples.data, [&]<class Stored>(const Stored* data) {
-      if constexpr (holds<T, Stored>) {
+      // So that no kernel has code for other types. Narrow ones are held as double only for the
+      // sake of a padding.
+      constexpr bool is_usual = fits_float<Stored> == std::is_same_v<Scalar, float>;
+      if constexpr ((is_usual || fits_float<Stored>)&&(T::parts == 1 ||
+                                                       std::is_floating_point_v<Stored>)) {
         data += (first_row * samples.row_stride + first_col * samples.col_stride) * T::parts;
-        if (!T::is_padded && (rows - 1) * row_step < rows_left &&
-            (Packs - 1) * col_step_ + pack_size <= cols_left) {
-          load(samples, data, [](int /*row*/, int /*col*/) { return true; });
-        } else {
-          load(samples, data, [=](int row, int col) { return row < rows_left && col < cols_left; });
+        if (is_usual && is_whole) {
+          load(samples, data);
+        } else if (rows_left > 0 && cols_left > 0) {
+          load_clamped(samples, data, rows_left, cols_left);
         }
       }
     });
+    if (is_whole) return;
+#pragma unroll
+    for (int i = 0; i < rows * row_values; ++i) {
+      const int at = i % row_values;
+      const bool is_padded = at % T::parts == 0 && at / pack_values < packs;
+      if (col_of(at) >= cols_left) values_[i / row_values][at] = is_padded ? samples.pad_with : 0;
+    }
   }
 
   [[nodiscard]] __device__ std::int64_t row(int r) const { return first_row_ + r * row_step_; }
@@ -83,35 +106,32 @@ class Held {
     return Level::level(key);
   }
 
-  [[nodiscard]] __device__ Real squares(int r, int level) const {
-    Real sums[Packs] = {};
+  /// Of one lane's packs, which are those in one of the `tile`s that the thread may hold.
+  [[nodiscard]] __device__ Real squares(int r, int level, int tile = 0) const {
+    constexpr int packs = Packs < packs_per_thread ? Packs : packs_per_thread;
+    Real sums[packs] = {};
 #pragma unroll
-    for (int i = 0; i < row_values; ++i) {
-      Real& sum = sums[i / pack_values];
-      sum = std::fma(scaled(r, i, level), scaled(r, i, level), sum);
+    for (int i = 0; i < packs * pack_values; ++i) {
+      const Real value = scaled(r, tile * packs * pack_values + i, level);
+      sums[i / pack_values] = std::fma(value, value, sums[i / pack_values]);
     }
-#pragma unroll
-    for (int step = 1; step < Packs; step *= 2) {
-#pragma unroll
-      for (int p = 0; p + step < Packs; p += 2 * step) sums[p] += sums[p + step];
-    }
-    return sums[0];
+    return sum_in_pairs(sums);
   }
 
-  __device__ void store(const States<Real>& states, int r, int level, Real factor,
-                        int packs = Packs) const {
-    const std::int64_t origin = states.offset(row(r), first_col_);
+  __device__ void store(States<Real> states, int r, int level, Real factor) const {
+    std::int64_t at = states.offset(row(r), first_col_);
+    states.col_stride *= spacing_;
 #pragma unroll
-    for (int p = 0; p < Packs; ++p) {
+    for (int p = 0; p < Packs; ++p, at += states.offset(0, col_step_)) {
       Pack<Real> pack;
 #pragma unroll
       for (int i = 0; i < pack_size; ++i) {
-        const int at = (p * pack_size + i) * T::parts;
-        pack.amplitude[i] = Complex<Real>{scaled(r, at, level),
-                                          T::parts == 2 ? scaled(r, at + T::parts - 1, level) : 0} *
+        const int k = (p * pack_size + i) * T::parts;
+        pack.amplitude[i] = Complex<Real>{scaled(r, k, level),
+                                          T::parts == 2 ? scaled(r, k + T::parts - 1, level) : 0} *
                             factor;
       }
-      if (p < packs) states.store(origin + states.offset(0, p * col_step_), pack);
+      if (p < packs_) states.store(at, pack);
     }
   }
 
@@ -121,10 +141,14 @@ class Held {
   static constexpr int row_values = Packs * pack_values;
   using Wide = std::common_type_t<Real, Scalar>;
 
+  [[nodiscard]] __device__ int col_of(int i) const {
+    return i / pack_values * col_step_ + i % pack_values / T::parts;
+  }
+
   /// Steps from pack to pack, because multiplying by 64-bit strides costs more than the loads.
-  template <class Stored, class Exists>
-  __device__ void load(const Matrix& samples, const Stored* data, Exists exists) {
-    const std::int64_t next_col = samples.col_stride * T::parts;
+  template <class Stored>
+  __device__ void load(const Matrix& samples, const Stored* data) {
+    const std::int64_t next_col = samples.col_stride * T::parts * spacing_;
     const std::int64_t next_pack = next_col * col_step_;
 #pragma unroll
     for (int r = 0; r < rows; ++r, data += row_step_ * samples.row_stride * T::parts) {
@@ -133,10 +157,26 @@ class Held {
       for (int p = 0; p < Packs; ++p, pack += next_pack) {
 #pragma unroll
         for (int i = 0; i < pack_values; ++i) {
-          if (!exists(r * row_step_, p * col_step_ + i / T::parts)) continue;
           const std::int64_t at = i / T::parts * next_col + i % T::parts;
           values_[r][p * pack_values + i] = static_cast<Scalar>(pack[at]);
         }
+      }
+    }
+  }
+
+  /// Reads the last value again in place of each that is missing. Under conditions, only a few
+  /// loads of a narrow type would be in flight at once.
+  template <class Stored>
+  __device__ void load_clamped(const Matrix& samples, const Stored* data, int rows_left,
+                               int cols_left) {
+    const std::int64_t next_col = samples.col_stride * T::parts * spacing_;
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      const Stored* row = data + min(r * row_step_, rows_left - 1) * samples.row_stride * T::parts;
+#pragma unroll
+      for (int i = 0; i < row_values; ++i) {
+        const auto col = static_cast<unsigned>(min(col_of(i), cols_left - 1));
+        values_[r][i] = static_cast<Scalar>(row[col * next_col + i % T::parts]);
       }
     }
   }
@@ -155,6 +195,8 @@ class Held {
   std::int64_t first_col_;
   int row_step_;
   int col_step_;
+  int packs_;
+  int spacing_;
 };
 
 }  // namespace qferry::hal::gpu

@@ -10,22 +10,22 @@ namespace {
 struct IqpWeights {
   explicit IqpWeights(const EncodeArgs& args) : width{static_cast<int>(args.samples.cols)} {}
 
-  /// Fills weights[rows x width] and the circle, and sets magnitudes[row] to 2^-qubits, or NaN for
-  /// a bad row.
+  /// Also prepares the circle, and ends with a barrier. A magnitude is 2^-qubits.
   template <class Real>
   __device__ __forceinline__ void read(const Matrix& samples, StatusWord status,
-                                       std::int64_t first_row, int rows, int qubits,
-                                       Turns<Real>* weights, Real* magnitudes,
+                                       const PhaseRows<Real>& rows,
                                        UnitCircle<Real>& circle) const {
-    magnitudes[thread_index()] =
-        static_cast<Real>(std::int64_t{1} << (62 - qubits)) * Real{0x1p-62};
+    if (thread_index() < rows.count) {
+      rows.magnitudes[thread_index()] =
+          static_cast<Real>(std::int64_t{1} << (62 - rows.bits)) * Real{0x1p-62};
+    }
     __syncthreads();
     for_each_sample<tile_threads, 5>(
-        samples, first_row, rows, width, [](int col) { return col; },
+        samples, rows.first, rows.count, width, [](int col) { return col; },
         [&](int row, int col, double radians) {
           const bool finite = std::isfinite(radians);
-          weights[row * width.divisor + col] = to_turns<Real>(finite ? radians : 0);
-          if (!finite) reject_row(status, first_row + row, fault_of(radians), magnitudes + row);
+          rows.weights[row * width.divisor + col] = to_turns<Real>(finite ? radians : 0);
+          if (!finite) rows.reject(status, row, fault_of(radians));
         });
     circle.prepare();
     __syncthreads();
@@ -46,22 +46,31 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
   const int rows = states.rows_from(first_row, tile_rows);
-  form.read(samples, status, first_row, rows, place.qubits, weights, magnitudes, circle);
+  form.read(samples, status,
+            PhaseRows<Real>{first_row, rows, place.qubits, 0, 0, {}, weights, {}, magnitudes},
+            circle);
 
-  HadamardTile<Real> tile{};
-  if (const int row = thread_index() >> (place.row_bits - group_bits); row < rows) {
-    const Turns<Real>* own = weights + row * form.width.divisor;
-    const QuadraticPhase<Real> phase{circle, own, place.qubits};
-    phase.add_to(tile, magnitudes[row], 0, own);
-    phase.apply_lowest_pairs(tile);
-  }
-  __syncthreads();  // the exchange overwrites the weights
-  transform_and_store(tile, states, place, rows << place.row_bits, shared);
+  // Threads past the last row repeat the first, and store nothing.
+  const int own_row = thread_index() >> (place.row_bits - group_bits);
+  const int row = own_row < rows ? own_row : 0;
+  const GroupPhase<Real, 0> phase{weights + row * form.width.divisor, place.qubits};
+  __syncthreads();  // the deals overwrite the weights
+  HadamardTile<Real> tile;
+  phase.fill(tile, circle, 0, magnitudes[row]);
+  tile.template butterflies<0>(place.transformed);
+  tile.template deal<0, 1>(shared);
+  tile.template butterflies<1>(place.transformed);
+  if (place.qubits <= 2 * group_bits)
+    return tile.template store_states<1>(states, place, rows, shared);
+  tile.template deal<1, 2>(shared);
+  tile.template butterflies<2>(place.transformed);
+  tile.template store_states<2>(states, place, rows, shared);
 }
 
 template <class Real>
 void encode_long_states(Stream& stream, const EncodeArgs& args, int square_bits) {
-  const int rest = generate_top<Real>(stream, args, square_bits, IqpWeights{args});
+  const int rest = generate_top<Real>(stream, args, square_bits, IqpWeights{args}, false);
+  if (rest == 0) return;
   transform_down_to_tile<Real>(stream, args, square_bits, rest);
   transform_qubits<Real>(stream, args, square_bits, 0, tile_bits);
 }

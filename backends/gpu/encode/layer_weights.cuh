@@ -2,39 +2,12 @@
 #pragma once
 
 #include "backends/common/encode/rotations.hpp"
-#include "backends/gpu/encode/group_phase.cuh"
 #include "backends/gpu/encode/phase_passes.cuh"
-#include "backends/gpu/row_norm.cuh"
 
 namespace qferry::hal::gpu {
 
-/// Where weights lie in a row whose pairs follow its linear terms, as in iqp's samples.
-struct IqpColumns {
-  __device__ int operator()(int low, int high) const {
-    return low == high ? low : pair_column(low, high, qubits);
-  }
-  int qubits;
-};
-
-/// What a block makes of each of its rows: the phase over the lowest `bits` qubits, while the
-/// others have the values in `fixed`.
-template <class Real>
-struct LayerRows {
-  std::int64_t first;
-  int count;
-  int bits;
-  QubitMask fixed;
-  /// How many times the constant takes the global phase.
-  unsigned global_count;
-  double* values;
-  Turns<Real>* weights;
-  Turns<Real>* constants;
-  /// The scale of one layer of Hadamard gates, or NaN for a bad row.
-  Real* magnitudes;
-};
-
-/// Up to here a tile has rows enough to give most threads one.
-inline constexpr int short_row_qubits = 5;
+/// Up to here a tile has rows enough to give each thread of a wave one.
+inline constexpr int short_row_qubits = 7;
 
 /// A rotation adds its angle times a XOR b, which is a + b - 2 a b.
 class LayerWeights {
@@ -50,7 +23,7 @@ class LayerWeights {
 
   /// A barrier must follow.
   template <class Real>
-  __device__ __forceinline__ void stage(const Matrix& samples, const LayerRows<Real>& rows) const {
+  __device__ __forceinline__ void stage(const Matrix& samples, const PhaseRows<Real>& rows) const {
     if (thread_index() < rows.count) {
       rows.magnitudes[thread_index()] = hadamard_scale<Real>(qubits_.divisor);
       rows.constants[thread_index()] = 0;
@@ -62,9 +35,8 @@ class LayerWeights {
 
   /// Makes weights of staged values. A barrier must follow, and the whole block waits there: so all
   /// its threads share the work, in runs of lanes that take one qubit each.
-  template <class Real, class Columns>
-  __device__ __forceinline__ void weigh(StatusWord status, const LayerRows<Real>& rows,
-                                        Columns column) const {
+  template <class Real>
+  __device__ __forceinline__ void weigh(StatusWord status, const PhaseRows<Real>& rows) const {
     const int qubits = qubits_.divisor;
     const int lanes = 1 << lane_bits_;
     const int lane = thread_index() & (lanes - 1);
@@ -77,11 +49,11 @@ class LayerWeights {
       const int row = exists ? qubits_.quotient(item) : 0;
       const int qubit = exists ? item - row * qubits : 0;
       Share<Real> share;
-      if (exists) share = share_of(status, rows, row, qubit, lane, column);
+      if (exists) share = share_of(status, rows, row, qubit, lane);
 
       const Turns<Real> linear = reduce_lanes<false>(share.linear, lanes, Sum{});
       if (exists && lane == 0 && qubit < rows.bits)
-        rows.weights[row * width.divisor + column(qubit, qubit)] = 2 * linear;
+        rows.weights[row * width.divisor + qubit] = 2 * linear;
       if (rows.fixed == 0 && (!layers.angles.is_centred || rows.global_count == 0)) continue;
       const int abreast = rows.count == 1 ? vendor::wave_size : lanes;
       const Turns<Real> constant = reduce_lanes<false>(share.constant, abreast, Sum{});
@@ -90,11 +62,11 @@ class LayerWeights {
     }
   }
 
-  /// Does both steps, into TriangleColumns, with a thread a row. For rows of short_row_qubits or
+  /// Does both steps, with a thread a row. For rows of short_row_qubits or
   /// fewer, and none fixed. A barrier must follow.
   template <class Real>
   __device__ __forceinline__ void weigh_short_rows(const Matrix& samples, StatusWord status,
-                                                   const LayerRows<Real>& rows) const {
+                                                   const PhaseRows<Real>& rows) const {
     const int qubits = qubits_.divisor;
     const int row = thread_index();
     if (row >= rows.count) return;
@@ -122,29 +94,26 @@ class LayerWeights {
         linear[high] += half;
         if (low == high) continue;
         linear[low] += half;
-        weights[TriangleColumns{}(low, high)] = 0 - 4 * half;
+        weights[pair_column(low, high, qubits)] = 0 - 4 * half;
       }
       if (!is_good) reject(status, rows, row, values[high]);
     }
 #pragma unroll
     for (int k = 0; k < short_row_qubits; ++k) {
-      if (k < qubits) weights[TriangleColumns{}(k, k)] = 2 * linear[k];
+      if (k < qubits) weights[k] = 2 * linear[k];
     }
     rows.constants[row] = layers.angles.is_centred ? 0 - sum * rows.global_count : 0;
   }
 
-  /// For generate_top_qubits, which takes no global phase.
+  /// Does both steps, prepares the circle, and ends with a barrier.
   template <class Real>
-  __device__ __forceinline__ void read(const Matrix& samples, StatusWord status, std::int64_t row,
-                                       int /*rows*/, int qubits, Turns<Real>* weights,
-                                       Real* magnitudes, UnitCircle<Real>& circle) const {
-    auto* values = reinterpret_cast<double*>(weights) + width.divisor + 1;
-    const LayerRows<Real> rows{row,       1, qubits, 0, 0, values, weights, weights + width.divisor,
-                               magnitudes};
+  __device__ __forceinline__ void read(const Matrix& samples, StatusWord status,
+                                       const PhaseRows<Real>& rows,
+                                       UnitCircle<Real>& circle) const {
     stage(samples, rows);
     circle.prepare();
     __syncthreads();
-    weigh(status, rows, IqpColumns{qubits});
+    weigh(status, rows);
     __syncthreads();
   }
 
@@ -168,17 +137,15 @@ class LayerWeights {
   }
 
   template <class Real>
-  __device__ static void reject(StatusWord status, const LayerRows<Real>& rows, int row,
+  __device__ static void reject(StatusWord status, const PhaseRows<Real>& rows, int row,
                                 double value) {
-    reject_row(status, rows.first + row, std::isfinite(value) ? Fault::overflow : fault_of(value),
-               rows.magnitudes + row);
+    rows.reject(status, row, std::isfinite(value) ? Fault::overflow : fault_of(value));
   }
 
   /// Both qubits of a pair work out its angle, which costs less than a barrier.
-  template <class Real, class Columns>
-  __device__ __forceinline__ Share<Real> share_of(StatusWord status, const LayerRows<Real>& rows,
-                                                  int row, int qubit, int lane,
-                                                  Columns column) const {
+  template <class Real>
+  __device__ __forceinline__ Share<Real> share_of(StatusWord status, const PhaseRows<Real>& rows,
+                                                  int row, int qubit, int lane) const {
     const double* values = rows.values + row * qubits_.divisor;
     const double value = values[qubit];
     const QubitMask partners = layers.partners[qubit];
@@ -196,7 +163,7 @@ class LayerWeights {
       if (other > qubit) continue;
       share.constant += half * ((is_set != is_flipped ? 2 : 0) - global_count);
       if (is_pair && qubit < rows.bits)
-        rows.weights[row * width.divisor + column(other, qubit)] = 0 - 4 * half;
+        rows.weights[row * width.divisor + pair_column(other, qubit, rows.bits)] = 0 - 4 * half;
     }
     if (!is_good) reject(status, rows, row, value);
     return share;

@@ -68,9 +68,9 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   const int reps = form.layers.reps;
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
-  const LayerRows<Real> rows{first_row,
+  const PhaseRows<Real> rows{first_row,
                              states.rows_from(first_row, tile_rows),
-                             tile_bits,
+                             place.qubits,
                              0,
                              static_cast<unsigned>(reps),
                              shared.rows.values,
@@ -80,13 +80,10 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   if (Group == 0 && place.qubits <= short_row_qubits) {
     form.weigh_short_rows(samples, status, rows);
     circle.prepare();
-  } else {
-    form.stage(samples, rows);
-    circle.prepare();
     __syncthreads();
-    form.weigh(status, rows, TriangleColumns{});
+  } else {
+    form.read(samples, status, rows, circle);
   }
-  __syncthreads();
 
   // Threads past the last row repeat the first, and store nothing.
   const int own_row = thread_index() >> (place.row_bits - group_bits);
@@ -101,7 +98,8 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   if (reps > 1) advance *= advance;
   HadamardTile<Real> tile;
   if (start == Start::from_zero) {
-    fill(tile, advance);
+    phase.fill(tile, circle, global, advance);
+    global = 0;
   } else {
     tile.template load<1>(states, place, rows.count << place.row_bits);
     if constexpr (Group == 0) tile.template deal<1, 0>(shared.words);
@@ -109,7 +107,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
           start == Start::from_states ? advance : advance / hadamard_scale<Real>(place.qubits));
   }
 #pragma unroll 1
-  for (int rep = 0; rep < reps; ++rep) {
+  for (int rep = start == Start::from_zero ? 1 : 0; rep < reps; ++rep) {
     if (rep > 1) scale(tile, magnitudes[row]);
     if (rep > 0 || start == Start::from_states)
       transform_and_return<Group>(tile, place.transformed, shared.words);
@@ -119,11 +117,11 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     global = 0;
   }
   if constexpr (Group == 0) tile.template deal<0, 1>(shared.words);
-  tile.template store<1>(states, place, rows.count << place.row_bits);
+  tile.template store_states<1>(states, place, rows.count, shared.words);
 }
 
 /// One layer on a tile of neighbours, whose higher qubits have been transformed. It takes the
-/// global phase `global_count` times, since generate_top_qubits leaves that out.
+/// global phase `global_count` times, since generate_top_qubits has that of two layers.
 template <class Real>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     finish_layer(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
@@ -136,7 +134,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   QFERRY_SHARED(magnitude, Real);
 
   const std::int64_t first = place.number(0);
-  const LayerRows<Real> row{
+  const PhaseRows<Real> row{
       place.row_of(first), 1,      tile_bits, static_cast<QubitMask>(place.col_of(first)),
       global_count,        values, weights,   &constant,
       &magnitude};
@@ -152,7 +150,7 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   }
   circle.prepare();
   __syncthreads();
-  form.weigh(status, row, TriangleColumns{});
+  form.weigh(status, row);
 
   if (start == Start::from_states) {
     transform_loaded(tile, place, shared);  // whose barriers serve the weights too
@@ -168,17 +166,16 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
 template <class Real>
 void run_long_states(Stream& stream, const EncodeArgs& args, int square_bits,
                      const LayerWeights& form) {
-  const TilePlace neighbours{args.states, args.qubits, square_bits,
-                             tile_bits,   args.qubits, all_tile_bits};
+  const TilePlace neighbours = place_of_neighbours(args, square_bits);
   const auto finish = [&](Start start, unsigned global_count) {
     launch(finish_layer<Real>, stream, tiles_of_long_states(args), tile_threads, args.samples,
            States<Real>{args.states}, args.status, neighbours, form, start, global_count);
   };
   int done = 0;
   if (form.layers.start == Start::from_zero && form.layers.reps > 1) {
-    transform_down_to_tile<Real>(stream, args, square_bits,
-                                 generate_top<Real>(stream, args, square_bits, form));
-    finish(Start::from_states, 2);
+    const int rest = generate_top<Real>(stream, args, square_bits, form, true);
+    transform_down_to_tile<Real>(stream, args, square_bits, rest);
+    if (rest > 0) finish(Start::from_states, 0);
     done = 2;
   } else if (form.layers.start != Start::from_states) {
     finish(form.layers.start, 1);

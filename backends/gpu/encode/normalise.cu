@@ -1,10 +1,12 @@
-// A row that fits a block stays in registers between its norm and its store. A longer one is read
-// twice, in tiles, and each tile's first amplitude is its head.
+// A row that fits a block stays in registers between its norm and its store, and so does one that
+// fits the device. A longer one is read twice, in tiles, and each tile's first amplitude is its
+// head.
 #include <algorithm>
 #include <bit>
 
 #include "backends/gpu/encode/held_samples.cuh"
 #include "backends/gpu/encode/normalise_column_major.cuh"
+#include "backends/gpu/encode/normalise_together.cuh"
 #include "backends/gpu/encode/row_heads.cuh"
 #include "backends/gpu/kernels.hpp"
 #include "core/hal/encode.hpp"
@@ -17,7 +19,7 @@ constexpr int threads = tile_lanes;
 /// 2^lane_bits threads share each row.
 template <class T, int Packs>
 __global__ void __launch_bounds__(max_row_threads)
-    normalise_rows(typename T::Samples samples, States<typename T::Real> states, StatusWord status,
+    normalise_rows(RowSamples<T> samples, States<typename T::Real> states, StatusWord status,
                    int lane_bits) {
   using Values = Held<T, Packs>;
   constexpr bool long_rows = Values::rows == 1;
@@ -39,7 +41,7 @@ __global__ void __launch_bounds__(max_row_threads)
 }
 
 template <class T>
-__device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const typename T::Samples& samples,
+__device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const RowSamples<T>& samples,
                                                                std::int64_t row, std::int64_t col) {
   return {samples, row, 0, col + thread_index() * Pack<typename T::Real>::size, threads};
 }
@@ -47,7 +49,7 @@ __device__ __forceinline__ Held<T, packs_per_thread> hold_tile(const typename T:
 /// Leaves a head in each of a row's first `tiles` tiles.
 template <class T>
 __global__ void __launch_bounds__(threads)
-    measure_tiles(typename T::Samples samples, States<typename T::Real> states, unsigned tiles) {
+    measure_tiles(RowSamples<T> samples, States<typename T::Real> states, unsigned tiles) {
   using Real = typename T::Real;
   const std::int64_t row = blockIdx.x / tiles;
   const std::int64_t col = std::int64_t{blockIdx.x % tiles} * tile_length<Real>;
@@ -60,7 +62,7 @@ __global__ void __launch_bounds__(threads)
 /// Writes `tiles` tiles of each row, from `first_tile` on, by the row's first head.
 template <class T>
 __global__ void __launch_bounds__(threads)
-    scale_tiles(typename T::Samples samples, States<typename T::Real> states, StatusWord status,
+    scale_tiles(RowSamples<T> samples, States<typename T::Real> states, StatusWord status,
                 unsigned first_tile, unsigned tiles) {
   using Real = typename T::Real;
   // Backwards, so as to start with the samples that the first pass left in the cache.
@@ -77,12 +79,10 @@ __global__ void __launch_bounds__(threads)
 }
 
 template <class T>
-void normalise_in_tiles(Stream& stream, const EncodeArgs& args,
-                        const typename T::Samples& samples) {
+void normalise_in_tiles(Stream& stream, const EncodeArgs& args, const RowSamples<T>& samples) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
-  const auto count = static_cast<int>(
-      divide_up(T::is_padded ? args.states.cols : samples.cols, tile_length<Real>));
+  const auto count = static_cast<int>(divide_up(samples.length(args.states), tile_length<Real>));
   launch(measure_tiles<T>, stream, states.rows * count, threads, samples, states, count);
   merge_heads<typename T::Scalar>(stream, states, tile_length<Real>, count);
   const auto scale = [&](unsigned first_tile, unsigned tiles) {
@@ -95,7 +95,7 @@ void normalise_in_tiles(Stream& stream, const EncodeArgs& args,
 }
 
 template <class T, int Packs>
-void normalise_on_chip(Stream& stream, const EncodeArgs& args, const typename T::Samples& samples,
+void normalise_on_chip(Stream& stream, const EncodeArgs& args, const RowSamples<T>& samples,
                        std::int64_t row_packs) {
   const auto lanes = static_cast<int>(row_packs / Packs);
   const int block_threads = std::max(lanes, threads / 2);
@@ -106,53 +106,39 @@ void normalise_on_chip(Stream& stream, const EncodeArgs& args, const typename T:
 }
 
 template <class T>
-void normalise_along_rows(Stream& stream, const EncodeArgs& args,
-                          const typename T::Samples& samples) {
-  const std::int64_t row_packs = args.states.cols / Pack<typename T::Real>::size;
-  if (row_packs > std::int64_t{max_row_threads} * packs_per_thread) {
-    normalise_in_tiles<T>(stream, args, samples);
-  } else if (row_packs > short_row_packs) {
-    normalise_on_chip<T, packs_per_thread>(stream, args, samples, row_packs);
-  } else {
-    normalise_on_chip<T, 1>(stream, args, samples, row_packs);
-  }
-}
-
-template <class T>
-void normalise_as(Stream& stream, const EncodeArgs& args) {
+void normalise_as(Stream& stream, const Normalise& args) {
+  const RowSamples<T> samples{args};
   const std::int64_t row_packs = args.states.cols / Pack<typename T::Real>::size;
   // Short rows lie so close in the samples that the cache serves any order of reading them.
   if (is_column_major(args.states) ||
-      (is_column_major(args.samples) && row_packs > short_row_packs)) {
-    normalise_in_column_tiles<T>(stream, args);
-  } else {
-    normalise_along_rows<T>(stream, args, args.samples);
-  }
+      (is_column_major(args.samples) && row_packs >= short_row_packs))
+    return normalise_in_column_tiles<T>(stream, args, samples);
+  if (row_packs <= short_row_packs)
+    return normalise_on_chip<T, 1>(stream, args, samples, row_packs);
+  if (row_packs <= std::int64_t{max_row_threads} * packs_per_thread)
+    return normalise_on_chip<T, packs_per_thread>(stream, args, samples, row_packs);
+  if (!normalise_in_parts<T>(stream, args, samples)) normalise_in_tiles<T>(stream, args, samples);
 }
 
-/// In double, which alone holds the padding exactly.
+/// Whether float holds the padding as exactly as the states need it.
 template <class Real>
-void normalise_padded(Stream& stream, const EncodeArgs& args, double pad_with) {
-  const PaddedMatrix samples{args.samples, pad_with};
-  if (samples.dtype == DType::complex64 || samples.dtype == DType::complex128) {
-    normalise_along_rows<Types<Real, double, 2, PaddedMatrix>>(stream, args, samples);
-  } else {
-    normalise_along_rows<Types<Real, double, 1, PaddedMatrix>>(stream, args, samples);
-  }
+bool pads_in_float(double pad_with) {
+  using Limits = std::numeric_limits<float>;
+  const double size = std::abs(pad_with);
+  return size == 0 || (size >= Limits::min() && size <= Limits::max() &&
+                       static_cast<Real>(size) == static_cast<float>(size));
 }
 
 void normalise(Stream& stream, const Normalise& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
-    if (args.pad_with != 0 && args.samples.cols < args.states.cols) {
-      return normalise_padded<Real>(stream, args, args.pad_with);
-    }
     const DType dtype = args.samples.dtype;
-    if (dtype == DType::complex64) return normalise_as<Types<Real, float, 2>>(stream, args);
-    if (dtype == DType::complex128) return normalise_as<Types<Real, double, 2>>(stream, args);
-    if (dtype == DType::float32 || size_of(dtype) <= 2) {
-      return normalise_as<Types<Real, float, 1>>(stream, args);
-    }
-    normalise_as<Types<Real, double, 1>>(stream, args);
+    const bool is_narrow =
+        (dtype == DType::float32 || dtype == DType::complex64 || size_of(dtype) <= 2) &&
+        pads_in_float<Real>(args.pad_with);
+    const auto run = [&]<class T>(T /*types*/) { normalise_as<T>(stream, args); };
+    if (dtype == DType::complex64 || dtype == DType::complex128)
+      return is_narrow ? run(Types<Real, float, 2>{}) : run(Types<Real, double, 2>{});
+    is_narrow ? run(Types<Real, float, 1>{}) : run(Types<Real, double, 1>{});
   });
 }
 

@@ -61,26 +61,29 @@ __device__ __forceinline__ Norm<typename T::Real> norm_in_column_tile(
 /// in pairs is that of as many lanes with one pack each.
 template <class T>
 __global__ void __launch_bounds__(max_row_threads)
-    normalise_column_tiles(Matrix samples, States<typename T::Real> states, StatusWord status,
-                           ColumnTiles column_tiles, int row_packs) {
+    normalise_column_tiles(RowSamples<T> samples, States<typename T::Real> states,
+                           StatusWord status, ColumnTiles column_tiles, int row_packs) {
   const bool is_short = row_packs <= short_row_packs;
   const std::int64_t row = column_tiles.row(blockIdx.x);
   const int first_pack = is_short ? column_tiles.lane() * packs_per_thread : column_tiles.lane();
-  const Held<T, packs_per_thread> held{samples, row, 0, first_pack << Pack<typename T::Real>::bits,
-                                       is_short ? 1 : 1 << column_tiles.lane_bits};
+  const Held<T, packs_per_thread> held{samples,
+                                       row,
+                                       0,
+                                       first_pack << Pack<typename T::Real>::bits,
+                                       is_short ? 1 : 1 << column_tiles.lane_bits,
+                                       row_packs};
   const auto norm = norm_in_column_tile(held, column_tiles);
   if (row >= states.rows) return;
   held.store(states, 0, norm.level,
              Levels<typename T::Scalar>::inverse_length(norm.level, norm.squares, status, row,
-                                                        first_pack == 0),
-             row_packs);
+                                                        first_pack == 0));
 }
 
 /// Leaves a head for each block's lanes in the row's first columns. A tile has 2^tile_bits lanes.
 template <class T>
-__global__ void __launch_bounds__(max_row_threads)
-    measure_column_tiles(Matrix samples, States<typename T::Real> states, ColumnTiles column_tiles,
-                         int tile_bits) {
+__global__ void __launch_bounds__(tile_lanes, sizeof(Held<T, packs_per_thread>) < 128 ? 6 : 1)
+    measure_column_tiles(RowSamples<T> samples, States<typename T::Real> states,
+                         ColumnTiles column_tiles, int tile_bits) {
   const std::int64_t row = column_tiles.row(blockIdx.x);
   const std::int64_t head = blockIdx.x / column_tiles.count;
   const std::int64_t lane = (head << column_tiles.lane_bits) + column_tiles.lane();
@@ -92,26 +95,32 @@ __global__ void __launch_bounds__(max_row_threads)
   if (row < states.rows && column_tiles.lane() == 0) store_head(states, row, head, norm);
 }
 
-/// Writes pieces of eight packs a lane, from `first_piece` on, by each row's first head.
+/// Writes pieces of eight packs a lane, from `first_piece` on, by each row's first head. Where
+/// columns start within a line, a piece takes one in 2^spacing_bits, which all start alike, and
+/// moves its tiles up to the start of a line.
 template <class T>
 __global__ void __launch_bounds__(max_row_threads)
-    scale_column_tiles(Matrix samples, States<typename T::Real> states, StatusWord status,
-                       ColumnTiles column_tiles, unsigned first_piece) {
+    scale_column_tiles(RowSamples<T> samples, States<typename T::Real> states, StatusWord status,
+                       ColumnTiles column_tiles, unsigned first_piece, int spacing_bits) {
   using Real = typename T::Real;
   // Backwards, so as to start with the samples that measuring left in the cache.
   const unsigned block = gridDim.x - 1 - blockIdx.x;
-  const std::int64_t row = column_tiles.row(block);
   const std::int64_t piece = first_piece + block / column_tiles.count;
+  const auto skipped = static_cast<int>(piece & ((1 << spacing_bits) - 1));
   const std::int64_t first_pack =
-      (piece << column_tiles.lane_bits) * packs_per_thread + column_tiles.lane();
+      ((piece - skipped) << column_tiles.lane_bits) * packs_per_thread + column_tiles.lane();
+  const std::int64_t first_col = (first_pack << Pack<Real>::bits) + skipped;
+  std::int64_t row =
+      column_tiles.row(block) - (spacing_bits > 0 ? states.lead_of_column(skipped) : 0);
+  if (row < 0) row = states.rows;
   const Norm<Real> norm = row < states.rows ? load_head(states, row, 0) : Norm<Real>{};
-  const Held<T, packs_per_thread> held{samples, row, 0, first_pack << Pack<Real>::bits,
-                                       1 << column_tiles.lane_bits};
+  const Held<T, packs_per_thread> held{
+      samples, row, 0, first_col, 1 << column_tiles.lane_bits, packs_per_thread, spacing_bits};
   if (piece == 0) __syncthreads();  // every thread has read the head before one overwrites it
   if (row >= states.rows) return;
   held.store(states, 0, norm.level,
              Levels<typename T::Scalar>::inverse_length(norm.level, norm.squares, status, row,
-                                                        first_pack == 0));
+                                                        first_col == 0));
 }
 
 inline constexpr int usual_block_bits = 8;
@@ -135,7 +144,8 @@ struct ColumnTileShapes {
 };
 
 template <class T>
-void normalise_column_tiles_twice(Stream& stream, const EncodeArgs& args, int row_lane_bits) {
+void normalise_column_tiles_twice(Stream& stream, const EncodeArgs& args,
+                                  const RowSamples<T>& samples, int row_lane_bits) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
   const ColumnTileShapes shapes = ColumnTileShapes::of(args);
@@ -147,16 +157,21 @@ void normalise_column_tiles_twice(Stream& stream, const EncodeArgs& args, int ro
 
   const ColumnTiles measured = column_tiles_of(shapes.measured, shapes.measured);
   const std::int64_t tiles =
-      divide_up(args.samples.cols, packs_per_thread << (tile_bits + Pack<Real>::bits));
+      divide_up(samples.length(args.states), packs_per_thread << (tile_bits + Pack<Real>::bits));
   const std::int64_t heads = tiles << (tile_bits - measured.lane_bits);
-  launch(measure_column_tiles<T>, stream, measured.count * heads, measured.threads, args.samples,
-         states, measured, tile_bits);
+  launch(measure_column_tiles<T>, stream, measured.count * heads, measured.threads, samples, states,
+         measured, tile_bits);
   merge_heads<typename T::Scalar>(stream, states, 1, static_cast<int>(heads));
 
-  const ColumnTiles scaled = column_tiles_of(shapes.scaled, shapes.neighbours);
+  ColumnTiles scaled = column_tiles_of(shapes.scaled, shapes.neighbours);
+  const int line_bits = bits_for(States<Real>::line_size);
+  const bool moves_up = is_column_major(args.states) && states.has_ragged_columns() &&
+                        scaled.lane_bits == 0 && row_lane_bits >= line_bits;
+  if (moves_up)
+    scaled = {states.rows + States<Real>::line_size - 1, usual_block_bits, 0, shapes.neighbours};
   const auto scale = [&](unsigned first_piece, std::int64_t pieces) {
-    launch(scale_column_tiles<T>, stream, scaled.count * pieces, scaled.threads, args.samples,
-           states, args.status, scaled, first_piece);
+    launch(scale_column_tiles<T>, stream, scaled.count * pieces, scaled.threads, samples, states,
+           args.status, scaled, first_piece, moves_up ? line_bits : 0);
   };
   // The first piece goes last, because writing it overwrites the head.
   const std::int64_t pieces = std::int64_t{1} << (row_lane_bits - scaled.lane_bits);
@@ -165,21 +180,22 @@ void normalise_column_tiles_twice(Stream& stream, const EncodeArgs& args, int ro
 }
 
 template <class T>
-void normalise_in_column_tiles(Stream& stream, const EncodeArgs& args) {
+void normalise_in_column_tiles(Stream& stream, const EncodeArgs& args,
+                               const RowSamples<T>& samples) {
   using Real = typename T::Real;
   const States<Real> states{args.states};
   const ColumnTileShapes shapes = ColumnTileShapes::of(args);
   const std::int64_t row_packs = args.states.cols / Pack<Real>::size;
   const int lane_bits = bits_for(divide_up(row_packs, packs_per_thread));
   const bool is_ragged = is_column_major(args.states) && states.has_ragged_columns();
-  const int min_held = is_ragged ? ColumnTileShapes::held : shapes.min_held;
+  const int min_held = is_ragged ? ColumnTileShapes::held + 1 : shapes.min_held;
   if (lane_bits + std::min(min_held, bits_for(states.rows)) > largest_block_bits) {
-    return normalise_column_tiles_twice<T>(stream, args, lane_bits);
+    return normalise_column_tiles_twice<T>(stream, args, samples, lane_bits);
   }
-  const int block_bits =
-      std::clamp(lane_bits + ColumnTileShapes::held, usual_block_bits, largest_block_bits);
+  const int block_bits = std::clamp(lane_bits + std::max(min_held, ColumnTileShapes::held),
+                                    usual_block_bits, largest_block_bits);
   const ColumnTiles column_tiles{states.rows, block_bits, lane_bits, shapes.neighbours};
-  launch(normalise_column_tiles<T>, stream, column_tiles.count, column_tiles.threads, args.samples,
+  launch(normalise_column_tiles<T>, stream, column_tiles.count, column_tiles.threads, samples,
          states, args.status, column_tiles, static_cast<int>(row_packs));
 }
 

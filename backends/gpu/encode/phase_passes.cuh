@@ -1,16 +1,14 @@
-// Passes over states that are made of quadratic phases and Hadamard transforms. For a state longer
-// than a tile the generating pass transforms the top qubits, and in-place passes do the rest.
-// Generating is cheaper than a pass over memory, so a few top qubits beyond the tile are folded in
-// by summing directly.
+// Passes over states that are made of quadratic phases and Hadamard transforms. Up to 16 qubits,
+// one pass generates and transforms them. Beyond, it transforms the top qubits, and in-place passes
+// do the rest.
 #pragma once
 
 #include <algorithm>
 
-#include "backends/gpu/encode/quadratic_phase.cuh"
+#include "backends/gpu/encode/folding.cuh"
 
 namespace qferry::hal::gpu {
 
-inline constexpr int max_fold_bits = 3;
 inline constexpr int min_run_bits = 2;  // fewer neighbours would write parts of a memory sector
 inline constexpr unsigned all_tile_bits = (1U << tile_bits) - 1;
 
@@ -20,29 +18,15 @@ constexpr int resident_blocks = std::min<int>(std::is_same_v<Real, float> ? 4 : 
                                               vendor::shared_limit /
                                                   (exchange_words * sizeof(ExchangeWord<Real>)));
 
-/// Reports a row, and makes its magnitude NaN.
+/// Takes a tile whose threads hold the lowest group, and leaves them the top one.
 template <class Real>
-__device__ __forceinline__ void reject_row(StatusWord status, std::int64_t row, Fault fault,
-                                           Real* magnitude) {
-  report(status, row, fault);
-  // All ones is a NaN. Atomic, because several threads may find the same row bad.
-  atomicOr(reinterpret_cast<Turns<Real>*>(magnitude), ~Turns<Real>{0});
-}
-
-/// Takes a tile whose threads hold the lowest group.
-template <class Real>
-__device__ __forceinline__ void transform_and_store(HadamardTile<Real>& tile,
-                                                    const States<Real>& states,
-                                                    const TilePlace& place, int count,
-                                                    void* shared) {
+__device__ __forceinline__ void transform_upwards(HadamardTile<Real>& tile, const TilePlace& place,
+                                                  void* shared) {
   tile.template butterflies<0>(place.transformed);
   tile.template deal<0, 1>(shared);
   tile.template butterflies<1>(place.transformed);
-  if (place.transformed >> (2 * group_bits) == 0)
-    return tile.template store<1>(states, place, count);
   tile.template deal<1, 2>(shared);
   tile.template butterflies<2>(place.transformed);
-  tile.template store<2>(states, place, count);
 }
 
 /// Takes a tile whose threads hold the middle group, and leaves them the top one.
@@ -56,81 +40,70 @@ __device__ __forceinline__ void transform_loaded(HadamardTile<Real>& tile, const
   tile.template butterflies<2>(place.transformed);
 }
 
-/// A long state's phase as seen from one tile, for each value of the folded qubits.
+/// What a block that generates a tile keeps in shared memory, one after another.
 template <class Real>
-struct TilePhases {
-  Turns<Real> weights[tile_bits * (tile_bits + 1) / 2];  // only the pairs are used
-  Turns<Real> linear[1 << max_fold_bits][tile_bits];
-  Turns<Real> constant[1 << max_fold_bits];
+union GeneratingScratch {
+  struct {
+    double values[max_qubits];
+    Turns<Real> weights[max_qubits * (max_qubits + 1) / 2];
+  } row;
+  FoldedSums<Real> sums;
+  ExchangeWord<Real> words[exchange_words];
 };
 
-template <class Real>
-__device__ __forceinline__ void restrict_to_tile(const Turns<Real>* weights, const TilePlace& place,
-                                                 int fold_bits, TilePhases<Real>& phases) {
-  const int qubits = place.qubits;
-  // Backwards, to give these to other threads than the sums below.
-  const int slot = tile_threads - 1 - thread_index();
-  if (const int low = slot / tile_bits, high = slot % tile_bits; low < high) {
-    phases.weights[pair_column(low, high, tile_bits)] =
-        weights[pair_column(place.qubit_of(low), place.qubit_of(high), qubits)];
-  }
-
-  const int kept_bits = qubits - fold_bits;
-  const std::int64_t col = place.col_of(place.number(0));
-  const std::int64_t kept = col & ((std::int64_t{1} << kept_bits) - 1);
-  for (int i = thread_index(); i < qubits << fold_bits; i += tile_threads) {
-    const int fold = i & ((1 << fold_bits) - 1);
-    const int qubit = i >> fold_bits;
-    const std::int64_t fixed = kept | std::int64_t{fold} << kept_bits;
-    const int bit = qubit < place.run_bits ? qubit : qubit - place.shift + place.run_bits;
-    const bool in_tile = qubit < place.run_bits || (qubit >= place.shift && qubit < kept_bits);
-    if (!in_tile && (fixed >> qubit & 1) == 0) continue;
-
-    Turns<Real> sum = weights[qubit];
-    // A pair of two fixed qubits is counted at the higher one.
-#pragma unroll 1
-    for (std::uint64_t rest = in_tile ? fixed : fixed & ((1LL << qubit) - 1); rest != 0;
-         rest &= rest - 1) {
-      const int other = lowest_bit(rest);
-      sum += weights[other < qubit ? pair_column(other, qubit, qubits)
-                                   : pair_column(qubit, other, qubits)];
-    }
-    // The Hadamard sign of a folded qubit, where the tile's output has that bit too.
-    if (qubit >= kept_bits && (col >> qubit & 1) != 0) sum += half_turn<Real>;
-    if (in_tile) {
-      phases.linear[fold][bit] = sum;
-    } else {
-      atomicAdd(&phases.constant[fold], sum);
-    }
-  }
-}
-
-/// `Weights` reads a row's weights, laid out as an iqp row, and its magnitude.
-template <class Real, class Weights>
-__global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
+/// `Weights` reads a row's phase. If `repeats`, the transform is whole, and the phase follows it
+/// again. A block makes one tile, or twins, which share most of the work before the transform.
+template <class Real, class Weights, int Tiles>
+__global__ void __launch_bounds__(tile_threads, divide_up(resident_blocks<Real>, Tiles))
     generate_top_qubits(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
-                        Weights form, int fold_bits) {
-  QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
-  QFERRY_SHARED(magnitudes, Real[tile_threads]);
+                        Weights form, int fold_bits, bool repeats) {
+  QFERRY_SHARED(shared, GeneratingScratch<Real>);
+  QFERRY_SHARED(magnitude, Real);
   QFERRY_SHARED(circle, UnitCircle<Real>);
-  QFERRY_SHARED(phases, TilePhases<Real>);
-  auto* weights = reinterpret_cast<Turns<Real>*>(shared);
+  QFERRY_SHARED(phases, TilePhase<Real>[2]);
+  auto& [before, after] = phases;
+  constexpr int qubits = TilePhase<Real>::qubits;
 
-  if (thread_index() < 1 << fold_bits) phases.constant[thread_index()] = 0;
-  form.read(samples, status, place.row_of(place.number(0)), 1, place.qubits, weights, magnitudes,
+  const std::int64_t first = place.number(0);
+  const auto col = static_cast<QubitMask>(place.col_of(first));
+  if (thread_index() == 0) before.constant = after.constant = 0;
+  form.read(samples, status,
+            PhaseRows<Real>{place.row_of(first), 1, place.qubits, 0, 2, shared.row.values,
+                            shared.row.weights, &before.constant, &magnitude},
             circle);
-  restrict_to_tile(weights, place, fold_bits, phases);
+  const int kept_bits = place.qubits - fold_bits;
+  before.take(shared.row.weights, place, fold_bits, col & ((QubitMask{1} << kept_bits) - 1));
+  if (repeats) after.take(shared.row.weights, place, fold_bits, col);
   __syncthreads();
 
-  HadamardTile<Real> tile{};
-  const QuadraticPhase<Real> phase{circle, phases.weights, tile_bits};
-
-#pragma unroll 1
-  for (int fold = 0; fold < 1 << fold_bits; ++fold) {
-    phase.add_to(tile, magnitudes[0], phases.constant[fold], phases.linear[fold]);
+  HadamardTile<Real> tiles[Tiles];
+  const Real size = repeats ? magnitude * magnitude : magnitude;
+  if (Tiles == 1 && fold_bits == 0) {
+    GroupPhase<Real, 0>{before.weights, qubits}.fill(tiles[0], circle, before.constant, size);
+  } else {
+    shared.sums.prepare(before, circle, fold_bits, static_cast<int>(col >> kept_bits), size);
+    __syncthreads();
+    shared.sums.fill(tiles, fold_bits);
+    GroupPhase<Real, 0>{before.weights, qubits}.apply(tiles, circle, before.constant);
   }
-  phase.apply_lowest_pairs(tile);
-  transform_and_store(tile, states, place, 1 << tile_bits, shared);
+#pragma unroll
+  for (HadamardTile<Real>& tile : tiles) {
+    if (fold_bits > 0) __syncthreads();  // the deals overwrite the sums, or the twin
+    transform_upwards(tile, place, shared.words);
+  }
+  if (repeats) {
+    GroupPhase<Real, 2> phase{after.weights, qubits};
+    phase.apply(tiles[0], circle, after.constant);
+    if constexpr (Tiles == 2) {
+      phase.set(after.weights, qubits, tile_bits);
+      phase.apply(tiles[1], circle, after.constant);
+    }
+  }
+#pragma unroll
+  for (const HadamardTile<Real>& tile : tiles) {
+    tile.template store<2>(states, place, 1 << tile_bits);
+    states.data += 2 * states.offset(0, std::int64_t{1} << kept_bits);
+  }
 }
 
 template <class Real>
@@ -154,20 +127,37 @@ inline TilePlace place_of_short_states(const EncodeArgs& args, int square_bits) 
   return {args.states, args.qubits, square_bits, tile_bits, tile_bits, (1U << args.qubits) - 1};
 }
 
+inline TilePlace place_of_neighbours(const EncodeArgs& args, int square_bits) {
+  return {args.states, args.qubits, square_bits, tile_bits, tile_bits, all_tile_bits};
+}
+
 inline std::int64_t tiles_of_long_states(const EncodeArgs& args) {
   return args.states.rows << (args.qubits - tile_bits);
 }
 
-/// Gives how many low qubits are left to transform: a tile's, or more.
+/// Gives how many low qubits are left to transform: none, or at least a tile's. If none,
+/// `may_repeat` has the phase follow the transform again.
 template <class Real, class Weights>
-int generate_top(Stream& stream, const EncodeArgs& args, int square_bits, const Weights& form) {
+int generate_top(Stream& stream, const EncodeArgs& args, int square_bits, const Weights& form,
+                 bool may_repeat) {
+  const auto generate = [&](TilePlace place, int fold_bits, bool repeats) {
+    // Twins in double precision would not fit the registers.
+    constexpr int most = std::is_same_v<Real, float> ? 2 : 1;
+    place.twin_bits = fold_bits > 0 ? most - 1 : 0;
+    launch(place.twin_bits > 0 ? generate_top_qubits<Real, Weights, most>
+                               : generate_top_qubits<Real, Weights, 1>,
+           stream, tiles_of_long_states(args) >> place.twin_bits, tile_threads, args.samples,
+           States<Real>{args.states}, args.status, place, form, fold_bits, repeats);
+  };
   const int above = args.qubits - tile_bits;
+  if (above <= max_fold_bits) {
+    generate(place_of_neighbours(args, square_bits), above, may_repeat);
+    return 0;
+  }
   const int on_chip = std::min(above, tile_bits - min_run_bits);
   const int fold_bits = above - on_chip <= max_fold_bits ? above - on_chip : 0;
   const int rest = args.qubits - fold_bits - on_chip;
-  launch(generate_top_qubits<Real, Weights>, stream, tiles_of_long_states(args), tile_threads,
-         args.samples, States<Real>{args.states}, args.status,
-         place_for(args, square_bits, rest, on_chip), form, fold_bits);
+  generate(place_for(args, square_bits, rest, on_chip), fold_bits, false);
   return rest;
 }
 
@@ -191,9 +181,10 @@ void transform_down_to_tile(Stream& stream, const EncodeArgs& args, int square_b
 /// Calls `encode(part, square_bits)`, in transposed squares where the layout gains by them.
 template <class Real, class Encode>
 void in_best_order(Stream& stream, const EncodeArgs& args, Encode encode) {
-  // Up to two groups of qubits, a wave's wide amplitudes fill whole sectors as they are.
-  const bool scatters = sizeof(Real) == 4 || args.qubits > 2 * group_bits;
-  if (is_column_major(args.states) && scatters) {
+  // A tile of shorter states has rows enough to fill a column's sectors, if those start with it.
+  const int max_direct =
+      tile_bits - min_run_bits - (States<Real>{args.states}.has_ragged_columns() ? 1 : 0);
+  if (is_column_major(args.states) && args.qubits > max_direct) {
     encode_in_squares<Real>(stream, args, encode);
   } else {
     encode(args, 0);

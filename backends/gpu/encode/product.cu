@@ -12,7 +12,7 @@ namespace qferry::hal::gpu {
 namespace {
 
 constexpr int threads = 256;
-constexpr int table_bytes = 24 * 1024;  // small enough for a full multiprocessor of blocks
+constexpr int table_bytes = 26 * 1024;  // small enough for a full multiprocessor of blocks
 
 template <class Real>
 constexpr int table_entries = table_bytes / sizeof(Complex<Real>);
@@ -22,6 +22,7 @@ struct Tiling {
   int low_bits;
   int high_bits;  // the qubits above low_bits + high_bits are fixed within a tile
   int rows;
+  int row_bits = 0;  // of column tiles
 };
 
 template <class Real>
@@ -203,10 +204,12 @@ Tiling choose_column_tiles(int qubits, std::int64_t batch, int halo) {
   Tiling tiling = choose_tiling<Real>(qubits);
   constexpr int max_high_bits = 5;
   tiling.high_bits = std::min(qubits - tiling.low_bits, max_high_bits);
-  const int busy_rows = std::max(2 * States<Real>::line_size, threads >> tiling.low_bits);
+  int busy_rows = std::max(2 * States<Real>::line_size, std::min(threads, 4096 >> qubits));
+  busy_rows = std::max(busy_rows, threads >> tiling.low_bits);
   tiling.rows = 1 << bits_for(std::min<std::int64_t>(batch, busy_rows));
   while ((tiling.rows + halo) * (2 * qubits + (1 << tiling.high_bits)) > table_entries<Real>)
     tiling.rows /= 2;
+  tiling.row_bits = bits_for(tiling.rows);
   return tiling;
 }
 
@@ -236,22 +239,24 @@ __global__ void __launch_bounds__(threads)
   const std::int64_t first_row = column_tile_row - above;
   const std::int64_t first_high = std::int64_t{blockIdx.x / column_tiles} << tiling.high_bits;
   const int rows = states.rows_from(first_row, above + tiling.rows);
+  if (rows <= 0) return;
   read_qubits<Real>(
       samples, status, map, first_row, rows, tiling.qubits,
       [&](int row, int qubit, Qubit<Real> state) { shared[qubit * rows + row] = state; });
   __syncthreads();
 
   auto* high = reinterpret_cast<Complex<Real>*>(shared + qubits * rows);
+  const Divider by_rows{rows};
 #pragma unroll 1
   for (int i = thread_index(); i < rows << tiling.high_bits; i += threads) {
-    high[i] = amplitude_of(shared + low_bits * rows + i % rows, rows, qubits - low_bits,
-                           first_high + i / rows);
+    high[i] = amplitude_of(shared + low_bits * rows + by_rows.remainder(i), rows, qubits - low_bits,
+                           first_high + by_rows.quotient(i));
   }
   __syncthreads();
 
-  const int abreast = threads / tiling.rows;
+  const int row_bits = tiling.row_bits;
 #pragma unroll 1
-  for (int col = thread_index() / tiling.rows; col < 1 << low_bits; col += abreast) {
+  for (int col = thread_index() >> row_bits; col < 1 << low_bits; col += threads >> row_bits) {
     const int row = above + (thread_index() & (tiling.rows - 1)) - states.lead_of_column(col);
     if (row < 0 || row >= rows) continue;
     const Complex<Real> low = amplitude_of(shared + row, rows, low_bits, col);

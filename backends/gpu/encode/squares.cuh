@@ -9,12 +9,11 @@
 
 namespace qferry::hal::gpu {
 
-inline constexpr int max_square_bits = 4;
 inline constexpr int min_square_bits = 2;
 inline constexpr int square_threads = 256;
 
 template <class Real>
-constexpr int square_block_bits = 10 + Pack<Real>::bits;
+constexpr int square_block_bits = 11 + Pack<Real>::bits;
 
 /// The bits to flip in both a row and a column, to reach their mirror image in its square.
 template <class Index>
@@ -24,7 +23,7 @@ __device__ __forceinline__ Index mirror_bits(Index row, Index col, int square_bi
 
 /// A block takes 2^row_bits rows, and as many columns as it can hold.
 template <class Real>
-__global__ void __launch_bounds__(square_threads)
+__global__ void __launch_bounds__(square_threads, 2)
     turn_squares(States<Real> states, std::int64_t cols, int square_bits, int row_bits,
                  unsigned column_tiles) {
   constexpr int count = 1 << square_block_bits<Real>;
@@ -34,20 +33,25 @@ __global__ void __launch_bounds__(square_threads)
   const std::int64_t first_row = std::int64_t{blockIdx.x % column_tiles} << row_bits;
   const std::int64_t first_col = std::int64_t{blockIdx.x / column_tiles}
                                  << (square_block_bits<Real> - row_bits);
+  const int row = thread_index() & ((1 << row_bits) - 1);
+  const int own_col = thread_index() >> row_bits;
+  const int abreast = square_threads >> row_bits;
+  const std::int64_t cols_left = first_row + row < states.rows ? cols - first_col : 0;
   const auto for_each_place = [&](auto use) {
+    std::int64_t at = states.offset(first_row + row, first_col + own_col);
 #pragma unroll
-    for (int i = 0; i < count; i += square_threads) {
-      const int row = (i + thread_index()) & ((1 << row_bits) - 1);
-      const int col = (i + thread_index()) >> row_bits;
-      if (first_row + row < states.rows && first_col + col < cols) {
-        use(row, col, states.offset(first_row + row, first_col + col));
-      }
+    for (int i = 0; i < count / square_threads; ++i, at += states.offset(0, abreast)) {
+      if (own_col + i * abreast < cols_left) use(i, own_col + i * abreast, at);
     }
   };
-  for_each_place(
-      [&](int row, int col, std::int64_t at) { held[col * col_step + row] = states.load(at); });
+  // Through registers, so that all the loads are in flight at once.
+  Complex<Real> values[count / square_threads] = {};
+  for_each_place([&](int i, int /*col*/, std::int64_t at) { values[i] = states.load(at); });
+#pragma unroll
+  for (int i = 0; i < count / square_threads; ++i)
+    held[(own_col + i * abreast) * col_step + row] = values[i];
   __syncthreads();
-  for_each_place([&](int row, int col, std::int64_t at) {
+  for_each_place([&](int /*i*/, int col, std::int64_t at) {
     const int mirror = mirror_bits(row, col, square_bits);
     states.store(at, held[(col ^ mirror) * col_step + (row ^ mirror)]);
   });
@@ -65,7 +69,7 @@ template <class Real, class Encode>
 void encode_in_squares(Stream& stream, const EncodeArgs& args, Encode encode) {
   for (std::int64_t first = 0, count = 0; first < args.states.rows; first += count) {
     const std::int64_t left = args.states.rows - first;
-    int bits = std::min({max_square_bits, args.qubits, bits_for(left + 1) - 1});
+    int bits = std::min({square_block_bits<Real> / 2, args.qubits, bits_for(left + 1) - 1});
     if (bits < min_square_bits) bits = 0;
     count = left >> bits << bits;
     EncodeArgs part{rows_of(args.samples, first, count), rows_of(args.states, first, count),
@@ -73,7 +77,8 @@ void encode_in_squares(Stream& stream, const EncodeArgs& args, Encode encode) {
     part.status.first_row += first;
     encode(part, bits);
     if (bits == 0) continue;
-    const int row_bits = std::min(square_block_bits<Real> - bits, bits_for(count));
+    const int row_bits =
+        std::min({square_block_bits<Real> - bits, bits_for(count), bits_for(square_threads)});
     const std::int64_t column_tiles = divide_up(count, 1 << row_bits);
     launch(turn_squares<Real>, stream,
            column_tiles * divide_up(args.states.cols, 1 << (square_block_bits<Real> - row_bits)),

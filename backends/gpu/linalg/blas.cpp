@@ -117,8 +117,25 @@ void call(const VendorLibrary& library, Stream& stream, const char* name,
   });
 }
 
+void gemm_of_bytes(Stream& stream, const Gemm& args) {
+  static auto* const routine =
+      blas_library()
+          .file.find<int(void*, int, int, int, int, int, In, In, int, int, In, int, int, In, void*,
+                         int, int, int, int)>(blas_library().prefix + "GemmEx");
+  const Panel& c = args.c;
+  const std::int32_t one = 1;
+  const std::int32_t kept = args.adds ? 1 : 0;
+  call(blas_library(), stream, "gemm", [&](void* handle) {
+    return routine(handle, vendor::transposed, vendor::as_it_is, c.rows, c.cols, args.a.rows, &one,
+                   args.a.data, vendor::of_int8, args.a.lead, args.b.data, vendor::of_int8,
+                   args.b.lead, &kept, c.data, vendor::of_int32, c.lead, vendor::in_int32,
+                   vendor::any_algorithm);
+  });
+}
+
 void gemm(Stream& stream, const Gemm& args) {
   const Panel& c = args.c;
+  if (c.dtype == DType::int32) return gemm_of_bytes(stream, args);
   call(blas_library(), stream, "gemm", [&](void* handle) {
     return blas_library().gemm[c.dtype](
         handle, adjoint_of(args.a), vendor::as_it_is, c.rows, c.cols, args.a.rows,

@@ -171,7 +171,11 @@ void factor_by_teams(Stream& stream, const FactorSmall& args) {
 }
 
 void factor_small(Stream& stream, const FactorSmall& args) {
-  if (args.source.first.rows > max_small_order) return factor_by_rows(stream, args);
+  if (const std::int64_t order = args.source.first.rows; order > max_small_order) {
+    order <= max_order_by_rows ? factor_by_rows(stream, args) : factor_tiled(stream, args);
+    if (args.clears_upper) launch_kernel(stream, Kernel{ClearUpper{{args.target}}});
+    return;
+  }
   visit_precision(args.source.first.dtype, [&]<class Real>(Real /*zero*/) {
     factor_by_teams<Real, max_small_order>(stream, args);
   });

@@ -12,14 +12,47 @@ constexpr int threads = 256;
 constexpr int side = 64;
 constexpr int abreast = 16;
 constexpr int held = side / abreast;
-constexpr int staged_parts = 3 * 8;
+
+// How a pair of samples comes to its fidelity, from `parts` real numbers of each at a time.
 
 template <class Real>
+struct QubitProduct {
+  static constexpr int parts = 3;
+  __device__ void add(const Real (&x)[parts], const Real (&y)[parts]) {
+    product = times_fidelity(product, x[0] - y[0], x[1] - y[1], x[2] - y[2]);
+  }
+  [[nodiscard]] __device__ Real fidelity() const { return product; }
+  Real product = 1;
+};
+
+template <class Real>
+struct RealOverlap {
+  static constexpr int parts = 1;
+  __device__ void add(const Real (&x)[parts], const Real (&y)[parts]) { sum += x[0] * y[0]; }
+  [[nodiscard]] __device__ Real fidelity() const { return sum * sum; }
+  Real sum = 0;
+};
+
+template <class Real>
+struct ComplexOverlap {
+  static constexpr int parts = 2;
+  __device__ void add(const Real (&x)[parts], const Real (&y)[parts]) {
+    sum = plus_product(sum, {x[0], -x[1]}, {y[0], y[1]});
+  }
+  [[nodiscard]] __device__ Real fidelity() const { return real_overlap(sum, sum); }
+  Complex<Real> sum = {};
+};
+
+template <class Real>
+struct alignas(16) Abreast {
+  Real value[held];
+};
+
+template <class Real, int Parts>
 union SquareScratch {
-  struct {
-    alignas(held * sizeof(Real)) Real left[staged_parts][side];
-    alignas(held * sizeof(Real)) Real right[staged_parts][side];
-  } vectors;
+  static constexpr int staged_parts = Parts == 3 ? 24 : 32;
+  /// The left samples and the right ones.
+  Abreast<Real> staged[2][staged_parts][abreast];
   Real square[side][side + 1];
 };
 
@@ -38,29 +71,36 @@ struct Square {
     return i < rows && j < cols && (!is_on_diagonal || j <= i);
   }
 
-  /// Calls `use(line, place)`, with neighbouring threads on neighbouring places.
-  template <class Use>
-  __device__ static void for_each(Use use) {
-#pragma unroll
-    for (int line = 0; line < side; line += threads / side)
-      use(line + thread_index() / side, thread_index() % side);
+  [[nodiscard]] __device__ bool is_with_itself(int i, int j) const {
+    return is_on_diagonal && i == j;
   }
 
   template <class Real>
   __device__ void store(const FidelityBlock& block, const Real (&values)[side][side + 1]) const {
-    const auto write = [](const Matrix& matrix, std::int64_t i, std::int64_t j, Real value) {
-      static_cast<Real*>(matrix.data)[i * matrix.row_stride + j * matrix.col_stride] = value;
-    };
-    for_each([&](int i, int j) {
-      if (!has(i, j)) return;
-      write(block.values, row + i, col + j,
-            settled_fidelity(values[i][j], is_on_diagonal && i == j));
-    });
+    if (is_on_diagonal) {
+      return write<Real>(block.values, row, col, rows, cols,
+                         [&](int i, int j) { return values[max(i, j)][min(i, j)]; });
+    }
+    write<Real>(block.values, row, col, rows, cols, [&](int i, int j) { return values[i][j]; });
     if (block.mirror.rows == 0) return;
-    for_each([&](int j, int i) {
-      if (!has(i, j) || (is_on_diagonal && i == j)) return;
-      write(block.mirror, col + j, row + i, settled_fidelity(values[i][j], false));
-    });
+    write<Real>(block.mirror, col, row, cols, rows, [&](int j, int i) { return values[i][j]; });
+  }
+
+  /// Neighbouring threads take neighbouring places of a line.
+  template <class Real, class ValueAt>
+  __device__ static void write(const Matrix& matrix, std::int64_t first_line,
+                               std::int64_t first_place, int lines, int places, ValueAt value_at) {
+    const int line = thread_index() / side;
+    const int place = thread_index() % side;
+    if (place >= places) return;
+    Real* at = static_cast<Real*>(matrix.data) + (first_line + line) * matrix.row_stride +
+               (first_place + place) * matrix.col_stride;
+#pragma unroll
+    for (int done = 0; done < side;
+         done += threads / side, at += threads / side * matrix.row_stride) {
+      const Real value = value_at(done + line, place);
+      if (done < lines - line) *at = value;
+    }
   }
 
   std::int64_t row;
@@ -88,56 +128,62 @@ __global__ void __launch_bounds__(threads) write_bloch_vectors(EncodeArgs args, 
   }
 }
 
-template <class Real>
-__device__ __forceinline__ void stage_vectors(const Matrix& vectors, std::int64_t first_part,
+/// `vectors` has a column for each sample. A complex row of it is two parts.
+template <bool IsComplex, class Real, int Parts>
+__device__ __forceinline__ void stage_vectors(const Matrix& vectors, int first_part, int parts_left,
                                               std::int64_t first_sample,
-                                              Real (&staged)[staged_parts][side]) {
-  const std::int64_t sample = first_sample + thread_index() % side;
+                                              Abreast<Real> (&staged)[Parts][abreast]) {
+  constexpr int size = IsComplex ? 2 : 1;
+  const int sample = thread_index() % side;
+  const int part = thread_index() / side;
+  if (first_sample + sample >= vectors.cols) parts_left = 0;
+  const Real* at = static_cast<const Real*>(vectors.data) + part % size +
+                   ((first_part + part) / size * vectors.row_stride + first_sample + sample) * size;
 #pragma unroll
-  for (int done = 0; done < staged_parts; done += threads / side) {
-    const int part = done + thread_index() / side;
-    staged[part][thread_index() % side] =
-        sample < vectors.cols && first_part + part < vectors.rows
-            ? static_cast<const Real*>(
-                  vectors.data)[(first_part + part) * vectors.row_stride + sample]
-            : 0;
-  }
+  for (int done = 0; done < Parts;
+       done += threads / side, at += threads / side * vectors.row_stride)
+    staged[done + part][sample / held].value[sample % held] = done < parts_left - part ? *at : 0;
 }
 
-template <class Real>
-__global__ void __launch_bounds__(threads)
-    multiply_qubits(Matrix left, Matrix right, FidelityBlock block) {
-  QFERRY_SHARED(shared, SquareScratch<Real>);
+template <class Real, template <class> class Pair>
+__global__ void __launch_bounds__(threads, sizeof(Real) == 4 ? 4 : 2)
+    pair_samples(Matrix left, Matrix right, FidelityBlock block) {
+  constexpr int parts = Pair<Real>::parts;
+  constexpr int staged_parts = SquareScratch<Real, parts>::staged_parts;
+  QFERRY_SHARED(shared, SquareScratch<Real, parts>);
   const Square square{block};
   if (!square.is_needed) return;
-  const int own_row = thread_index() / abreast * held;
-  const int own_col = thread_index() % abreast * held;
+  const int own[2] = {thread_index() / abreast, thread_index() % abreast};
+  const int length = static_cast<int>(left.rows) * parts_of(left);
 
-  Real products[held][held];
-#pragma unroll
-  for (int i = 0; i < held * held; ++i) products[i / held][i % held] = 1;
+  Pair<Real> pairs[held * held];  // in two axes, nvcc 13.0 would initialise only the first row
 #pragma unroll 1
-  for (std::int64_t first = 0; first < left.rows; first += staged_parts) {
-    stage_vectors(left, first, square.row, shared.vectors.left);
-    stage_vectors(right, first, square.col, shared.vectors.right);
+  for (int first = 0; first < length; first += staged_parts) {
+    stage_vectors<parts == 2>(left, first, length - first, square.row, shared.staged[0]);
+    stage_vectors<parts == 2>(right, first, length - first, square.col, shared.staged[1]);
     __syncthreads();
-#pragma unroll 1
-    for (int part = 0; part < staged_parts && first + part < left.rows; part += 3) {
+    const int count = min(staged_parts, length - first);
+#pragma unroll 2
+    for (int part = 0; part < count; part += parts) {
+      Real values[2][held][parts];
 #pragma unroll
-      for (int i = 0; i < held * held; ++i) {
-        const auto gap = [&](int axis) {
-          return shared.vectors.left[part + axis][own_row + i / held] -
-                 shared.vectors.right[part + axis][own_col + i % held];
-        };
-        Real& product = products[i / held][i % held];
-        product = times_fidelity(product, gap(0), gap(1), gap(2));
+      for (int k = 0; k < 2 * parts; ++k) {
+        const Abreast<Real> read = shared.staged[k / parts][part + k % parts][own[k / parts]];
+#pragma unroll
+        for (int i = 0; i < held; ++i) values[k / parts][i][k % parts] = read.value[i];
       }
+#pragma unroll
+      for (int i = 0; i < held * held; ++i) pairs[i].add(values[0][i / held], values[1][i % held]);
     }
     __syncthreads();
   }
 #pragma unroll
-  for (int i = 0; i < held * held; ++i)
-    shared.square[own_row + i / held][own_col + i % held] = products[i / held][i % held];
+  for (int k = 0; k < held * held; ++k) {
+    const int i = own[0] * held + k / held;
+    const int j = own[1] * held + k % held;
+    shared.square[i][j] =
+        settled_fidelity(pairs[k].fidelity(), k / held == k % held && square.is_with_itself(i, j));
+  }
   __syncthreads();
   square.store(block, shared.square);
 }
@@ -147,10 +193,14 @@ __global__ void __launch_bounds__(threads) write_squares(Matrix overlaps, Fideli
   QFERRY_SHARED(values, Real[side][side + 1]);
   const Square square{block};
   if (!square.is_needed) return;
-  Square::for_each([&](int i, int j) {
-    values[i][j] =
+  const int j = thread_index() % side;
+#pragma unroll
+  for (int done = 0; done < side; done += threads / side) {
+    const int i = done + thread_index() / side;
+    const Real value =
         square.has(i, j) ? squared_overlap<Real>(overlaps, square.row + i, square.col + j) : 0;
-  });
+    values[i][j] = settled_fidelity(value, square.is_with_itself(i, j));
+  }
   __syncthreads();
   square.store(block, values);
 }
@@ -188,8 +238,16 @@ void bloch_vectors(Stream& stream, const BlochVectors& args) {
 
 void product_fidelities(Stream& stream, const ProductFidelities& args) {
   visit_precision(args.left.dtype, [&]<class Real>(Real /*zero*/) {
-    launch(multiply_qubits<Real>, stream, squares_of(args.block), threads, args.left, args.right,
-           args.block);
+    launch(pair_samples<Real, QubitProduct>, stream, squares_of(args.block), threads, args.left,
+           args.right, args.block);
+  });
+}
+
+void direct_overlaps(Stream& stream, const DirectOverlaps& args) {
+  visit_precision(args.left.dtype, [&]<class Real>(Real /*zero*/) {
+    const bool is_real = args.left.dtype == dtype_of<Real>;
+    launch(is_real ? pair_samples<Real, RealOverlap> : pair_samples<Real, ComplexOverlap>, stream,
+           squares_of(args.block), threads, args.left, args.right, args.block);
   });
 }
 
@@ -207,7 +265,8 @@ void square_overlaps(Stream& stream, const SquareOverlaps& args) {
   });
 }
 
-const Registration fidelity_kernels{bloch_vectors, product_fidelities, unit_rows, square_overlaps};
+const Registration fidelity_kernels{bloch_vectors, product_fidelities, direct_overlaps, unit_rows,
+                                    square_overlaps};
 
 }  // namespace
 

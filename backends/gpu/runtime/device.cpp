@@ -26,6 +26,9 @@ class GpuDevice final : public Device {
               properties.totalGlobalMem, vendor::dlpack};
     facts_.dlpack.index = ordinal;
     facts_.max_batched_order = max_batched_order;
+    facts_.max_solved_columns = 64;
+    facts_.max_direct_row_bytes = 1024;
+    facts_.multiprocessors = properties.multiProcessorCount;
     vendor::add_facts(facts_, properties);
   }
 
