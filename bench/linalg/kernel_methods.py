@@ -17,6 +17,8 @@ from bench.support.tables import against, print_head, print_row
 
 SAMPLES, QUBITS = 8192, 12
 FIDELITY_TARGETS = {"angle": 50, "amplitude": 5, "qiskit-zz": 1.7}
+# On an H200, 2.2 times as fast as the vendor's products in float32: for one table, and for two.
+ENTANGLED_MS = 21.2 / 2.2, 40.8 / 2.2
 BOUNDS = {torch.float32: 2e-5, torch.float64: 1e-12}
 Work = Callable[[], object]
 
@@ -44,24 +46,54 @@ def torch_fidelities(states: Tensor) -> Tensor:
     return (states @ states.mH).abs().square()
 
 
+def error_of(kernel: Tensor, tables: list[Tensor], encoding: str) -> float:
+    """Against float64. It ends the run if that is out of bounds."""
+    states = [torch.from_dlpack(qferry.encode(table.double(), encoding)) for table in tables]
+    error = float((kernel - (states[0] @ states[-1].mH).abs().square()).abs().max())
+    if not error <= BOUNDS[kernel.dtype]:
+        raise SystemExit(f"{encoding}, {kernel.dtype}: wrong fidelities (error {error:g})")
+    return error
+
+
 def time_fidelities(repeats: int) -> None:
     title = f"{SAMPLES:,} samples, {QUBITS} qubits"
-    print_head(title, "Type", "ms", "PyTorch ms", "Times as fast", "Target", "Error", "PyTorch's")
+    print_head(title, "Type", "ms", "PyTorch ms", "Times as fast", "Target", "Error")
     for (encoding, target), dtype in itertools.product(FIDELITY_TARGETS.items(), BOUNDS):
         width = 1 << QUBITS if encoding == "amplitude" else QUBITS
         # Close enough to each other that the fidelities are not all near zero.
         x = math.pi - 0.3 * torch.rand(SAMPLES, width, device="cuda", dtype=dtype)
         states = torch.from_dlpack(qferry.encode(x, encoding))
         ours = partial(qferry.fidelity_kernel, x, encoding=encoding, wait=False)
-        expected = torch_fidelities(torch.from_dlpack(qferry.encode(x.double(), encoding)))
-        results = torch.from_dlpack(ours()), torch_fidelities(states)
-        errors = [(result - expected).abs().max().item() for result in results]
-        if not errors[0] <= BOUNDS[dtype]:
-            raise SystemExit(f"{encoding}, {dtype}: wrong fidelities (error {errors[0]:g})")
+        error = error_of(torch.from_dlpack(ours()), [x], encoding)
         ms, peer_ms = median_ms(ours, repeats), median_ms(partial(torch_fidelities, states), 3)
         figures = f"{ms:.2f}", f"{peer_ms:.1f}", f"{peer_ms / ms:.2f}"
         verdict = against(target if dtype == torch.float32 else None, peer_ms >= target * ms)
-        print_row(encoding, name_of(dtype), *figures, verdict, *(f"{e:.0e}" for e in errors))
+        print_row(encoding, name_of(dtype), *figures, verdict, f"{error:.0e}")
+
+
+def time_entangled(repeats: int) -> None:
+    print_head(f"qiskit-zz, {SAMPLES:,} samples", "ms", "Target", "Error")
+    x, y = math.pi - 0.3 * torch.rand(2, SAMPLES, QUBITS, device="cuda")
+    for name, tables, target in zip(("x", "x and y"), ([x], [x, y]), ENTANGLED_MS, strict=True):
+        ours = partial(qferry.fidelity_kernel, *tables, encoding="qiskit-zz", wait=False)
+        error = error_of(torch.from_dlpack(ours()), tables, "qiskit-zz")
+        ms = median_ms(ours, repeats)
+        print_row(name, f"{ms:.2f}", against(round(target, 1), ms <= target), f"{error:.0e}")
+
+
+def time_short_rows(repeats: int) -> None:
+    rows, qubits = 20_000, 4
+    floor = median_ms(partial(torch.empty(rows, rows, device="cuda").fill_, 0.5), repeats)
+    print_head(f"{rows:,} samples, {qubits} qubits", "Tables", "ms", "Over writing", "Target")
+    for encoding, count in itertools.product(FIDELITY_TARGETS, (1, 2)):
+        width = 1 << qubits if encoding == "amplitude" else qubits
+        tables = list(torch.rand(count, rows, width, device="cuda"))
+        ours = partial(qferry.fidelity_kernel, *tables, encoding=encoding, wait=False)
+        error_of(torch.from_dlpack(ours()), tables, encoding)
+        ms = median_ms(ours, repeats)
+        print_row(
+            encoding, count, f"{ms:.3f}", f"{ms / floor:.2f}", against(2.5, ms <= 2.5 * floor)
+        )
 
 
 def address(tensor: Tensor) -> ctypes.c_void_p:
@@ -145,7 +177,7 @@ def time_batches(calls: InPlace, orders: list[int], repeats: int) -> None:
         a = positive_matrices(count, order, dtype)
         pairs = time_in_place(calls, a, "L", repeats), time_copying(a, repeats)
         figures = [(f"{ms:.3f}", f"{peer:.3f}", f"{peer / ms:.1f}") for ms, peer in pairs]
-        target = 4 if order <= 32 else 2 if order == 64 else None
+        target = 4 if order <= 32 else {64: 2, 512: 1}.get(order)
         verdict = against(target, all(peer >= (target or 0) * ms for ms, peer in pairs))
         print_row(f"{count:,} of {order}", name_of(dtype), *figures[0], *figures[1], verdict)
 
@@ -164,10 +196,24 @@ def time_large(calls: InPlace, order: int, repeats: int) -> None:
         print_row(name_of(dtype), "copying, beside PyTorch", *figures, "")
 
 
+def time_solves(repeats: int) -> None:
+    print_head("Solve in float64, rows", "Columns", "ms", "PyTorch ms", "Ratio", "Target")
+    for order, columns in itertools.product((1000, 4096), (1, 4, 10, 64, 256, 1000)):
+        a = positive_matrices(1, order, torch.float64)[0]
+        b = torch.rand(order, columns, device="cuda", dtype=a.dtype)
+        ours = partial(qferry.cholesky_solve, qferry.cholesky(a), b, wait=False)
+        if not (a @ torch.from_dlpack(ours()) - b).norm() <= BOUNDS[a.dtype] * b.norm():
+            raise SystemExit(f"{order} rows, {columns} columns: wrong solution")
+        peer = partial(torch.cholesky_solve, b, torch.linalg.cholesky(a))
+        ms, peer_ms = median_ms(ours, repeats), median_ms(peer, repeats)
+        figures = f"{ms:.3f}", f"{peer_ms:.3f}", f"{ms / peer_ms:.2f}"
+        print_row(order, columns, *figures, against(1, ms <= peer_ms))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--only", choices=["fidelities", "batches", "large"], help="by default all")
+    add("--only", choices=["fidelities", "solves", "batches", "large"], help="by default all")
     add("--orders", nargs="+", type=int, default=[4, 8, 16, 24, 32, 48, 64, 128, 256, 512])
     add("--large", type=int, default=16384, help="the order of the large matrix")
     add("--repeats", type=int, default=7)
@@ -177,6 +223,10 @@ def main() -> None:
     print(f"{qferry.Device('cuda').description}; PyTorch {torch.__version__}")
     if options.only in (None, "fidelities"):
         time_fidelities(options.repeats)
+        time_entangled(options.repeats)
+        time_short_rows(options.repeats)
+    if options.only in (None, "solves"):
+        time_solves(options.repeats)
     if options.only in (None, "batches"):
         time_batches(InPlace(), options.orders, options.repeats)
     if options.only in (None, "large"):

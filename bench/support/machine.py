@@ -24,8 +24,9 @@ def _to_c(value: object) -> object:
     return ctypes.c_int64(value) if isinstance(value, int) else value
 
 
-def _described(matrix: Tensor) -> object:
-    return (ctypes.c_int64 * 5)(matrix.data_ptr(), *matrix.shape, *matrix.stride())
+def _described(matrix: Tensor) -> tuple[object, str]:
+    layout = (ctypes.c_int64 * 5)(matrix.data_ptr(), *matrix.shape, *matrix.stride())
+    return layout, str(matrix.dtype).removeprefix("torch.")
 
 
 def finished(work: Callable[[], object]) -> Callable[[], None]:
@@ -72,10 +73,9 @@ class Machine:
         if error := function(*map(_to_c, arguments)):
             raise RuntimeError(error.decode())
 
-    def encode(self, encoding: str, samples: Tensor, states: Tensor) -> None:
+    def encode(self, encoding: str, samples: Tensor, states: Tensor, pad_with: str = "") -> None:
         """Queue the work on a GPU; finish it on the CPU."""
-        is_double = samples.dtype == torch.float64
-        self.call("encode", encoding, is_double, _described(samples), _described(states))
+        self.call("encode", encoding, pad_with, *_described(samples), *_described(states))
         if not self.is_gpu:
             self.call("wait_for_encode")
 

@@ -22,8 +22,8 @@ struct Tensor {
   qferry::Shape shape;
   qferry::Strides strides;
 
-  [[nodiscard]] qferry::View view(qferry::DType dtype) const {
-    return {data, dtype, shape, strides, stream->device()};
+  [[nodiscard]] qferry::View view(const char* dtype) const {
+    return {data, qferry::dtype_named(dtype), shape, strides, stream->device()};
   }
 };
 
@@ -60,14 +60,14 @@ const char* open_device(bool is_gpu, const char** description) {
   });
 }
 
-const char* encode(const char* encoding, bool is_double, const Tensor* samples,
-                   const Tensor* states) {
-  using qferry::DType;
+/// `pad_with` is empty for none.
+const char* encode(const char* name, const char* pad_with, const Tensor* samples,
+                   const char* sample_type, const Tensor* states, const char* state_type) {
   return error_of([&] {
-    latest =
-        qferry::encode_into(*stream, samples->view(is_double ? DType::float64 : DType::float32),
-                            states->view(is_double ? DType::complex128 : DType::complex64),
-                            qferry::Encoding::named(encoding));
+    std::map<std::string, std::string> options;
+    if (*pad_with != 0) options["pad_with"] = pad_with;
+    latest = qferry::encode_into(*stream, samples->view(sample_type), states->view(state_type),
+                                 qferry::Encoding::named(name, options));
   });
 }
 
