@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(qferry VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Data onto any GPU, at the memory's speed")
+project(qferry VERSION 0.2.0 LANGUAGES CXX DESCRIPTION "Data onto any GPU, at the memory's speed")
 
-option(QFERRY_CLI "Build the qferry command (needs CLI11)" ${PROJECT_IS_TOP_LEVEL})
+option(QFERRY_CLI "Build the qferry command" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_TESTS "Build the tests (needs GoogleTest)" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(QFERRY_BENCH "Build the library that bench/encode/kernels.py drives" ${PROJECT_IS_TOP_LEVEL})
@@ -50,6 +50,9 @@ add_library(qferry_kokkos INTERFACE)
 add_library(qferry::kokkos ALIAS qferry_kokkos)
 set_target_properties(qferry_kokkos PROPERTIES EXPORT_NAME kokkos)
 target_link_libraries(qferry_kokkos INTERFACE qferry Kokkos::kokkos)
+
+include(cmake/qferryFortran.cmake)
+qferry_add_fortran(${PROJECT_SOURCE_DIR}/fortran)
 
 add_subdirectory(core)
 add_subdirectory(backends)

@@ -4,6 +4,7 @@
 #include <string>
 #include <variant>
 
+#include "cli/command.hpp"
 #include "cli/ranks.hpp"
 
 namespace qferry::cli {
@@ -24,5 +25,9 @@ struct Usage {
 using Job = std::variant<Usage, OwnJob, SharedJob>;
 
 [[nodiscard]] Job parse_arguments(int argc, char** argv, const OwnJob& list_devices);
+
+// The command that is chosen sets `job`.
+void add_table_commands(Command& root, Job& job);
+void add_grid_commands(Command& root, Job& job);
 
 }  // namespace qferry::cli

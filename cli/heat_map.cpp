@@ -1,19 +1,16 @@
 #include "cli/heat_map.hpp"
 
-#include <png.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <vector>
 
-#include "qferry/error.hpp"
+#include "cli/png_file.hpp"
 #include "qferry/text.hpp"
 
 namespace qferry::cli {
 namespace {
 
-using Colour = std::array<std::uint8_t, 3>;
 using Ramp = std::array<Colour, 5>;
 
 // Both can be read in grey and by the colour-blind. The first is five points of viridis.
@@ -32,21 +29,6 @@ Colour colour_at(const Ramp& ramp, double fraction) {
         ramp.at(below).at(i), ramp.at(below + 1).at(i), place - static_cast<double>(below))));
   }
   return colour;
-}
-
-void write_png(OutputFile& file, const std::vector<Colour>& pixels, Shape shape) {
-  png_image image{};
-  image.version = PNG_IMAGE_VERSION;
-  image.width = static_cast<png_uint_32>(shape.cols);
-  image.height = static_cast<png_uint_32>(shape.rows);
-  image.format = PNG_FORMAT_RGB;
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-  std::vector<std::byte> bytes(size);
-  if (png_image_write_to_memory(&image, bytes.data(), &size, 0, pixels.data(), 0, nullptr) == 0) {
-    throw FileError{text::concat("cannot draw the picture: ", image.message)};
-  }
-  file.write(std::span{bytes}.first(size));
-  file.flush();
 }
 
 }  // namespace

@@ -1,6 +1,11 @@
 # The library has no public dependency, and users find their own Kokkos.
 include(${CMAKE_CURRENT_LIST_DIR}/qferryTargets.cmake)
 
+include(${CMAKE_CURRENT_LIST_DIR}/qferryFortran.cmake)
+get_target_property(qferry_headers qferry::qferry INTERFACE_INCLUDE_DIRECTORIES)
+qferry_add_fortran(${qferry_headers}/qferry/fortran)
+unset(qferry_headers)
+
 if("mpi" IN_LIST qferry_FIND_COMPONENTS)
   if(TARGET qferry::mpi)
     find_package(MPI QUIET COMPONENTS CXX)

@@ -6,12 +6,15 @@ set_source_files_properties(runtime/order.cpp TARGET_DIRECTORY qferry PROPERTIES
 set_source_files_properties(interop/c_calls.cpp TARGET_DIRECTORY qferry PROPERTIES
   COMPILE_DEFINITIONS QFERRY_VERSION="${PROJECT_VERSION}")
 
-find_package(nlohmann_json 3.9 QUIET)
-if(NOT TARGET nlohmann_json::nlohmann_json)
+# Only its headers are needed. pip brings them in a Python package.
+find_path(QFERRY_JSON_INCLUDE_DIR nlohmann/ordered_map.hpp PATH_SUFFIXES nlohmann_json/include)
+if(NOT QFERRY_JSON_INCLUDE_DIR)
   message(FATAL_ERROR "qferry needs nlohmann/json 3.9 or later. Install nlohmann-json3-dev (or run "
                       "./dev setup), or add its prefix to CMAKE_PREFIX_PATH.")
 endif()
-target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+add_library(qferry_json INTERFACE)
+target_include_directories(qferry_json SYSTEM INTERFACE ${QFERRY_JSON_INCLUDE_DIR})
+target_link_libraries(qferry PRIVATE $<BUILD_INTERFACE:qferry_json>)
 
 find_package(ZLIB REQUIRED)
 add_library(qferry_codecs INTERFACE)

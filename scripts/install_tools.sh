@@ -88,7 +88,6 @@ need_build_tools() {
   has "${CXX:-g++}" || missing+=(g++)
   has cmake || missing+=(cmake)
   has ninja || missing+=(ninja-build)
-  has_header CLI/CLI.hpp || missing+=(libcli11-dev)
   has_header nlohmann/json.hpp || missing+=(nlohmann-json3-dev)
   has_header zlib.h || missing+=(zlib1g-dev)
   has_header png.h || missing+=(libpng-dev)

@@ -71,7 +71,7 @@ tidy_units() {
     case $file in
       *.cu | */dlpack_test.cpp | */nanovdb_*.cpp | */cuda_driver_test.cpp | */gpu_program_test.cpp) ;;
       tests/*fuzz* | tests/emulator/* | */two_gpu_test.cpp | */vendor_test.cpp) ;;
-      */mistakes.cpp | */mpi/* | tests/package/* | cli/arguments.cpp | cli/main.cpp) ;;
+      */mistakes.cpp | */mpi/* | tests/package/* | cli/main.cpp) ;;
       tests/* | core/* | cli/* | python/* | backends/cpu/runtime/* | backends/checker/* | backends/gpu/*)
         [ -z "${CI:-}" ] || unit=${file%/*} ;;
     esac
@@ -116,16 +116,16 @@ tidy_commands() {
         tr ' ' '\n' <<<"$file $others" | sed 's/.*/#include "&"/' >"$unified"
         file=$unified
       fi
-    elif [[ $file == @(*/kokkos/*|cli/arguments.cpp|plugins/arrow/*) ]]; then
-      # The analyser loses track of the reference counts in Kokkos, CLI11 and Arrow.
+    elif [[ $file == @(*/kokkos/*|plugins/arrow/*) ]]; then
+      # The analyser loses track of the reference counts in Kokkos and Arrow.
       printf '%s ' '--checks=-*.NewDelete*'
     fi
     case $file in
       backends/*.cu* | tests/*.cu) flags+=" -include tests/emulator/builtins.hpp" ;;
       *.cu) flags+=" -include scripts/kernels_as_cpp.hpp" ;;
     esac
-    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
+    echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DQFERRY_HAS_PNG -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
       -Xclang -analyzer-config -Xclang max-nodes=10000 \
-      -DQFERRY_{VERSION,SOURCE,COMMAND,EXAMPLE,MPIEXEC,DEFAULT_TEST_DATA,CONTRACT_TESTS}="'\"\"'"
+      -DQFERRY_{VERSION,SOURCE,COMMAND,EXAMPLE,MPIEXEC,CONTRACT_TESTS}="'\"\"'"
   done
 }

@@ -21,7 +21,7 @@ install_wheel() {
   use_ccache
   need_python_packages python numpy pytest mypy 'nanobind>=3.1,<4' scikit-build-core \
     pyarrow pandas polars duckdb qiskit qiskit-qasm3-import qiskit-machine-learning scikit-learn matplotlib tqdm \
-    pennylane warp-lang pytest-mock flaky 'moto[s3]' flask flask-cors "${peers[@]}"
+    mpi4py pennylane warp-lang pytest-mock flaky 'moto[s3]' flask flask-cors "${peers[@]}"
 
   say "Building a wheel into build/wheel"
   rm -f build/wheel/*.whl

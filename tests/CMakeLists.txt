@@ -21,8 +21,6 @@ add_library(qferry_test_support OBJECT circuit/oracle.cpp encode/circuit_oracle.
   support/gate.cpp support/graph.cpp support/main.cpp support/support.cpp)
 target_link_libraries(qferry_test_support PUBLIC qferry_internal GTest::gmock
   $<IF:$<BOOL:$<TARGET_PROPERTY:QFERRY_USES_HOOKS>>,qferry_with_hooks,qferry>)
-target_compile_definitions(qferry_test_support PRIVATE
-  QFERRY_DEFAULT_TEST_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
 if(TARGET qferry_vendor)
   qferry_add_gpu_sources(qferry_test_support support/gate_kernel.cu support/graph.cpp)
   target_compile_definitions(qferry_test_support PRIVATE QFERRY_TEST_GPU)
@@ -90,8 +88,7 @@ if(TARGET qferry_cli)
   target_sources(qferry_tests PRIVATE ${command_tests})
   set_property(SOURCE ${command_tests} PROPERTY COMPILE_DEFINITIONS
     QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>" QFERRY_SOURCE="${PROJECT_SOURCE_DIR}")
-  find_package(nlohmann_json REQUIRED)
-  target_link_libraries(qferry_tests PRIVATE nlohmann_json::nlohmann_json)
+  target_link_libraries(qferry_tests PRIVATE qferry_json)
   add_dependencies(qferry_tests qferry_cli)
 endif()
 

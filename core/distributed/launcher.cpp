@@ -1,6 +1,10 @@
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <csignal>
 #include <cstdlib>
 
 #include "core/base/shared_library.hpp"
@@ -39,27 +43,58 @@ Launch find_launch() {
   return {number("SLURM_STEP_NUM_TASKS").value_or(1)};
 }
 
-}  // namespace
+using Join = std::function<std::unique_ptr<Communicator>()>;
 
-std::unique_ptr<Communicator> Communicator::launched() {
-  const auto [ranks, is_exact] = find_launch();
-  if ((is_exact && ranks < 2) || setting_of("QFERRY_ALONE") == "1") return nullptr;
+Join& chosen_join() {
+  static Join join;
+  return join;
+}
+
+/// Null in a build without MPI.
+std::unique_ptr<Communicator> join_by_plugin() {
   const std::filesystem::path library = detail::beside_qferry("libqferry_mpi.so");
-  if (!exists(library)) {
-    if (ranks < 2) return nullptr;  // any other ranks refuse
-    throw Error{concat("this qferry was built without MPI, so it cannot run as one of ", ranks,
-                       " ranks; build it with CMake where MPI is installed, or ", to_go_alone)};
-  }
+  if (!exists(library)) return nullptr;
   // Global, for the plugins that an MPI library loads.
   void* loaded = dlopen(library.c_str(), RTLD_NOW | RTLD_GLOBAL);
   void* join = loaded != nullptr ? dlsym(loaded, "qferry_join_world") : nullptr;
   if (join == nullptr) throw Error{concat("cannot load MPI: ", dlerror())};
-  std::unique_ptr<Communicator> comm{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
+  return std::unique_ptr<Communicator>{reinterpret_cast<decltype(&qferry_join_world)>(join)()};
+}
+
+std::array<char, PATH_MAX> doomed_draft{};
+
+extern "C" void remove_draft_and_end(int signal) {
+  unlink(doomed_draft.data());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+void Communicator::set_launcher(Join join) { chosen_join() = std::move(join); }
+
+void Communicator::remove_when_signalled(const std::string& path) {
+  doomed_draft.at(path.copy(doomed_draft.data(), doomed_draft.size() - 1)) = 0;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) {
+    if (std::signal(signal, remove_draft_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+std::unique_ptr<Communicator> Communicator::launched() {
+  const auto [ranks, is_exact] = find_launch();
+  if ((is_exact && ranks < 2) || setting_of("QFERRY_ALONE") == "1") return nullptr;
+  std::unique_ptr<Communicator> comm = chosen_join() ? chosen_join()() : join_by_plugin();
+  if (!comm) {
+    if (ranks < 2) return nullptr;  // any other ranks refuse
+    throw Error{
+        concat("this qferry has no MPI, so it cannot run as one of ", ranks, " ranks; ",
+               chosen_join() ? "pip install mpi4py" : "build it with CMake where MPI is installed",
+               ", or ", to_go_alone)};
+  }
   if (is_exact ? comm->size() != ranks : comm->size() < ranks) {
     throw Error{concat(is_exact ? "" : "at least ", ranks,
                        " processes were launched, but MPI counts ", comm->size(),
-                       "; use the launcher of the MPI that qferry was built with, or ",
-                       to_go_alone)};
+                       "; use the launcher of the MPI that qferry uses, or ", to_go_alone)};
   }
   return comm;
 }

@@ -22,6 +22,9 @@ class QFERRY_API Communicator {
   /// Else null, also under QFERRY_ALONE=1. Throws Error if they cannot work together.
   [[nodiscard]] static std::unique_ptr<Communicator> launched();
 
+  /// Has launched() call `join` in place of the MPI that qferry was built with. Call it first.
+  static void set_launcher(std::function<std::unique_ptr<Communicator>()> join);
+
   Communicator() = default;
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
@@ -49,6 +52,11 @@ class QFERRY_API Communicator {
 
   /// A node's ranks take its GPUs in turn. The CPU where there is none.
   [[nodiscard]] Device local_device();
+
+ protected:
+  /// A launcher ends the ranks with a signal: on Ctrl-C, at a time limit, or when one has crashed.
+  /// This takes over the process's handlers, to remove the file first.
+  static void remove_when_signalled(const std::string& path);
 
  private:
   bool has_failed_together_ = false;

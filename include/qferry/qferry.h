@@ -30,7 +30,7 @@ enum { QFERRY_FLOAT32 = 1, QFERRY_FLOAT64 = 2, QFERRY_COMPLEX64 = 3, QFERRY_COMP
   /* For samples and shots. */
   QFERRY_UINT8 = 5, QFERRY_INT32 = 6, QFERRY_INT64 = 7 };
 
-/* Of the library that is loaded, such as "0.1.0". */
+/* Of the library that is loaded, such as "0.2.0". */
 const char* qferry_version(void);
 
 /* The cause of this thread's latest failure, or "". Good until its next failure. */
@@ -70,11 +70,15 @@ typedef struct qferry_matrix {
 } qferry_matrix;
 
 /* What the calls below share. A matrix whose `type` is 0 is left out, so start with all zeros. */
-typedef struct qferry_circuit_call {
+typedef struct qferry_call {
   const char* device;
   void* stream;
+  /* One of these two. The encoding is written as for qferry_encode. */
   const qferry_circuit* circuit;
+  const char* encoding;
   qferry_matrix samples;
+  /* The second table of a fidelity kernel. */
+  qferry_matrix others;
   /* One row, or one for each sample. */
   qferry_matrix weights;
   qferry_matrix results;
@@ -84,16 +88,18 @@ typedef struct qferry_circuit_call {
   qferry_matrix weight_gradients;
   /* A bad row's results are NaN. Unless this is 0, the call blocks and reports the first. */
   int wait;
-} qferry_circuit_call;
+} qferry_call;
 
 /* The results are [rows, 2^qubits] states. */
-int qferry_circuit_encode(const qferry_circuit_call* call);
+int qferry_states(const qferry_call* call);
 /* [rows, count] values of observables such as "Z0 Z1" or "0.5 X0 - Z2". */
-int qferry_expectation(const qferry_circuit_call* call, const char* const* observables, int count);
+int qferry_expectation(const qferry_call* call, const char* const* observables, int count);
 /* [rows, 2^count] probabilities. The first qubit is bit 0 of an outcome. */
-int qferry_probabilities(const qferry_circuit_call* call, const int* qubits, int count);
+int qferry_probabilities(const qferry_call* call, const int* qubits, int count);
 /* [rows, shots] basis indices, of QFERRY_INT64. */
-int qferry_sample(const qferry_circuit_call* call, uint64_t seed);
+int qferry_sample(const qferry_call* call, uint64_t seed);
+/* [rows, rows of `others`] fidelities. Without `others` they are of the samples with themselves. */
+int qferry_fidelity_kernel(const qferry_call* call);
 
 /* LAPACK's potrf on `count` column-major matrices that lie `stride_a` apart.
  * `info` has a number for each, and may be in the host's memory, in which case the call blocks.

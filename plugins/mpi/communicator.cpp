@@ -1,12 +1,9 @@
 #include "plugins/mpi/communicator.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <climits>
-#include <csignal>
 #include <cstdlib>
 #include <numeric>
 
@@ -44,14 +41,6 @@ bool knows_its_transports() {
   return text::parse_whole<int>(major).value_or(0) >= 5;
 }
 
-std::array<char, PATH_MAX> doomed_draft{};
-
-extern "C" void remove_draft_and_end(int signal) {
-  unlink(doomed_draft.data());
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
 struct Running {
   Running() {
     int provided = 0;
@@ -66,13 +55,7 @@ class World final : Running, public MpiCommunicator {
  public:
   World() : MpiCommunicator{MPI_COMM_WORLD} {}
 
-  /// A launcher ends the ranks with a signal: on Ctrl-C, at a time limit, or when one has crashed.
-  void note_draft(const std::string& draft) override {
-    draft.copy(doomed_draft.data(), doomed_draft.size() - 1);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) {
-      if (std::signal(signal, remove_draft_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
-    }
-  }
+  void note_draft(const std::string& draft) override { remove_when_signalled(draft); }
 };
 
 }  // namespace

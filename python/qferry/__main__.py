@@ -1,4 +1,4 @@
-"""Runs the qferry command in this process, where pyarrow reads Parquet for it."""
+"""Runs the qferry command in this process, where pyarrow and mpi4py work for it."""
 
 import ctypes
 import os
@@ -11,17 +11,12 @@ from qferry import _core, _libraries
 
 def main() -> None:
     library = Path(_core.__file__).parent / "lib" / "libqferry_cli.so"
-    if not library.exists():
-        sys.exit(
-            "qferry: the package was built without its command, which needs CLI11 and libpng."
-            " Install them (apt: libcli11-dev libpng-dev; conda-forge: cli11 libpng), and then"
-            " install qferry again with --force-reinstall --no-cache-dir."
-        )
     # Python's handlers would run only once the command had ended.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     _libraries.prefer_installed()
+    _core.join_ranks_through_mpi4py()
     words = [b"qferry", *map(os.fsencode, sys.argv[1:])]
     arguments = (ctypes.c_char_p * (len(words) + 1))(*words)
     sys.exit(ctypes.CDLL(str(library)).qferry_run_command(len(words), arguments))

@@ -55,6 +55,7 @@ void bind_tables(nb::module_& module);
 void bind_grids(nb::module_& module);
 void bind_index_grids(nb::module_& module);
 void bind_linalg(nb::module_& module);
+void bind_ranks(nb::module_& module);
 void bind_xla(nb::module_& module);
 
 /// For text that a file or its name gave us, and that may not be UTF-8.

@@ -55,5 +55,6 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_grids(module);
   bind_index_grids(module);
   bind_linalg(module);
+  bind_ranks(module);
   bind_xla(module);
 }

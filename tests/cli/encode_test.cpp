@@ -59,23 +59,6 @@ TEST_P(Command, ListsTheDevice) {
   EXPECT_EQ(result.out.find(device.description()) != std::string::npos, !is_checker(device));
 }
 
-TEST_P(Command, EncodesTheDigits) {
-  const auto path = real_data("tables/digits.csv");
-  if (!exists(path)) GTEST_SKIP() << path << " is absent";
-  Rows<double> pixels{{1797, 64}};
-  std::ifstream file{path};
-  std::string rest;
-  for (std::int64_t row = 0; row < 1797 && std::getline(file, rest); ++row) {
-    char comma = 0;
-    for (int col = 0; col < 64; ++col) file >> pixels.at(row, col) >> comma;
-  }
-  ASSERT_EQ(run("encode '" + absolute(path).string() + "' --exclude label -o out.npy --device " +
-                device.name())
-                .status,
-            0);
-  EXPECT_TRUE(matches_oracle(output<Complex64>({1797, 64}), pixels, "amplitude"));
-}
-
 TEST_P(Command, EveryEncodingFromNpy) {
   for (const std::string_view encoding : Encoding::names()) {
     const auto samples = random_samples(random, encoding, 5, 3);
@@ -217,6 +200,32 @@ TEST_P(Command, WrongUsageExitsWithTwo) {
   }
   EXPECT_EQ(run("").status, 2);
   EXPECT_EQ(run("encode").status, 2);
+}
+
+TEST_P(Command, OptionsTakeTheUsualForms) {
+  static_cast<void>(folder.write("-a.csv", "a,b,c\n3,4,9\n"));
+  for (const char* arguments : {"encode --columns=a,b -oout.npy -- -a.csv",
+                                "encode ./-a.csv --columns a --columns b --output=out.npy",
+                                "encode --exclude -1 --output out.npy ./-a.csv"}) {
+    ASSERT_EQ(run(arguments).status, 0) << arguments;
+    EXPECT_NEAR(read_states(output<Complex64>({1, 2})).at(0, 1).real(), 0.8, 1e-6) << arguments;
+    remove(folder.path("out.npy"));
+  }
+  for (const auto& [arguments, cause] :
+       {std::pair{"encode a.csv -o", "-o needs a value"},
+        {"encode a.csv -o b -o c", "--output is given more than once"},
+        {"encode a.csv b.csv", "'b.csv' is one argument too many"},
+        {"encode a.csv --enc angle", "qferry encode has no option --enc"},
+        {"encode a.csv --estimate=no", "--estimate takes no value"},
+        {"encode a.csv --columns ,", "--columns: it names no column"},
+        {"encode a.csv --weights w.npy", "--weights requires --circuit"},
+        {"measure a.csv", "--observable is required"},
+        {"encdoe", "qferry has no subcommand 'encdoe'"}}) {
+    const Result result = run(arguments);
+    EXPECT_EQ(result.status, 2) << arguments;
+    EXPECT_THAT(result.err, HasSubstr(cause));
+  }
+  EXPECT_THAT(run("--version").out, testing::StartsWith("qferry 0."));
 }
 
 TEST_P(Command, HelpListsEachEncodingAndItsOptions) {

@@ -114,15 +114,12 @@ TEST(ArrowStream, NullsThatWereNotCountedAreLookedUp) {
                "unnest them");
 }
 
+// The Python tests have the plugin read good files, which take pyarrow to write.
 TEST(ArrowFiles, AreReadByThePluginOrItIsAskedFor) {
   const ScratchFolder folder;
   const auto broken = folder.write("a.parquet", "PAR1\x15 and no footer");
 #ifdef QFERRY_HAS_ARROW
   EXPECT_ERROR(read_table(broken), InvalidArgument, "a.parquet: Arrow cannot read it");
-  const auto path = real_data("parquet/alltypes_plain.parquet");
-  if (!exists(path)) GTEST_SKIP() << path << " is absent";
-  const HostArray table = read_table(path, {.columns = {"bigint_col", "id"}});
-  EXPECT_THAT(table.values<std::int64_t>().first(6), testing::ElementsAre(0, 4, 10, 5, 0, 6));
 #else
   EXPECT_ERROR(read_table(broken), InvalidArgument, "install Apache Arrow");
 #endif

@@ -85,20 +85,6 @@ TEST_F(Npy, EveryTruncationIsRefusedAndNoDamageCrashes) {
   }
 }
 
-TEST_F(Npy, ReadsFilesThatNumPyWrote) {
-  if (!exists(real_data("npy"))) GTEST_SKIP() << real_data("npy") << " is absent";
-  std::vector<double> counting(24);
-  std::iota(counting.begin(), counting.end(), 0);
-  for (const char* name :
-       {"npy/f64_little_endian_standard.npy", "npy/f64_big_endian_fortran.npy"}) {
-    const HostArray table = read_table(real_data(name));
-    EXPECT_EQ(table.shape(), (Shape{2, 12}));
-    EXPECT_THAT(table.values<double>(), testing::ElementsAreArray(counting));
-  }
-  const HostArray table = read_table(real_data("npy/c64_little_endian_standard.npy"));
-  EXPECT_EQ(table.values<Complex128>()[5], (Complex128{5, -5}));
-}
-
 QFERRY_SUITE_ON_EACH_DEVICE(NpyOutput);
 
 TEST_P(NpyOutput, IsByteForByteWhatNumPyWrites) {

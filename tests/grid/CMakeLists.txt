@@ -34,11 +34,12 @@ add_suite(qferry_grid_tests grid adopt_test.cpp bad_file_test.cpp build_test.cpp
   file_test.cpp ordering_test.cpp storage_test.cpp values_test.cpp fuzz/replay_test.cpp ../../core/grid/format.cpp)
 target_link_libraries(qferry_grid_tests PRIVATE qferry_test_support qferry_grid_exercise)
 
-if(TARGET qferry_cli)
+if(TARGET qferry_cli AND NOT qferry_has_png)
+  add_skipped_test(GridCommand grid "needs libpng")
+elseif(TARGET qferry_cli)
   find_package(PNG REQUIRED)
-  find_package(nlohmann_json REQUIRED)
   target_sources(qferry_grid_tests PRIVATE command_test.cpp)
-  target_link_libraries(qferry_grid_tests PRIVATE PNG::PNG nlohmann_json::nlohmann_json)
+  target_link_libraries(qferry_grid_tests PRIVATE PNG::PNG qferry_json)
   set_source_files_properties(command_test.cpp PROPERTIES
     COMPILE_DEFINITIONS QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>")
   add_dependencies(qferry_grid_tests qferry_cli)

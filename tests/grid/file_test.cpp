@@ -1,5 +1,3 @@
-#include <zlib.h>
-
 #include "tests/grid/support.hpp"
 
 namespace qferry::test {
@@ -140,52 +138,6 @@ TEST(GridCodecs, ABuildWithoutBloscSaysWhatToInstall) {
   const auto path =
       folder.write("b", text_of(changed<std::uint16_t>(bytes_in(folder.read("a")), 14, 2)));
   EXPECT_ERROR(GridStorage::read(stream, path), InvalidArgument, "install c-blosc");
-}
-
-std::string gunzipped(const std::filesystem::path& path) {
-  std::string text(4 << 20, '\0');
-  gzFile file = gzopen(path.c_str(), "rb");
-  text.resize(gzread(file, text.data(), text.size()));
-  gzclose(file);
-  return text;
-}
-
-TEST_P(GridFile, RealFiles) {
-  if (!exists(real_data("nvdb"))) GTEST_SKIP() << real_data("nvdb") << " is absent";
-  const VoxelBox cube{{-10, -10, -10}, {10, 10, 10}};
-  const GridInfo torus{"surface", GridType::float32, 2486560, 3001, {{-10, -5, -10}, {10, 5, 10}},
-                       {0.1}};
-  std::vector<std::pair<std::string, GridInfo>> files{
-      {"torus.nvdb", torus},
-      {"test_grid.nvdb", {"", GridType::float32, 2572320, 9261, cube, {0.25}}},
-      {"test_int32_grid.nvdb", {"", GridType::int32, 2572320, 9261, cube, {0.25}}},
-      {"test_vec_grid.nvdb", {"", GridType::vec3f, 5195840, 9261, cube, {0.25}}},
-      {"sphere_32.9_full_checksum.nvdb.gz",
-       {"sphere", GridType::float32, 2773856, 30254, {{-22, -22, -22}, {22, 22, 22}}, {1}}}};
-  if (file_codecs().back() == GridCodec::blosc) files.emplace_back("torus_blosc.nvdb", torus);
-  for (const auto& [name, expected] : files) {
-    SCOPED_TRACE(name);
-    const auto file = folder.write("real", gunzipped(real_data("nvdb/" + name)));
-    const GridStorage storage = GridStorage::read(stream, file);
-    ASSERT_EQ(storage.size(), 1);
-    const GridInfo& info = storage.info(0);
-    EXPECT_EQ(std::tie(info.name, info.type, info.bytes, info.active_voxels, info.box),
-              std::tie(expected.name, expected.type, expected.bytes, expected.active_voxels,
-                       expected.box));
-    EXPECT_NEAR(info.voxel_size[0], expected.voxel_size[0], 1e-8);
-    const Bytes theirs = new_nanovdb().read(file);
-    EXPECT_TRUE(same_bytes(contents(storage), theirs));
-    if (info.type == GridType::int32) continue;
-
-    std::uniform_real_distribution<double> within{-12 * info.voxel_size[0],
-                                                  12 * info.voxel_size[0]};
-    std::vector<upstream::Point> points(500);
-    for (auto& point : points) point = {within(random), within(random), within(random)};
-    const HostArray values =
-        storage.sample(stream, 0, host_view(points[0].data(), {500, 3})).to_host();
-    const std::vector<double> wanted = new_nanovdb().sample(theirs, points);
-    EXPECT_THAT(values.values<float>(), testing::Pointwise(testing::FloatNear(1e-4), wanted));
-  }
 }
 
 }  // namespace

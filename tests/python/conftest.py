@@ -82,13 +82,6 @@ def command(request):
 
 
 @pytest.fixture
-def real_data():
-    default = Path(__file__).parents[3] / "shared" / "data"
-    folder = Path(os.environ.get("QFERRY_TEST_DATA", default))
-    return folder if folder.is_dir() else pytest.skip(f"{folder} is absent")
-
-
-@pytest.fixture
 def place(device):
     """The device by PyTorch's name."""
     if device == "check:0":

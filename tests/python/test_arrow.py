@@ -3,6 +3,7 @@
 import decimal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -165,36 +166,33 @@ def test_text_labels_of_every_kind(pa):
         assert batch.labels == texts[1:]
 
 
-REAL_FILES = {
-    "alltypes_plain": "column date_string_col holds text",
-    "byte_stream_split.zstd": None,
-    "datapage_v2.snappy": "column a holds text",
-    "float16_nonzeros_and_nans": "row 0: column x has no value",
-    "int32_with_null_pages": "column int32_field has no value",
-    "list_columns": "column utf8_list holds text",
-    "lz4_raw_compressed": "column c1 holds text",
-    "nan_in_stats": "row 1: a value is NaN",
-    "null_list": "column emptylist holds no values",
-    "old_list_structure": None,
-    "single_nan": "row 0: column mycol has no value",
-}
+@pytest.mark.parametrize("name", ["v0.7.1", "v0.7.1.some-named-index"])
+def test_the_old_parquet_files_that_pyarrow_ships(pa, tmp_path, command, name):
+    shipped = Path(pa.__file__).parent / f"tests/data/parquet/{name}.parquet"
+    if not shipped.exists():
+        pytest.skip("this pyarrow was packaged without its tests")
+    (path := tmp_path / "a.parquet").symlink_to(shipped)
+    names = ["carat", "depth", "table", "price", "x", "y", "z"]
+    rows = rows_of(pa.parquet.read_table(path, columns=names))
+    assert_states(encode_by(command, path, "--columns", ",".join(names)), rows)
 
 
-@pytest.mark.parametrize(("name", "refusal"), REAL_FILES.items())
-def test_the_real_parquet_files(pa, tmp_path, real_data, command, name, refusal):
-    (path := tmp_path / "a.parquet").symlink_to(real_data / f"parquet/{name}.parquet")
-    table = pa.parquet.read_table(path)
-    if refusal is None:
-        assert_states(encode_by(command, path), rows_of(table))
-        return
-    with pytest.raises(ValueError, match=refusal):
-        encode_by(command, path, "--encoding", "angle")
-    is_number = (pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean)
-    names = [field.name for field in table.schema if any(test(field.type) for test in is_number)]
-    rows = rows_of(table.select(names).drop_null()) if names else []
-    if len(rows) > 0 and np.isfinite(rows).all():
-        flags = "--encoding", "angle", "--nulls", "drop", "--columns", ",".join(names)
-        assert_states(encode_by(command, path, *flags), rows, "angle")
+def test_parquet_of_other_writers_and_forms(pa, tmp_path, random, command):
+    polars, duckdb = library("polars"), library("duckdb")
+    table = pa.table({"a": random.random(50), "b": random.random((50, 3)).tolist(), "c": range(50)})
+    table = table.append_column("d", pa.array([None, *random.random(49)], pa.float32()))
+    path = tmp_path / "a.parquet"
+    split = {"use_dictionary": False, "use_byte_stream_split": ["a", "d"]}
+    for write in (
+        lambda: polars.from_arrow(table).write_parquet(path),
+        lambda: duckdb.from_arrow(table).write_parquet(str(path)),
+        lambda: pa.parquet.write_table(table, path, data_page_version="2.0", **split),
+        lambda: pa.parquet.write_table(table, path, version="1.0", use_compliant_nested_type=False),
+    ):
+        write()
+        assert_states(encode_by(command, path, "--nulls", "drop"), rows_of(table[1:]))
+    with pytest.raises(ValueError, match="row 0: column d has no value"):
+        encode_by(command, path)
 
 
 def test_pandas_polars_and_duckdb(pa, tmp_path):

@@ -200,7 +200,8 @@ class Call(ctypes.Structure):
     _fields_ = (
         ("device", ctypes.c_char_p),
         *((name, ctypes.c_void_p) for name in ("stream", "circuit")),
-        *((name, Matrix) for name in ("x", "w", "results", "cotangents", "of_x", "of_w")),
+        ("encoding", ctypes.c_char_p),
+        *((name, Matrix) for name in ("x", "y", "w", "results", "cotangents", "of_x", "of_w")),
         ("wait", ctypes.c_int),
     )
 
@@ -234,13 +235,17 @@ def test_the_c_interface(x):
     assert_allclose(values[:, 0], np.cos(angles(x, W)).sum(1), atol=1e-14)
     assert_allclose(of_w[0], -(np.sin(angles(x, W)) * np.sin(x)).sum(0), atol=1e-13)
     found, chances, shots = np.empty((9, 4), complex), np.empty((9, 4)), np.empty((9, 50), int)
-    assert C.qferry_circuit_encode(call(results=found)) == OK
+    assert C.qferry_states(call(results=found)) == OK
     assert_allclose(found, states(x, W), atol=1e-14)
     assert C.qferry_probabilities(call(results=chances), (ctypes.c_int * 2)(0, 1), 2) == OK
     assert_allclose(chances, states(x, W) ** 2, atol=1e-14)
     assert C.qferry_sample(call(results=shots), ctypes.c_uint64(4)) == OK
     assert_array_equal(shots, qferry.sample(x, pair(), 50, seed=4, weights=W))
     assert C.qferry_expectation(call(cotangents=ones), words, 1) == INVALID_ARGUMENT
+    kernel, y = np.empty((9, 3), order="F"), x[:3] + 0.5
+    assert C.qferry_fidelity_kernel(call(y=y, results=kernel)) == OK
+    assert_allclose(kernel, (states(x, W) @ states(y, W).T) ** 2, atol=1e-14)
+    assert C.qferry_states(call(y=y, results=found)) == INVALID_ARGUMENT
     x[3, 1] = np.inf
     assert C.qferry_expectation(call(results=values), words, 1) == BAD_ROW
     C.qferry_circuit_destroy(handle)

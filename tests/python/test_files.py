@@ -2,6 +2,7 @@
 
 import gzip
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -41,9 +42,12 @@ def test_npy_of_many_pieces(tmp_path, random, order):
     assert_reads_as(tmp_path / "a.npy", rows[:, 1:], exclude=0)
 
 
-def test_the_real_npy_files(real_data):
-    for path in real_data.glob("npy/*.npy"):
-        assert_states(qferry.encode(path), np.load(path).reshape(2, 12))
+def test_the_digits_that_scikit_learn_ships(tmp_path, command):
+    datasets = library("sklearn.datasets")
+    path = Path(datasets.__file__).parent / "data/digits.csv.gz"
+    words = command, "encode", path, "--exclude", "64", "-o", tmp_path / "a.npy"
+    subprocess.run(words, check=True, timeout=60)
+    assert_states(np.load(tmp_path / "a.npy"), datasets.load_digits().data)
 
 
 def test_gzip_whole_in_members_and_damaged(tmp_path, random):

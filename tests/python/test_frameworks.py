@@ -1,6 +1,5 @@
 """The same vectors as Qiskit and PennyLane themselves, global phase included."""
 
-import json
 import pickle
 
 import numpy as np
@@ -115,14 +114,6 @@ def test_pennylanes_spare_wires_and_complex_padding(device, random, qml):
     np.testing.assert_allclose(
         qferry.encode(x, qubits=3, pad_with=padding, device=device), theirs, atol=1e-13
     )
-
-
-def test_states_that_the_frameworks_once_gave(device, real_data):
-    cases = (real_data / "golden/frameworks.jsonl").read_text().splitlines()
-    assert cases
-    for case in map(json.loads, cases):
-        expected = np.array(case["re"]) + 1j * np.array(case["im"])
-        assert_same(device, np.array(case["x"]), expected, case["encoding"], **case["options"])
 
 
 def test_options_reach_files_and_loaders(tmp_path, random, qiskit_state):

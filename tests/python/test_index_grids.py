@@ -1,6 +1,6 @@
 import itertools
-import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -184,30 +184,6 @@ def test_mistakes_are_named(grids, clouds):
             mistake()
 
 
-OF_VALUES = ["fp4", "fp16", "fpn", "half", "fvdblike_float"]
-OF_INDICES = ["onindex", "onindex_channel", "fvdblike_tensor", "warp_rebuildable"]
-
-
-@pytest.mark.parametrize("name", OF_VALUES + OF_INDICES)
-def test_other_tools_files_give_their_own_answers(name, device, real_data):
-    grids = Grids.read(real_data / "nvdb" / f"{name}.nvdb", device)
-    answers = json.loads((real_data / "nvdb" / "answers" / f"{name}.json").read_text())
-    voxels = np.array(answers["coords"])
-    rows = grids.index(voxels).numpy()
-    equal(grids.voxels().numpy()[rows[rows >= 0]], voxels[rows >= 0])
-    if "indices" in answers:
-        equal(rows + 1, answers["indices"])
-    else:
-        equal(rows >= 0, answers["active"])
-    if name == "fvdblike_tensor":
-        equal(grids.features(0), np.outer(np.arange(answers["active_voxels"]), [1, -0.5]))
-    if "values" in answers:
-        values = np.array(answers["values"])
-        close(grids.lookup(voxels), values, atol=1e-6, rtol=1e-6)
-        close(grids.sample(grids.voxel_to_world(voxels)), values, atol=1e-6, rtol=1e-6)
-        close(grids.features(0).numpy()[rows[rows >= 0]], values[rows >= 0], atol=1e-6, rtol=1e-6)
-
-
 @pytest.mark.parametrize("mode", ["trilinear", "nearest"])
 def test_gradients_agree_with_finite_differences(torch, place, mode):
     import qferry.torch
@@ -276,6 +252,23 @@ def test_warp_finds_the_same_indices(warp, random, tmp_path):
     for features in (None, np.zeros((grids.offsets[-1], 8))):
         grids.write(tmp_path / "a.nvdb", features=features)
         equal(read_with_warp(warp, tmp_path / "a.nvdb", voxels), grids.index(voxels))
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "examples/assets/rocks",
+        *(f"tests/assets/{n}" for n in ("torus", "test_grid", "test_index_grid")),
+    ],
+)
+def test_the_files_that_warp_ships_give_warps_answers(warp, name, random):
+    path = Path(warp.__file__).parent / f"{name}.nvdb"
+    grids = Grids.read(path)[:1]
+    active = grids.voxels().numpy()
+    assert len(active) >= grids.info(0).active_voxels > 0
+    voxels = random.choice(active[active[:, 0] > -(2**31)], 500) + random.integers(-3, 4, (500, 3))
+    found = grids.index(voxels) if "index" in name else grids.lookup(voxels)
+    equal(found, read_with_warp(warp, path, voxels))
 
 
 def test_the_example_fits_distances_that_warp_reads(torch, warp, example, tmp_path, monkeypatch):

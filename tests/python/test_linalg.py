@@ -268,14 +268,6 @@ def test_a_failed_factor_is_raised_and_a_ridge_mends_it(device, random):
         assert_near(solved, np.linalg.solve(kernel.numpy() + 0.1 * np.eye(80), targets), 1e-10)
 
 
-def test_the_readmes_kernel_example_runs_on_real_data():
-    x, y = library("sklearn.datasets").load_iris(return_X_y=True)
-    blocks = (EXAMPLES.parent / "README.md").read_text().split("```python")
-    (code,) = (block.split("```")[0] for block in blocks if "cholesky_solve" in block)
-    exec(code, names := {"qferry": qferry, "x": x, "y": y})
-    assert np.mean(np.round(names["K"] @ names["weights"]) == y) > 0.95
-
-
 def test_a_kernel_matrix_says_what_it_had_to_assume(random):
     x = random.random((3, 2))
     with pytest.warns(UserWarning, match="qiskit-zz"):

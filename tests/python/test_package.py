@@ -65,10 +65,12 @@ def test_it_brings_the_command(tmp_path):
     assert run(sys.executable, "-m", "qferry", "nonsense", cwd=tmp_path).returncode == 2
 
 
-def test_its_command_refuses_to_be_one_of_several_ranks(tmp_path):
+def test_its_command_needs_mpi4py_to_be_one_of_several_ranks(tmp_path):
     (tmp_path / "a.csv").write_text("3,4\n")
-    result = run("env", "PMI_SIZE=2", COMMAND, "encode", "a.csv", "-o", "a.npy", cwd=tmp_path)
-    assert (result.returncode, "built without MPI" in result.stderr) == (1, True)
+    program = "import sys; sys.modules['mpi4py'] = None; import qferry.__main__ as m; m.main()"
+    words = sys.executable, "-c", program, "encode", "a.csv", "-o", "a.npy"
+    result = run("env", "PMI_SIZE=2", *words, cwd=tmp_path)
+    assert (result.returncode, "pip install mpi4py" in result.stderr) == (1, True)
     assert not (tmp_path / "a.npy").exists()
 
 

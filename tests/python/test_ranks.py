@@ -1,5 +1,6 @@
-"""The command under MPI, on files that the tests in tests/distributed/mpi cannot write."""
+"""Both commands under MPI: the wheel's through mpi4py, and CMake's through its plugin."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -20,17 +21,22 @@ LAUNCHING = {
 
 
 @pytest.fixture
-def encode_on_three_ranks(tmp_path):
-    command = Path(
-        os.environ.get("QFERRY_TEST_COMMAND") or pytest.skip("needs QFERRY_TEST_COMMAND")
-    )
-    if not command.with_name("libqferry_mpi.so").exists() or not shutil.which("mpiexec"):
-        pytest.skip("needs a build with MPI, and its launcher")
+def encode_on_three_ranks(tmp_path, command):
+    if command != os.environ.get("QFERRY_TEST_COMMAND"):
+        if importlib.util.find_spec("mpi4py") is None:
+            pytest.skip("needs mpi4py")
+    elif not Path(command).with_name("libqferry_mpi.so").exists():
+        pytest.skip("needs a build with MPI")
+    if not shutil.which("mpiexec"):
+        pytest.skip("needs mpiexec")
 
     def encode(path, *flags, job="encode"):
         out = tmp_path / "out.npy"
         words = ["mpiexec", "-n", "3", command, job, path, "-o", out, *flags]
-        subprocess.run(words, env=os.environ | LAUNCHING, check=True, timeout=120)
+        env = os.environ | LAUNCHING
+        result = subprocess.run(words, env=env, capture_output=True, text=True, timeout=120)
+        if result.returncode != 0:
+            raise ValueError(result.stderr)
         return np.load(out)
 
     return encode
@@ -67,3 +73,19 @@ def test_ranks_share_out_the_rows_of_a_measurement(tmp_path, random, encode_on_t
     flags = "--circuit", circuit, "--observable", "Z99", "--observable", "Y0"
     values = encode_on_three_ranks(table, *flags, job="measure")
     np.testing.assert_allclose(values, np.c_[np.cos(samples), -np.sin(samples)], atol=1e-6)
+
+
+def test_ranks_share_out_a_kernel_matrix_and_its_picture(tmp_path, random, encode_on_three_ranks):
+    np.save(table := tmp_path / "x.npy", x := random.random((7, 1)))
+    flags = "--encoding", "angle", "--plot"
+    kernel = encode_on_three_ranks(table, *flags, tmp_path / "k.png", job="kernel")
+    np.testing.assert_allclose(kernel, np.cos(x - x.T) ** 2, atol=1e-6)
+    assert (tmp_path / "k.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_one_ranks_bad_row_is_told_once_and_leaves_no_file(tmp_path, encode_on_three_ranks):
+    np.save(table := tmp_path / "x.npy", [[1.0, 2]] * 8 + [[0, 0]])
+    with pytest.raises(ValueError, match="row 8: all values are zero") as failure:
+        encode_on_three_ranks(table)
+    assert str(failure.value).count("row 8") == 1
+    assert list(tmp_path.iterdir()) == [table]

@@ -177,11 +177,6 @@ std::vector<std::string> ScratchFolder::names() const {
   return names;
 }
 
-std::filesystem::path real_data(const std::string& name) {
-  const char* folder = std::getenv("QFERRY_TEST_DATA");
-  return std::filesystem::path{folder != nullptr ? folder : QFERRY_DEFAULT_TEST_DATA} / name;
-}
-
 std::string npy_file(const std::string& descr, const std::string& shape, std::string_view data,
                      bool fortran_order) {
   std::string dict = "{'descr': '" + descr +

@@ -138,9 +138,6 @@ class ScratchFolder {
   std::filesystem::path root_;
 };
 
-/// A file among the real data sets, which the project does not ship. It may be absent.
-std::filesystem::path real_data(const std::string& name);
-
 /// A version 1 .npy file around `data`.
 std::string npy_file(const std::string& descr, const std::string& shape, std::string_view data,
                      bool fortran_order = false);

@@ -69,7 +69,7 @@ class Ranks : public testing::Test {
     for (std::string line; std::getline(said, line);) {
       if (line.starts_with(status)) endings.push_back(line);
     }
-    const std::string start = status == "1" ? "1 qferry: " : status + " ";  // CLI11 adds no name
+    const std::string start = status == "1" ? "1 qferry: " : status + " ";  // usage has no name
     const auto explains = testing::AllOf(testing::StartsWith(start), HasSubstr(message));
     EXPECT_THAT(endings, testing::UnorderedElementsAre(explains, status + " ", status + " "))
         << result.err;

@@ -4,6 +4,7 @@
 #include "core/runtime/internals.hpp"
 #include "qferry/circuit.hpp"
 #include "qferry/encode.hpp"
+#include "qferry/fidelity.hpp"
 #include "qferry/measure.hpp"
 
 struct qferry_circuit {  // NOLINT(readability-identifier-naming): the C interface's name
@@ -25,15 +26,16 @@ std::span<const T> list_of(const T* first, int count, const char* name) {
   return {&required(first, name), static_cast<std::size_t>(count)};
 }
 
-struct CircuitCall {
-  explicit CircuitCall(const qferry_circuit_call& given)
+struct RowsCall {
+  explicit RowsCall(const qferry_call& given)
       : stream{stream_of(given.device, given.stream)},
         samples{view_of(given.samples, "samples")},
+        others{view_of(given.others, "others")},
         results{view_of(given.results, "results")},
         cotangents{view_of(given.cotangents, "cotangents")},
         gradients{view_of(given.sample_gradients, "sample_gradients"),
                   view_of(given.weight_gradients, "weight_gradients")},
-        encoding{bound(required(given.circuit, "circuit").circuit, given.weights)} {
+        encoding{chosen_encoding(given)} {
     if (!samples || (!results && !cotangents))
       throw InvalidArgument{"a call needs its samples, and results or cotangents; set their types"};
     if (cotangents.has_value() != (gradients.samples || gradients.weights))
@@ -42,6 +44,7 @@ struct CircuitCall {
 
   Stream stream;
   std::optional<View> samples;
+  std::optional<View> others;
   std::optional<View> results;
   std::optional<View> cotangents;
   Gradients gradients;
@@ -58,16 +61,23 @@ struct CircuitCall {
                       {"ld", matrix.ld}};
     return Internals::make<View>(table_of(stream, block, is_fortran(matrix.order)));
   }
-  [[nodiscard]] Encoding bound(const Circuit& circuit, const qferry_matrix& weights) const {
-    const std::optional<View> view = view_of(weights, "weights");
-    return view ? circuit.bind(*view) : Encoding{circuit};
+  [[nodiscard]] Encoding chosen_encoding(const qferry_call& given) const {
+    if ((given.circuit == nullptr) == (given.encoding == nullptr))
+      throw InvalidArgument{"a call needs a circuit or an encoding, and not both"};
+    const std::optional<View> weights = view_of(given.weights, "weights");
+    if (given.circuit == nullptr) {
+      if (weights) throw InvalidArgument{"only a circuit takes weights"};
+      return encoding_of(given.encoding);
+    }
+    return weights ? given.circuit->circuit.bind(*weights) : Encoding{given.circuit->circuit};
   }
 };
 
 template <class Queue>
-int run_circuit_call(const qferry_circuit_call* given, Queue queue) {
+int run_call(const qferry_call* given, Queue queue, bool takes_others = false) {
   return status_of([&] {
-    const CircuitCall call{required(given, "call")};
+    const RowsCall call{required(given, "call")};
+    if (call.others && !takes_others) throw InvalidArgument{"only a fidelity kernel takes others"};
     if (given->wait != 0) refuse_capture(call.stream, "waiting");
     const Completion done = queue(call);
     if (given->wait != 0) done.wait();
@@ -100,8 +110,8 @@ int qferry_circuit_sizes(const qferry_circuit* circuit, int* qubits, int* featur
   });
 }
 
-int qferry_circuit_encode(const qferry_circuit_call* call) {
-  return c::run_circuit_call(call, [](const c::CircuitCall& on) {
+int qferry_states(const qferry_call* call) {
+  return c::run_call(call, [](const c::RowsCall& on) {
     std::optional<qferry::Completion> done;
     if (on.results) done = encode_into(on.stream, *on.samples, *on.results, on.encoding);
     if (on.cotangents)
@@ -110,8 +120,8 @@ int qferry_circuit_encode(const qferry_circuit_call* call) {
   });
 }
 
-int qferry_expectation(const qferry_circuit_call* call, const char* const* observables, int count) {
-  return c::run_circuit_call(call, [&](const c::CircuitCall& on) {
+int qferry_expectation(const qferry_call* call, const char* const* observables, int count) {
+  return c::run_call(call, [&](const c::RowsCall& on) {
     std::vector<qferry::Observable> sums;
     for (const char* text : c::list_of(observables, count, "observables"))
       sums.push_back(qferry::Observable::parse(&c::required(text, "an observable")));
@@ -122,8 +132,8 @@ int qferry_expectation(const qferry_circuit_call* call, const char* const* obser
   });
 }
 
-int qferry_probabilities(const qferry_circuit_call* call, const int* qubits, int count) {
-  return c::run_circuit_call(call, [&](const c::CircuitCall& on) {
+int qferry_probabilities(const qferry_call* call, const int* qubits, int count) {
+  return c::run_call(call, [&](const c::RowsCall& on) {
     const std::span<const int> given = c::list_of(qubits, count, "qubits");
     const std::vector<int> measured{given.begin(), given.end()};
     if (!on.cotangents)
@@ -133,9 +143,19 @@ int qferry_probabilities(const qferry_circuit_call* call, const int* qubits, int
   });
 }
 
-int qferry_sample(const qferry_circuit_call* call, uint64_t seed) {
-  return c::run_circuit_call(call, [&](const c::CircuitCall& on) {
+int qferry_sample(const qferry_call* call, uint64_t seed) {
+  return c::run_call(call, [&](const c::RowsCall& on) {
     if (on.cotangents) throw qferry::InvalidArgument{"shots have no gradient"};
     return sample_into(on.stream, *on.samples, *on.results, on.encoding, seed);
   });
+}
+
+int qferry_fidelity_kernel(const qferry_call* call) {
+  const auto queue = [](const c::RowsCall& on) {
+    if (on.cotangents) throw qferry::InvalidArgument{"fidelities have no gradient here"};
+    return on.others
+               ? fidelity_kernel_into(on.stream, *on.samples, *on.others, *on.results, on.encoding)
+               : fidelity_kernel_into(on.stream, *on.samples, *on.results, on.encoding);
+  };
+  return c::run_call(call, queue, true);
 }
