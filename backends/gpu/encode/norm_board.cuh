@@ -34,6 +34,13 @@ class Post {
     for (int i = 0; i < words; ++i) board[i][slot_] = std::uint64_t{lap_} << 32 | pieces[i];
   }
 
+  /// A lap is long enough for a slot to leave the cache.
+  __device__ void prefetch() const {
+#pragma unroll
+    for (int i = 0; i < words; ++i)
+      vendor::prefetch_for_all(const_cast<const std::uint64_t*>(&board[i][slot_]));
+  }
+
   /// False if it has not been written yet, or has been written over.
   [[nodiscard]] __device__ bool read(Norm<Real>& norm) const {
     std::uint32_t pieces[words];

@@ -111,7 +111,7 @@ void normalise_as(Stream& stream, const Normalise& args) {
   const std::int64_t row_packs = args.states.cols / Pack<typename T::Real>::size;
   // Short rows lie so close in the samples that the cache serves any order of reading them.
   if (is_column_major(args.states) ||
-      (is_column_major(args.samples) && row_packs >= short_row_packs))
+      (is_column_major(args.samples) && row_packs > short_row_packs))
     return normalise_in_column_tiles<T>(stream, args, samples);
   if (row_packs <= short_row_packs)
     return normalise_on_chip<T, 1>(stream, args, samples, row_packs);

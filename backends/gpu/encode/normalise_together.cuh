@@ -54,6 +54,7 @@ __global__ void __launch_bounds__(tile_lanes, 2)
   const std::int64_t row = block_index() >> part_bits;
   const int own = static_cast<int>(blockIdx.x) & (parts - 1);
   const int watched = thread_index();
+  if (thread_index() == 0) Post<Real>{first_post + block_index() + ahead}.prefetch();
   first_post += row << part_bits;
   // Kept once it is known, so that the loop ends whatever becomes of the posts.
   Norm<Real> seen{};
