@@ -33,6 +33,7 @@ install_wheel() {
 
 test_python() {
   install_wheel
+  [ -z "${CI:-}" ] || unpack_kokkos # for the manual's examples
   "$python_home/bin/pytest" "$@"
 }
 

@@ -21,6 +21,7 @@ jax.config.update("jax_enable_x64", True)
 jax.config.update("jax_default_matmul_precision", "highest")  # as PyTorch: no TF32
 
 Parts = tuple[Any, Any]
+MAX_TABLE_QUBITS = 12  # up to here, all phases are one product of matrices
 
 
 class Encodings:
@@ -39,6 +40,9 @@ class Encodings:
         self.columns, self.triangle = table(columns), table(np.tri(qubits))
         eye = np.eye(qubits)
         self.members = table(eye[first] + eye[second])
+        if qubits <= MAX_TABLE_QUBITS:
+            bits = np.arange(1 << qubits) >> np.arange(qubits)[:, None] & 1
+            self.terms = table(np.vstack([bits, bits[first] * bits[second]]) * 1.0)
         # A transform of up to six qubits is one product of matrices.
         self.hadamards = []
         for group in np.array_split(np.arange(qubits), math.ceil(qubits / 6)):
@@ -70,12 +74,15 @@ class Encodings:
         return a * c - b * d, a * d + b * c
 
     def _layer(self, weights: Any, size: float) -> Any:
+        phases = weights @ self.terms if self.qubits <= MAX_TABLE_QUBITS else self._phases(weights)
+        return self.xp.stack([size * self.xp.cos(phases), size * self.xp.sin(phases)])
+
+    def _phases(self, weights: Any) -> Any:
         matrix, half = weights[:, self.columns] * self.triangle, self.low.shape[1]
         low = (self.low @ matrix[:, :half, :half] * self.low).sum(2)
         high = (self.high @ matrix[:, half:, half:] * self.high).sum(2)
         across = self.high @ matrix[:, half:, :half] @ self.low.T
-        phases = (across + high[:, :, None] + low[:, None, :]).reshape(len(weights), -1)
-        return self.xp.stack([size * self.xp.cos(phases), size * self.xp.sin(phases)])
+        return (across + high[:, :, None] + low[:, None, :]).reshape(len(weights), -1)
 
     def _transform(self, parts: Any) -> Any:
         shape, done = parts.shape, 1
@@ -109,7 +116,12 @@ def with_jax(encoding: str, x: Tensor, qubits: int) -> Callable[[], Tensor]:
 def with_torch(encoding: str, x: Tensor, qubits: int) -> Callable[[], Tensor]:
     torch.compiler.reset()  # or it stops compiling after a few shapes
     encode = _encoder(torch, lambda tensor: tensor, encoding, x, qubits)
-    work = torch.compile(lambda rows: torch.stack(encode(rows), 2), dynamic=False, fullgraph=True)
+
+    def interleaved(rows: Tensor) -> Tensor:
+        re, im = encode(rows)  # stacking them would write each part in a kernel of its own
+        return torch.where(torch.arange(2, device=x.device) == 0, re[..., None], im[..., None])
+
+    work = torch.compile(interleaved, dynamic=False, fullgraph=True)
     return lambda: torch.view_as_complex(work(x))
 
 

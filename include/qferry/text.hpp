@@ -43,7 +43,7 @@ template <class Number>
   return number;
 }
 
-/// With \xNN for control codes, which a terminal would obey, and for bytes that are not UTF-8.
+/// Escapes control codes, which a terminal would obey, and bytes that are not UTF-8, in hex.
 [[nodiscard]] QFERRY_API std::string printable(std::string_view text);
 
 /// "512 bytes", "1.5 GiB".

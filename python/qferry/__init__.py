@@ -1,10 +1,11 @@
 """Data onto any GPU, encoded as quantum states at the speed of the memory.
 
->>> import qferry
->>> qferry.encode([3, 4]).numpy()
-array([0.6+0.j, 0.8+0.j], dtype=complex64)
-
 Arrays of NumPy, PyTorch, CuPy, JAX and Numba go in without a copy, and results leave by DLPack.
+
+Examples:
+    >>> import qferry
+    >>> qferry.encode([3, 4]).numpy()
+    array([0.6+0.j, 0.8+0.j], dtype=complex64)
 """
 
 from qferry import _rocm  # noqa: F401

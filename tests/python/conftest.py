@@ -14,6 +14,14 @@ os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 REAL_DEVICES = [device.name for device in qferry.devices()]
 
+# Open MPI's leave to run more ranks than cores, and as root. Other libraries ignore these.
+LAUNCHING = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+}
+
 
 def pytest_collection_modifyitems(items):
     """Marks the tests that ask for a GPU, so that -m gpu chooses them."""

@@ -9,15 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from conftest import LAUNCHING
 from oracle import assert_states
-
-# Open MPI's leave to run more ranks than cores, and as root. Other libraries ignore these.
-LAUNCHING = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
 
 
 @pytest.fixture
