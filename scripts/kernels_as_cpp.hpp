@@ -8,6 +8,7 @@
 #define __launch_bounds__(...)
 void __syncthreads();
 void __syncwarp();
+void __nanosleep(unsigned);
 extern "C" void __sincosf(float, float*, float*) noexcept;
 template <class T>
 T __shfl_xor_sync(unsigned, T, int);

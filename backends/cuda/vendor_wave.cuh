@@ -10,6 +10,8 @@ namespace qferry::hal::gpu::vendor {
 inline constexpr int wave_size = 32;
 /// Bytes of shared memory that a multiprocessor's blocks may have between them, on an H100.
 inline constexpr int shared_limit = 227 * 1024;
+/// For the blocks a multiprocessor in a kernel's launch bounds, which were tuned on these GPUs.
+constexpr int tuned_blocks(int blocks) { return blocks; }
 
 /// The value of the lane whose index differs by `distance`. The whole wave must call it.
 template <class T>

@@ -16,6 +16,8 @@ inline constexpr int wave_size = 64;
 inline constexpr int wave_size = 32;
 #endif
 inline constexpr int shared_limit = 64 * 1024;
+/// The shared memory would not hold as many as were tuned for.
+constexpr int tuned_blocks(int /*blocks*/) { return 1; }
 
 template <class T>
 __device__ __forceinline__ T shuffle_xor(T value, int distance) {

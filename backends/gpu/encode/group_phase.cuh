@@ -38,8 +38,7 @@ class GroupPhase {
     const auto counts = [&](int bit) { return is_held(bit) || (set >> bit & 1) != 0; };
 #pragma unroll
     for (int high = 0; high < tile_bits; ++high) {
-      if (high >= qubits) break;
-      if (!counts(high)) continue;
+      if (high >= qubits || !counts(high)) continue;  // clang unrolls no loop that breaks
 #pragma unroll
       for (int low = 0; low <= high; ++low) {
         const int row = (is_held(high) ? high : low) % group_bits;

@@ -84,7 +84,7 @@ class LayerWeights {
     rows.magnitudes[row] = hadamard_scale<Real>(qubits);
 #pragma unroll
     for (int high = 0; high < short_row_qubits; ++high) {
-      if (high >= qubits) break;
+      if (high >= qubits) continue;
       bool is_good = std::isfinite(values[high]);
 #pragma unroll
       for (int low = 0; low <= high; ++low) {

@@ -81,7 +81,9 @@ __global__ void __launch_bounds__(max_row_threads)
 
 /// Leaves a head for each block's lanes in the row's first columns. A tile has 2^tile_bits lanes.
 template <class T>
-__global__ void __launch_bounds__(tile_lanes, sizeof(Held<T, packs_per_thread>) < 128 ? 6 : 1)
+__global__ void __launch_bounds__(tile_lanes,
+                                  vendor::tuned_blocks(sizeof(Held<T, packs_per_thread>) < 128 ? 6
+                                                                                               : 1))
     measure_column_tiles(RowSamples<T> samples, States<typename T::Real> states,
                          ColumnTiles column_tiles, int tile_bits) {
   const std::int64_t row = column_tiles.row(blockIdx.x);

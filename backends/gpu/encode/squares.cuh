@@ -23,7 +23,7 @@ __device__ __forceinline__ Index mirror_bits(Index row, Index col, int square_bi
 
 /// A block takes 2^row_bits rows, and as many columns as it can hold.
 template <class Real>
-__global__ void __launch_bounds__(square_threads, 2)
+__global__ void __launch_bounds__(square_threads, vendor::tuned_blocks(2))
     turn_squares(States<Real> states, std::int64_t cols, int square_bits, int row_bits,
                  unsigned column_tiles) {
   constexpr int count = 1 << square_block_bits<Real>;

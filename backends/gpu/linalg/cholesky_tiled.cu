@@ -172,7 +172,8 @@ struct Tile {
 };
 
 template <class Real>
-__global__ void __launch_bounds__(factor_threads, 3) factor_in_tiles(FactorSmall args) {
+__global__ void __launch_bounds__(factor_threads, vendor::tuned_blocks(3))
+    factor_in_tiles(FactorSmall args) {
   const BatchMember<Real> source{args.source, block_index()};
   const BatchMember<Real> factor{args.target, block_index()};
   const auto order = static_cast<int>(args.source.first.rows);

@@ -146,7 +146,7 @@ __device__ __forceinline__ void stage_vectors(const Matrix& vectors, int first_p
 }
 
 template <class Real, template <class> class Pair>
-__global__ void __launch_bounds__(threads, sizeof(Real) == 4 ? 4 : 2)
+__global__ void __launch_bounds__(threads, vendor::tuned_blocks(sizeof(Real) == 4 ? 4 : 2))
     pair_samples(Matrix left, Matrix right, FidelityBlock block) {
   constexpr int parts = Pair<Real>::parts;
   constexpr int staged_parts = SquareScratch<Real, parts>::staged_parts;

@@ -1,6 +1,6 @@
 // Rows cut into slices of 8 bits, and the sums of those slices' products.
-#include "backends/common/each_item.hpp"
 #include "backends/common/samples.hpp"
+#include "backends/gpu/kernels.hpp"
 #include "backends/gpu/row_norm.cuh"
 #include "core/hal/slices.hpp"
 
@@ -71,41 +71,41 @@ void slice_rows(Stream& stream, const SliceRows& args) {
   launch(write_slices, stream, args.slices.rows / copies, slicing_threads, args, copies);
 }
 
-/// A thread for four neighbouring numbers.
-struct SumSlice {
-  SumSlices args;
-  unsigned quads = static_cast<unsigned>(args.products.first.cols / 4);
-
-  [[nodiscard]] std::int64_t count() const { return args.products.first.rows * quads; }
-  QFERRY_KERNEL_INLINE void operator()(std::int64_t item) const {
-    struct alignas(16) Products {
-      std::int32_t value[4];
-    };
-    const std::int64_t row = static_cast<unsigned>(item) / quads;
-    const std::int64_t col = 4 * (item - row * quads);
-    const auto* products = static_cast<const std::int32_t*>(args.products.first.data) +
-                           row * args.products.first.row_stride + col;
-    float sums[4] = {};
+/// A thread for four neighbouring numbers. A strip has fewer than 2^32 of those.
+__global__ void __launch_bounds__(slicing_threads) add_products(SumSlices args, unsigned quads) {
+  struct alignas(16) Products {
+    std::int32_t value[4];
+  };
+  const std::int64_t item = block_index() * slicing_threads + thread_index();
+  const std::int64_t row = static_cast<unsigned>(item) / quads;
+  if (row >= args.products.first.rows) return;
+  const std::int64_t col = 4 * (item - row * quads);
+  const auto* products = static_cast<const std::int32_t*>(args.products.first.data) +
+                         row * args.products.first.row_stride + col;
+  float sums[4] = {};
 #pragma unroll
-    for (int weight = product_count - 1; weight >= 0; --weight) {
-      const Products own =
-          *reinterpret_cast<const Products*>(products + weight * args.products.stride);
+  for (int weight = product_count - 1; weight >= 0; --weight) {
+    const Products own =
+        *reinterpret_cast<const Products*>(products + weight * args.products.stride);
 #pragma unroll
-      for (int i = 0; i < 4; ++i) sums[i] = sums[i] / 256 + static_cast<float>(own.value[i]);
-    }
-    float* overlaps =
-        static_cast<float*>(args.overlaps.data) + scalar_offset(args.overlaps, row, 0);
-#pragma unroll
-    for (int i = 0; i < 4; ++i) {
-      if (col + i >= args.overlaps.cols * parts_of(args.overlaps)) break;
-      const float overlap = sums[i] * args.left_scales[row] * args.right_scales[col + i];
-      overlaps[col + i] = args.adds ? overlaps[col + i] + overlap : overlap;
-    }
+    for (int i = 0; i < 4; ++i) sums[i] = sums[i] / 256 + static_cast<float>(own.value[i]);
   }
-};
+  float* overlaps = static_cast<float*>(args.overlaps.data) + scalar_offset(args.overlaps, row, 0);
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    if (col + i >= args.overlaps.cols * parts_of(args.overlaps)) continue;
+    const float overlap = sums[i] * args.left_scales[row] * args.right_scales[col + i];
+    overlaps[col + i] = args.adds ? overlaps[col + i] + overlap : overlap;
+  }
+}
 
-const Registration slicing_kernel{slice_rows};
-const EachItem<SumSlice> sum_slices_kernel;
+void sum_slices(Stream& stream, const SumSlices& args) {
+  const auto quads = static_cast<unsigned>(args.products.first.cols / 4);
+  launch(add_products, stream, divide_up(args.products.first.rows * quads, slicing_threads),
+         slicing_threads, args, quads);
+}
+
+const Registration slicing_kernels{slice_rows, sum_slices};
 
 }  // namespace
 }  // namespace qferry::hal::gpu
