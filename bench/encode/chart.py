@@ -35,7 +35,7 @@ def main() -> None:
             qubits = [r["qubits"] for r in own]
             panel.plot(qubits, ratios, "o-", color=colour, markersize=4, label=name)
         panel.set(title=encoding, xlabel="qubits", xticks=SIZES, yscale="log")
-        ticks = [1, 2, 5, 10, 20, 50, 100]
+        ticks = [1, 2, 5, 10, 20, 50]
         panel.set_yticks(ticks, labels=[f"{tick}x" for tick in ticks])
         panel.minorticks_off()
         panel.grid(axis="y", alpha=0.3)

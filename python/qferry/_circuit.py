@@ -25,14 +25,15 @@ alive: "weakref.WeakValueDictionary[str, Circuit]" = weakref.WeakValueDictionary
 class Circuit(Gates):
     """Your own encoding: gates whose angles depend on a row's features and on weights.
 
-    >>> import qferry
-    >>> c = qferry.Circuit(2)
-    >>> x, w = c.features(1), c.weights(1)
-    >>> c.ry(x[0] * w[0], 0)
-    >>> c.cx(0, 1)
-    >>> qferry.expectation([[0.0], [1.0]], c, ["Z1"], weights=[2.0]).numpy().round(3)
-    array([[ 1.   ],
-           [-0.416]])
+    Examples:
+        >>> import qferry
+        >>> c = qferry.Circuit(2)
+        >>> x, w = c.features(1), c.weights(1)
+        >>> c.ry(x[0] * w[0], 0)
+        >>> c.cx(0, 1)
+        >>> qferry.expectation([[0.0], [1.0]], c, ["Z1"], weights=[2.0]).numpy().round(3)
+        array([[ 1.   ],
+               [-0.416]])
 
     Args:
         qubits: Qubit k is bit k of an amplitude's index.

@@ -52,7 +52,7 @@ def run(script):
 
 def prepare(code, request, monkeypatch):
     """Skips the page if the machine lacks something that it names."""
-    for framework in set(re.findall(rf"(?:import|from) ({FRAMEWORKS})\b", code)):
+    for framework in set(re.findall(rf"(?:import|from|,) ({FRAMEWORKS})\b", code)):
         library(framework)
     for program in re.findall(r"\b(?:mpirun|mpicxx|gfortran|pkg-config)\b", code):
         shutil.which(program) or pytest.skip(f"needs {program}")
