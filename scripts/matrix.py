@@ -30,7 +30,7 @@ LANES = 5  # for the tests that start processes
 ON_CHECKER = re.compile(r"[/_]check\d$|^Checker|OmittedWait")
 LONG_ON_CPU = re.compile(
     r"^On/(LargeStates|Layout|Copy|Stress|GridFile|Conformance|Loading)\..*[/_]cpu$"
-    r"|^(Ranks|BadGridFile|Csv)\.|^Mpi\.[SE]"
+    r"|^(Ranks|BadGridFile|Csv|GridFuzz)\.|^Mpi\.[SE]"
 )
 ON_CPU = re.compile(r"^On/.*[/_]cpu$")
 ON_GPU = re.compile(r"^On/.*[/_](cuda|hip)\d+$")
@@ -39,6 +39,8 @@ ALSO_FOR_GPU = re.compile(
     r"^(GpuProgram|CudaContext|GridExample|Hip|Vendor|Emulator)\.|TwoGpus|Barrier$|^Mpi.Shards.2$"
     r"|^(Grids.All|Mpi.All|Dlpack|Conformance.Grids)$"
 )
+# An emulated build has the file readers under AddressSanitizer.
+OF_READERS = re.compile(r"^(Arrow\w+|BadGridFile|Csv|Folder|GridFuzz|Npy|Qasm|TableFuzz)\.")
 # These take the first GPU if there is one, and have nothing more to show of an emulated one.
 ALSO_FOR_REAL_GPU = re.compile(r"^(Ranks|Mpi|Kokkos\w*)\.|^Package.installed$")
 # These spend their time in processes of their own, which start the GPU.
@@ -132,7 +134,8 @@ def run_on_gpu(build: Path, tests: list[Test], is_real: bool) -> list[Result]:
         return [Result("to find a GPU", FAILED)]
     wanted = [test for test in tests if ON_GPU.search(test.name) or ALSO_FOR_GPU.search(test.name)]
     if not is_real:
-        return run(build, wanted)
+        readers = [test for test in tests if OF_READERS.search(test.name)]
+        return run(build, wanted + readers if build.name == "emulated-nvidia" else wanted)
     wanted += [t for t in tests if t not in wanted and ALSO_FOR_REAL_GPU.search(t.name)]
     waiting = [test for test in wanted if STARTS_PROCESSES.search(test.name)]
     parts = [[test for test in wanted if test not in waiting]]

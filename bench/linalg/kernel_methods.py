@@ -74,9 +74,9 @@ def time_fidelities(repeats: int) -> None:
 def time_entangled(repeats: int) -> None:
     print_head(f"qiskit-zz, {SAMPLES:,} samples", "ms", "Target", "Error")
     x, y = math.pi - 0.3 * torch.rand(2, SAMPLES, QUBITS, device="cuda")
-    for name, tables, target in zip(("x", "x and y"), ([x], [x, y]), ENTANGLED_MS, strict=True):
-        ours = partial(qferry.fidelity_kernel, *tables, encoding="qiskit-zz", wait=False)
-        error = error_of(torch.from_dlpack(ours()), tables, "qiskit-zz")
+    for name, other, target in zip(("x", "x and y"), (None, y), ENTANGLED_MS, strict=True):
+        ours = partial(qferry.fidelity_kernel, x, other, "qiskit-zz", wait=False)
+        error = error_of(torch.from_dlpack(ours()), [x] if other is None else [x, y], "qiskit-zz")
         ms = median_ms(ours, repeats)
         print_row(name, f"{ms:.2f}", against(round(target, 1), ms <= target), f"{error:.0e}")
 
@@ -88,7 +88,8 @@ def time_short_rows(repeats: int) -> None:
     for encoding, count in itertools.product(FIDELITY_TARGETS, (1, 2)):
         width = 1 << qubits if encoding == "amplitude" else qubits
         tables = list(torch.rand(count, rows, width, device="cuda"))
-        ours = partial(qferry.fidelity_kernel, *tables, encoding=encoding, wait=False)
+        other = tables[1] if count > 1 else None
+        ours = partial(qferry.fidelity_kernel, tables[0], other, encoding, wait=False)
         error_of(torch.from_dlpack(ours()), tables, encoding)
         ms = median_ms(ours, repeats)
         print_row(

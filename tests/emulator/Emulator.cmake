@@ -48,8 +48,9 @@ foreach(library blas solver)
 endforeach()
 target_link_libraries(qferry_vendor INTERFACE emulated_runtime emulated_blas emulated_solver ${CMAKE_DL_LIBS})
 
-# Only the kernels are sanitized, so that ccache serves the rest from the CPU's build.
+# Only the kernels and the file readers are sanitized, so that ccache serves the rest from the CPU's build.
 set(sanitizers -fsanitize=address,alignment,bounds,integer-divide-by-zero,shift-exponent)
+set(qferry_reader_options -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -Wno-maybe-uninitialized)
 # An old kind of path comes before LD_LIBRARY_PATH, which may lead to a real driver.
 add_link_options(${sanitizers} LINKER:--no-as-needed,--disable-new-dtags)
 set(qferry_kernel_options -O1 -g1 ${sanitizers} -fno-sanitize-recover=all -fno-strict-aliasing
