@@ -9,6 +9,10 @@ set(launching OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_odls_base_sigkill_timeout=0
   ASAN_OPTIONS=detect_leaks=0)  # of MPI's own, in a build with the emulator
 
+# Launchers that share this folder fail when two make it at once.
+set(own_folder OMPI_MCA_orte_top_session_dir=/tmp/qferry-ranks)
+string(MD5 build ${PROJECT_BINARY_DIR})
+
 add_executable(qferry_shard_tests shard_test.cpp)
 target_compile_options(qferry_shard_tests PRIVATE -O1 $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 target_link_libraries(qferry_shard_tests PRIVATE qferry::mpi qferry_test_support)
@@ -16,15 +20,17 @@ set_target_properties(qferry_shard_tests PROPERTIES ENABLE_EXPORTS ON)  # its st
 foreach(ranks RANGE 1 4)
   add_test(NAME Mpi.Shards.${ranks} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
     $<TARGET_FILE:qferry_shard_tests> --gtest_brief)
-  set_tests_properties(Mpi.Shards.${ranks} PROPERTIES LABELS mpi ENVIRONMENT "${launching}" TIMEOUT 300)
+  set_tests_properties(Mpi.Shards.${ranks} PROPERTIES LABELS mpi TIMEOUT 300
+    ENVIRONMENT "${launching};${own_folder}-${build}-${ranks}")
 endforeach()
 
 if(TARGET qferry_cli)
   add_suite(qferry_ranks_tests mpi ranks_test.cpp)
   target_link_libraries(qferry_ranks_tests PRIVATE qferry_test_support)
+  # The two escapes are $$, the shell's process ID.
   list(JOIN launching " " launching)
   target_compile_definitions(qferry_ranks_tests PRIVATE QFERRY_COMMAND="$<TARGET_FILE:qferry_cli>"
-    QFERRY_MPIEXEC="env ${launching} timeout 120 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
+    QFERRY_MPIEXEC="env ${launching} ${own_folder}-\\x24\\x24 timeout 120 ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG}")
   add_dependencies(qferry_ranks_tests qferry_cli)
 endif()
 
