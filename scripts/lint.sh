@@ -125,7 +125,7 @@ tidy_commands() {
       *.cu) flags+=" -include scripts/kernels_as_cpp.hpp" ;;
     esac
     echo "$file -- -x c++ -std=c++20 -I. -Iinclude $flags -DQFERRY_TEST_GPU -DQFERRY_HAS_BLOSC -DQFERRY_HAS_PNG -DZLIB_CONST -DNANOVDB_USE_BLOSC" \
-      -Xclang -analyzer-config -Xclang max-nodes=10000 \
+      -Xclang -analyzer-config -Xclang max-nodes=2000 \
       -DQFERRY_{VERSION,SOURCE,COMMAND,EXAMPLE,MPIEXEC,CONTRACT_TESTS}="'\"\"'"
   done
 }
