@@ -57,9 +57,7 @@ class Mpi4pyWorld final : public Communicator {
   void note_draft(const std::string& draft) override { remove_when_signalled(draft); }
 
  private:
-  [[nodiscard]] nb::object method(const char* name) const {
-    return nb::handle{static_cast<PyObject*>(const_cast<void*>(world_.get()))}.attr(name);
-  }
+  [[nodiscard]] nb::object method(const char* name) const { return object_of(world_).attr(name); }
 
   std::shared_ptr<const void> world_;
   int rank_;

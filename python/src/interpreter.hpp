@@ -34,6 +34,10 @@ void release_under_gil(std::function<void()> release) noexcept;
 
 /// A reference that any thread may drop. Null for None.
 [[nodiscard]] std::shared_ptr<const void> share(nb::handle object);
+/// What share() was given. Use it only under the GIL.
+[[nodiscard]] inline nb::handle object_of(const std::shared_ptr<const void>& shared) {
+  return static_cast<PyObject*>(const_cast<void*>(shared.get()));
+}
 
 /// Called once, on import.
 void watch_interpreter();

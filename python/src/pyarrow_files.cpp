@@ -10,10 +10,6 @@ namespace {
 
 using Shared = std::shared_ptr<const void>;
 
-nb::handle object_of(const Shared& shared) {
-  return static_cast<PyObject*>(const_cast<void*>(shared.get()));
-}
-
 std::uintptr_t address_of(const void* pointer) { return reinterpret_cast<std::uintptr_t>(pointer); }
 
 /// What pyarrow raises becomes an error of the library's: a FileError for a `url`, or else one to
