@@ -73,7 +73,8 @@ extern "C" void remove_draft_and_end(int signal) {
 
 void Communicator::set_launcher(Join join) { chosen_join() = std::move(join); }
 
-void Communicator::remove_when_signalled(const std::string& path) {
+void Communicator::remove_when_signalled(const std::string& path) const {
+  if (!is_launched_) return;  // a program that starts MPI itself keeps its own handlers
   doomed_draft.at(path.copy(doomed_draft.data(), doomed_draft.size() - 1)) = 0;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2, SIGXCPU}) {
     if (std::signal(signal, remove_draft_and_end) == SIG_IGN) std::signal(signal, SIG_IGN);
@@ -96,6 +97,7 @@ std::unique_ptr<Communicator> Communicator::launched() {
                        " processes were launched, but MPI counts ", comm->size(),
                        "; use the launcher of the MPI that qferry uses, or ", to_go_alone)};
   }
+  comm->is_launched_ = true;
   return comm;
 }
 

@@ -40,8 +40,6 @@ class QFERRY_API Communicator {
   virtual void sum(std::span<double> values) = 0;
   /// Block r of `from` goes to rank r, and block r of `to` comes from it. A block is under 2 GiB.
   virtual void exchange(const void* from, void* to, std::size_t block_bytes) = 0;
-  /// Told of a hidden file that the ranks are writing, which a signal should not leave behind.
-  virtual void note_draft(const std::string& /*path*/) {}
 
   /// Gives what `work` gave on each rank. If it threw on any, all throw the lowest one's error.
   std::vector<std::string> agree(const std::function<std::string()>& work);
@@ -52,14 +50,13 @@ class QFERRY_API Communicator {
 
   /// A node's ranks take its GPUs in turn. The CPU where there is none.
   [[nodiscard]] Device local_device();
-
- protected:
   /// A launcher ends the ranks with a signal: on Ctrl-C, at a time limit, or when one has crashed.
-  /// This takes over the process's handlers, to remove the file first.
-  static void remove_when_signalled(const std::string& path);
+  /// If this came from launched(), it takes over the process's handlers, to remove the file first.
+  void remove_when_signalled(const std::string& path) const;
 
  private:
   bool has_failed_together_ = false;
+  bool is_launched_ = false;
 };
 
 /// As in qferry/mpi.hpp.

@@ -54,8 +54,6 @@ struct Running {
 class World final : Running, public MpiCommunicator {
  public:
   World() : MpiCommunicator{MPI_COMM_WORLD} {}
-
-  void note_draft(const std::string& draft) override { remove_when_signalled(draft); }
 };
 
 }  // namespace

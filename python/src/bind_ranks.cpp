@@ -54,7 +54,6 @@ class Mpi4pyWorld final : public Communicator {
   void exchange(const void* /*from*/, void* /*to*/, std::size_t /*block_bytes*/) override {
     throw Error{"sharded states need a CMake build with MPI"};
   }
-  void note_draft(const std::string& draft) override { remove_when_signalled(draft); }
 
  private:
   [[nodiscard]] nb::object method(const char* name) const { return object_of(world_).attr(name); }

@@ -30,7 +30,7 @@ class SharedNpy final : public NpyFile {
       return comm.rank() == 0 ? create(preamble, dense_bytes(shape, layout.dtype)) : "";
     };
     const std::string draft = comm.agree(create_once).front();
-    if (!draft.empty()) comm.note_draft(draft);
+    if (!draft.empty()) comm.remove_when_signalled(draft);
     comm.together([&] {
       descriptor_.number = open((draft.empty() ? path_ : draft).c_str(), O_WRONLY | O_CLOEXEC);
       if (descriptor_.number < 0) fail("; all ranks must see its folder");
