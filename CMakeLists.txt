@@ -97,7 +97,7 @@ endif()
 if(QFERRY_EXAMPLES OR QFERRY_BENCH OR QFERRY_TESTS)
   find_path(QFERRY_NANOVDB_INCLUDE_DIR nanovdb/tools/GridBuilder.h DOC "NanoVDB of OpenVDB 13")
 endif()
-if(QFERRY_CLI)
+if(QFERRY_CLI OR SKBUILD_PROJECT_NAME STREQUAL "qferry")  # the Python package always has the command
   add_subdirectory(cli)
 endif()
 if(QFERRY_EXAMPLES)
