@@ -10,6 +10,7 @@
 #include "qferry/dtype.hpp"
 
 #if defined(__CUDACC__) || defined(__HIP__)
+#include "vendor_wave.cuh"
 #define QFERRY_KERNEL_INLINE __device__ inline __attribute__((always_inline))
 #define QFERRY_UNROLL _Pragma("unroll")
 #define QFERRY_PRAGMA(text) _Pragma(#text)
@@ -150,10 +151,8 @@ QFERRY_KERNEL_INLINE float float_with_bits(std::uint32_t bits) {
 struct Float16 {
   template <class Real>
   QFERRY_KERNEL_INLINE explicit operator Real() const {
-#ifdef __CUDA_ARCH__
-    float value = 0;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
+#if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+    return gpu::vendor::from_float16(bits);
 #else
     const std::uint32_t size = bits & 0x7fffU;
     const std::uint32_t rebiased = (size << 13) + (size < 0x7c00 ? 112U << 23 : 224U << 23);

@@ -41,6 +41,14 @@ __device__ __forceinline__ void prefetch_for_all([[maybe_unused]] const void* ad
 #endif
 }
 
+#ifdef __CUDA_ARCH__
+__device__ __forceinline__ float from_float16(unsigned short bits) {
+  float value = 0;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+#endif
+
 /// Within a loop that waits for another block.
 __device__ __forceinline__ void pause() { __nanosleep(200); }
 

@@ -36,6 +36,12 @@ __device__ __forceinline__ void sync_wave() {
 __device__ __forceinline__ void prefetch(const void* /*address*/) {}
 __device__ __forceinline__ void prefetch_for_all(const void* /*address*/) {}
 
+#ifdef __HIP_DEVICE_COMPILE__
+__device__ __forceinline__ float from_float16(unsigned short bits) {
+  return __builtin_bit_cast(_Float16, bits);
+}
+#endif
+
 __device__ __forceinline__ void pause() { __builtin_amdgcn_s_sleep(8); }
 
 /// Not the hardware's own sine, whose error HIP does not bound.
