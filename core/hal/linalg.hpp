@@ -44,6 +44,20 @@ struct ProductFidelities {
 /// The same from unit vectors, real or complex, as DeviceFacts::max_direct_row_bytes allows.
 struct DirectOverlaps : ProductFidelities {};
 
+/// Adds `recent` to `total`, and leaves in `recent` what that rounded away. Both are float32 or
+/// complex64, with the same strides.
+struct CarryOverlaps {
+  Matrix recent;
+  Matrix total;
+  /// Else `total` starts from zero.
+  bool adds;
+  /// Whether only the lower triangle has values.
+  bool is_diagonal;
+
+  static constexpr const char* name = "sum of overlaps";
+  void declare(Uses& uses) const { uses.writes(recent, total); }
+};
+
 /// From the inner products of unit rows.
 struct SquareOverlaps {
   Matrix overlaps;

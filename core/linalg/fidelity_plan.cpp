@@ -57,6 +57,11 @@ std::int64_t piece_of_sum(std::int64_t width, DType dtype) {
   return std::int64_t{1} << (dtype == DType::float32 ? std::max(9, half_bits) : 30);
 }
 
+/// The pieces' sums would be rounded away too, so after this many values they move to a total.
+std::int64_t run_of_sum(std::int64_t width, DType dtype) {
+  return dtype == DType::float32 ? 32 * piece_of_sum(width, dtype) : width;
+}
+
 }  // namespace
 
 FidelityPlan::FidelityPlan(Device device, const ConstView& x, const std::optional<ConstView>& y,
@@ -93,12 +98,17 @@ std::optional<SlicedProducts::Sizes> FidelityPlan::sliced(Shape tile) const {
   return needs_blas_ && sizes.suit(device_) ? std::optional{sizes} : std::nullopt;
 }
 
+int FidelityPlan::overlap_tiles() const {
+  if (!needs_blas_) return 0;
+  return panel_width_ > run_of_sum(panel_width_, dtype_) ? 2 : 1;
+}
+
 std::size_t FidelityPlan::bytes_for(std::int64_t tile_rows) const {
   const Shape tile{std::min(tile_rows, shape_.rows), std::min(tile_rows, shape_.cols)};
   const bool has_one_panel = is_symmetric_ && tile_rows >= shape_.rows;
   const double elements = static_cast<double>(tile.rows + (has_one_panel ? 0 : tile.cols)) *
                               static_cast<double>(padded_width(panel_width_)) +
-                          (needs_blas_ ? static_cast<double>(tile.rows * tile.cols) : 0);
+                          static_cast<double>(overlap_tiles() * tile.rows * tile.cols);
   const double tables =
       static_cast<double>(circuit_row_bytes_) * static_cast<double>(std::max(tile.rows, tile.cols));
   // A column-major result turns the tile over.
@@ -141,7 +151,9 @@ class FidelityPlan::Tiles {
   Tiles(const FidelityPlan& plan, Operation& op, Shape tile)
       : plan_{plan},
         op_{op},
-        encoder_{op, plan.encoding_, plan.shape_.rows, plan.tile_rows_, plan.panel_dtype_} {
+        encoder_{op, plan.encoding_, plan.shape_.rows, plan.tile_rows_, plan.panel_dtype_},
+        overlaps_{op.scratch(plan.overlap_tiles() > 0 ? tile : Shape{}, plan.panel_dtype_)},
+        totals_{op.scratch(plan.overlap_tiles() > 1 ? tile : Shape{}, plan.panel_dtype_)} {
     if (const auto sizes = plan.sliced(tile)) sliced_.emplace(op, *sizes);
   }
 
@@ -164,34 +176,51 @@ class FidelityPlan::Tiles {
     return memory;
   }
 
-  void fill_block(const ViewState& left, const ViewState& right, ViewState overlaps,
+  void fill_block(const ViewState& left, const ViewState& right,
                   const hal::FidelityBlock& block) const {
     const hal::ProductFidelities pairs{matrix_of(transposed(left)), matrix_of(transposed(right)),
                                        block};
     if (plan_.shortcut<hal::ProductMap>() != nullptr) return op_.launch(pairs);
     if (!plan_.needs_blas_) return op_.launch(hal::DirectOverlaps{pairs});
-    overlaps.shape = {left.shape.rows, right.shape.rows};
-    overlaps.strides = {right.shape.rows, 1};
-    multiply(left, right, overlaps, block.is_diagonal);
-    op_.launch(hal::SquareOverlaps{matrix_of(overlaps), block});
+    op_.launch(hal::SquareOverlaps{overlaps_of(left, right, block.is_diagonal), block});
   }
 
  private:
+  [[nodiscard]] hal::Matrix overlaps_of(const ViewState& left, const ViewState& right,
+                                        bool is_diagonal) const {
+    const auto fitted = [&](ViewState memory) {
+      memory.shape = {left.shape.rows, right.shape.rows};
+      memory.strides = {right.shape.rows, 1};
+      return memory;
+    };
+    const ViewState recent = fitted(overlaps_);
+    const std::int64_t run = run_of_sum(plan_.panel_width_, plan_.dtype_);
+    for (std::int64_t done = 0; done < plan_.panel_width_; done += run) {
+      const std::int64_t count = std::min(run, plan_.panel_width_ - done);
+      multiply(slice_columns(left, done, count), slice_columns(right, done, count), recent,
+               is_diagonal, done > 0);
+      if (plan_.overlap_tiles() == 1) return matrix_of(recent);
+      op_.launch(
+          hal::CarryOverlaps{matrix_of(recent), matrix_of(fitted(totals_)), done > 0, is_diagonal});
+    }
+    return matrix_of(fitted(totals_));
+  }
+
   void multiply(const ViewState& left, const ViewState& right, const ViewState& overlaps,
-                bool is_diagonal) const {
-    if (sliced_) return sliced_->multiply(left, right, overlaps, is_diagonal);
+                bool is_diagonal, bool adds) const {
+    if (sliced_) return sliced_->multiply(left, right, overlaps, is_diagonal, adds);
     const std::int64_t piece = piece_of_sum(plan_.panel_width_, plan_.dtype_);
     const auto columns = [](const ViewState& rows) {
       return for_blas(transposed(rows)).value().panel;
     };
-    for (std::int64_t done = 0; done < plan_.panel_width_; done += piece) {
-      const std::int64_t count = std::min(piece, plan_.panel_width_ - done);
+    for (std::int64_t done = 0; done < left.shape.cols; done += piece) {
+      const std::int64_t count = std::min(piece, left.shape.cols - done);
       const hal::Panel part = columns(slice_columns(left, done, count));
       if (is_diagonal) {
-        op_.launch(hal::Herk{part, columns(overlaps), done > 0});
+        op_.launch(hal::Herk{part, columns(overlaps), adds || done > 0});
       } else {
         const hal::Panel other = columns(slice_columns(right, done, count));
-        op_.launch(hal::Gemm{other, part, columns(overlaps), done > 0});
+        op_.launch(hal::Gemm{other, part, columns(overlaps), adds || done > 0});
       }
     }
   }
@@ -199,6 +228,8 @@ class FidelityPlan::Tiles {
   const FidelityPlan& plan_;
   Operation& op_;
   Encoder encoder_;
+  ViewState overlaps_;
+  ViewState totals_;
   std::optional<SlicedProducts> sliced_;
 };
 
@@ -225,7 +256,6 @@ void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
   const ViewState left_memory = op.scratch({tile.rows, width}, panel_dtype_);
   const ViewState right_memory =
       op.scratch({is_symmetric_ && tile.rows == rows ? 0 : tile.cols, width}, panel_dtype_);
-  const ViewState overlaps = op.scratch(needs_blas_ ? tile : Shape{}, panel_dtype_);
 
   const auto part = [&](std::int64_t row, std::int64_t col, Shape shape) {
     return matrix_of(slice_columns(kernel, col, shape.cols), row, shape.rows);
@@ -241,7 +271,7 @@ void FidelityPlan::queue(Operation& op, const FidelityOperands& operands,
           is_diagonal ? left
                       : tiles.fill_panel(right_memory, {*samples[1], col, length, statuses[1]});
       tiles.fill_block(
-          left, right, overlaps,
+          left, right,
           {part(row, col, {height, length}),
            is_symmetric_ ? part(col, row, {length, height}) : hal::Matrix{}, is_diagonal});
       done += static_cast<double>(height * length * (is_symmetric_ && !is_diagonal ? 2 : 1));

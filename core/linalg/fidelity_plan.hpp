@@ -45,6 +45,8 @@ class FidelityPlan {
 
   /// Unset unless tiles of that size are multiplied in slices.
   [[nodiscard]] std::optional<SlicedProducts::Sizes> sliced(Shape tile) const;
+  /// Tiles of inner products in the workspace: the recent pieces' sums, and their total.
+  [[nodiscard]] int overlap_tiles() const;
   [[nodiscard]] std::size_t bytes_for(std::int64_t tile_rows) const;
   [[nodiscard]] std::int64_t choose_tile_rows(std::optional<std::size_t> budget) const;
 

@@ -100,7 +100,7 @@ void SlicedProducts::multiply_strip(const Side& left, const Side& right, std::in
 }
 
 void SlicedProducts::multiply(const ViewState& left, const ViewState& right,
-                              const ViewState& overlaps, bool is_diagonal) const {
+                              const ViewState& overlaps, bool is_diagonal, bool adds) const {
   const auto [rows, width] = left.shape;
   for (std::int64_t done = 0; done < width; done += piece_length / parts_) {
     const std::int64_t count = std::min(piece_length / parts_, width - done);
@@ -109,7 +109,7 @@ void SlicedProducts::multiply(const ViewState& left, const ViewState& right,
     for (std::int64_t first = 0; first < rows; first += strip_rows) {
       hal::Matrix strip = matrix_of(overlaps, first, std::min(strip_rows, rows - first));
       if (is_diagonal) strip.cols = first + strip.rows;
-      multiply_strip(left_piece, right_piece, first, strip, done > 0);
+      multiply_strip(left_piece, right_piece, first, strip, adds || done > 0);
     }
   }
 }

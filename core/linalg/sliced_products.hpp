@@ -22,7 +22,7 @@ class SlicedProducts {
 
   /// `overlaps` has a row for each of left's. On the diagonal, only its lower triangle is sure.
   void multiply(const ViewState& left, const ViewState& right, const ViewState& overlaps,
-                bool is_diagonal) const;
+                bool is_diagonal, bool adds) const;
 
  private:
   struct Side {

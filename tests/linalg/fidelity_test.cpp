@@ -182,6 +182,26 @@ TEST_P(Fidelity, OfManyLongRowsThatAreNearlyEqualOrPeaked) {
   if (!is_emulated(device)) expect_hard_fidelities<Complex64>(stream, random, {2100, 20'001});
 }
 
+/// Equal rows with one peak. The rest add up to much, but no piece of them shows beside the peak.
+template <class T>
+void expect_faint_values_to_count(const Stream& stream, Shape shape, float faint) {
+  std::vector<T> row(shape.cols, T{faint});
+  row[0] = 1;
+  const Array one{stream, host_view(row.data(), {1, shape.cols})};
+  const auto held = one.access<const T>(stream);
+  const ConstView x = device_view(stream.device(), held.data(), shape, Strides{0, 1});
+  const Rows<double> ones{{shape.rows, shape.rows}, std::vector(shape.rows * shape.rows, 1.0)};
+  expect_symmetric(fidelity_kernel(stream, x, Amplitude{}), ones);
+  expect_fidelities(fidelity_kernel(stream, x, x, Amplitude{}), ones);
+}
+
+TEST_P(Fidelity, CountsFaintValuesBesideAPeak) {
+  expect_faint_values_to_count<float>(stream, {3, (1 << 18) - 5}, 7.5e-6F);
+  expect_faint_values_to_count<Complex64>(stream, {2, 1 << 18}, 7.5e-6F);
+  if (is_gpu(device) && !is_emulated(device))  // in slices
+    expect_faint_values_to_count<float>(stream, {256, 1 << 22}, 1.88e-6F);
+}
+
 TEST_P(Fidelity, InSlicesSparesTheGoodRowsAndKeepsToTheBudget) {
   if (!is_gpu(device)) GTEST_SKIP() << "only a GPU cuts rows into slices";
   auto rows = random_samples(random, "amplitude", 520, 9).as<float>();
