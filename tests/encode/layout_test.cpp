@@ -269,6 +269,17 @@ TEST_P(Layout, ColumnsOfManyRowsThatStartWithinALineWithAnyPadding) {
   }
 }
 
+TEST_P(Layout, ATinyValueBreaksATieInRoundingTheSameWayInEach) {
+  Case input{"amplitude", 8, Rows<double>{{64, 256}}};
+  for (int row = 0; row < 64; ++row) {
+    input.samples.at(row, 0) = 0x1p-74;
+    input.samples.at(row, 1) = 1 + 0x1p-12;  // whose square lies halfway between two floats
+    input.samples.at(row, 2) = 2 + row / 97.0;
+    input.samples.at(row, 32) = 0.3 + row / 211.0;
+  }
+  expect_same_in_every_layout<float, float>(stream, input);
+}
+
 TEST_P(Layout, BroadcastSamples) {
   const std::vector<float> row{3, 4};
   const auto states =

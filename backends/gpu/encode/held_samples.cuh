@@ -109,13 +109,15 @@ class Held {
   /// Of one lane's packs, which are those in one of the `tile`s that the thread may hold.
   [[nodiscard]] __device__ Real squares(int r, int level, int tile = 0) const {
     constexpr int packs = Packs < packs_per_thread ? Packs : packs_per_thread;
-    Real sums[packs] = {};
+    Real each[packs * pack_values];
 #pragma unroll
     for (int i = 0; i < packs * pack_values; ++i) {
       const Real value = scaled(r, tile * packs * pack_values + i, level);
-      sums[i / pack_values] = std::fma(value, value, sums[i / pack_values]);
+      // Rounded by itself. Fused with a sum, a tiny square that underflows at one kernel's level
+      // and not at another's would break a tie in only one of them.
+      each[i] = std::fma(value, value, Real{0});
     }
-    return sum_in_pairs(sums);
+    return sum_in_pairs(each);
   }
 
   __device__ void store(States<Real> states, int r, int level, Real factor) const {
