@@ -10,6 +10,8 @@ namespace qferry::hal::gpu {
 inline constexpr int max_batched_order = 512;
 /// Beyond, tiles gain more in their products than they lose in finishing each column.
 inline constexpr int max_order_by_rows = 256;
+/// The smallest block that is whole waves for every vendor.
+inline constexpr int min_threads = 64;
 
 // For orders past max_small_order. They leave the upper triangle alone.
 void factor_by_rows(Stream& stream, const FactorSmall& args);

@@ -7,7 +7,6 @@
 namespace qferry::hal::gpu {
 namespace {
 
-constexpr int min_threads = 64;  // whole waves, for every vendor
 constexpr int panel_width = 16;
 
 /// Takes from a row's part of a panel what the finished columns before it contribute.

@@ -9,7 +9,6 @@ namespace qferry::hal::gpu {
 namespace {
 
 constexpr int max_threads = max_batched_order;
-constexpr int min_threads = 64;  // whole waves, for every vendor
 constexpr int solved_abreast = 4;
 
 /// One substitution, with L from the top or with its transpose from the bottom.
