@@ -98,9 +98,10 @@ struct TilePlace {
 
 /// (a + b) - 2 b needs no third register, so a branch around it costs no moves.
 template <class Real>
-__device__ __forceinline__ void butterfly(Complex<Real>& low, Complex<Real>& high) {
-  low = low + high;
-  high = {std::fma(Real{-2}, high.re, low.re), std::fma(Real{-2}, high.im, low.im)};
+__device__ __forceinline__ void butterfly(Complex<Real>& low, Complex<Real>& high,
+                                          Real high_scale = 1) {
+  low = low + high * high_scale;
+  high = {std::fma(-2 * high_scale, high.re, low.re), std::fma(-2 * high_scale, high.im, low.im)};
 }
 
 template <class Real>
@@ -115,15 +116,31 @@ struct HadamardTile {
     return ((above << group_bits) + i) * (1 << low_bits) + (thread_index() - (above << low_bits));
   }
 
+  /// The scale costs one product: each butterfly hands it on from a value that has it. So a scale
+  /// other than 1 needs the transformed bits to be the group's lowest, and misses values beyond.
   template <int Group>
-  __device__ void butterflies(unsigned transformed) {
+  __device__ void butterflies(unsigned transformed, Real scale = 1) {
+    values[0] = values[0] * scale;
 #pragma unroll
     for (int bit = 0; bit < group_bits; ++bit) {
       if ((transformed >> (Group * group_bits + bit) & 1) == 0) continue;
 #pragma unroll
       for (int i = 0; i < group_size; ++i) {
-        if ((i >> bit & 1) == 0) butterfly(values[i], values[i | 1 << bit]);
+        if ((i >> bit & 1) == 0)
+          butterfly(values[i], values[i | 1 << bit], i >> bit == 0 ? scale : 1);
       }
+    }
+  }
+
+  /// While threads hold the middle group, the top one's lowest bit lies within a wave. So it needs
+  /// no deal, and no barrier.
+  __device__ void butterflies_across_lanes(unsigned transformed) {
+    if ((transformed >> 2 * group_bits & 1) == 0) return;
+    const Real sign = (thread_index() & group_size) == 0 ? 1 : -1;
+#pragma unroll
+    for (Complex<Real>& value : values) {
+      value = value * sign + Complex<Real>{vendor::shuffle_xor(value.re, group_size),
+                                           vendor::shuffle_xor(value.im, group_size)};
     }
   }
 

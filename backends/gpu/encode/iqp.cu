@@ -41,7 +41,9 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   QFERRY_SHARED(shared, ExchangeWord<Real>[exchange_words]);
   QFERRY_SHARED(magnitudes, Real[tile_threads]);
   QFERRY_SHARED(circle, UnitCircle<Real>);
-  auto* weights = reinterpret_cast<Turns<Real>*>(shared);
+  QFERRY_SHARED(own_weights, Turns<Real>[few_rows_weights]);
+  const bool has_few_rows = place.qubits >= few_rows_qubits;
+  auto* weights = has_few_rows ? own_weights : reinterpret_cast<Turns<Real>*>(shared);
 
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
@@ -54,16 +56,15 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   const int own_row = thread_index() >> (place.row_bits - group_bits);
   const int row = own_row < rows ? own_row : 0;
   const GroupPhase<Real, 0> phase{weights + row * form.width.divisor, place.qubits};
-  __syncthreads();  // the deals overwrite the weights
+  if (!has_few_rows) __syncthreads();  // the deals overwrite the weights
   HadamardTile<Real> tile;
-  phase.fill(tile, circle, 0, magnitudes[row]);
-  tile.template butterflies<0>(place.transformed);
-  tile.template deal<0, 1>(shared);
-  tile.template butterflies<1>(place.transformed);
-  if (place.qubits <= 2 * group_bits)
+  phase.fill(tile, circle, 0, 1);
+  transform_lower_groups(tile, place, shared, magnitudes[row]);
+  if (place.qubits <= 2 * group_bits + 1) {
+    tile.butterflies_across_lanes(place.transformed);
     return tile.template store_states<1>(states, place, rows, shared);
-  tile.template deal<1, 2>(shared);
-  tile.template butterflies<2>(place.transformed);
+  }
+  transform_top_group(tile, place, shared);
   tile.template store_states<2>(states, place, rows, shared);
 }
 
@@ -77,7 +78,7 @@ void encode_long_states(Stream& stream, const EncodeArgs& args, int square_bits)
 
 template <class Real>
 void encode_short_states(Stream& stream, const EncodeArgs& args, int square_bits) {
-  const TilePlace place = place_of_short_states(args, square_bits);
+  const TilePlace place = place_of_neighbours(args, square_bits);
   launch(generate_whole_states<Real>, stream,
          divide_up(args.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads, args.samples,
          States<Real>{args.states}, args.status, place, IqpWeights{args});

@@ -7,7 +7,7 @@
 namespace qferry::hal::gpu {
 
 /// Up to here a tile has rows enough to give each thread of a wave one.
-inline constexpr int short_row_qubits = 7;
+inline constexpr int short_row_qubits = few_rows_qubits - 1;
 
 /// A rotation adds its angle times a XOR b, which is a + b - 2 a b.
 class LayerWeights {

@@ -23,11 +23,20 @@ __device__ __forceinline__ void scale(HadamardTile<Real>& tile, Real factor) {
 
 /// The rows of a tile, and later the words of its deals. Rows of one group take the most room.
 template <class Real>
-union WholeStateScratch {
+union ManyRowsScratch {
   struct {
-    double values[(short_row_qubits + 1) << (tile_bits - short_row_qubits - 1)];
     Turns<Real> weights[tile_threads * group_bits * (group_bits + 1) / 2];
     Turns<Real> constants[tile_threads];
+  } rows;
+  ExchangeWord<Real> words[exchange_words];
+};
+
+template <class Real>
+struct FewRowsScratch {
+  struct {
+    double values[few_rows * few_rows_qubits];
+    Turns<Real> weights[few_rows_weights];
+    Turns<Real> constants[few_rows];
   } rows;
   ExchangeWord<Real> words[exchange_words];
 };
@@ -43,7 +52,8 @@ __device__ __forceinline__ void transform_and_return(HadamardTile<Real>& tile, u
     tile.template butterflies<1>(transformed);
     tile.template deal<1, 0>(shared);
   } else {
-    if (transformed >> (2 * group_bits) == 0) {
+    if (transformed >> (2 * group_bits) <= 1) {
+      tile.butterflies_across_lanes(transformed);
       tile.template deal<1, 0>(shared);
     } else {
       tile.template deal<1, 2>(shared);
@@ -56,32 +66,35 @@ __device__ __forceinline__ void transform_and_return(HadamardTile<Real>& tile, u
 }
 
 /// Threads hold `Group` for the rotations. The middle one is loaded and stored without a deal, but
-/// lies within one state only from eight qubits on.
-template <class Real, int Group>
+/// lies within one state only from eight qubits on. `IsUsual` means two layers from zero: knowing
+/// that frees registers, and saves an eighth of the time.
+template <class Real, int Group, bool IsUsual>
 __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
     run_whole_states(Matrix samples, States<Real> states, StatusWord status, TilePlace place,
                      LayerWeights form) {
-  QFERRY_SHARED(shared, WholeStateScratch<Real>);
+  QFERRY_SHARED(shared,
+                std::conditional_t<Group == 0, ManyRowsScratch<Real>, FewRowsScratch<Real>>);
   QFERRY_SHARED(magnitudes, Real[tile_threads]);
   QFERRY_SHARED(circle, UnitCircle<Real>);
 
-  const int reps = form.layers.reps;
+  const int reps = IsUsual ? 2 : form.layers.reps;
   const int tile_rows = 1 << (tile_bits - place.row_bits);
   const std::int64_t first_row = block_index() * tile_rows;
-  const PhaseRows<Real> rows{first_row,
-                             states.rows_from(first_row, tile_rows),
-                             place.qubits,
-                             0,
-                             static_cast<unsigned>(reps),
-                             shared.rows.values,
-                             shared.rows.weights,
-                             shared.rows.constants,
-                             magnitudes};
-  if (Group == 0 && place.qubits <= short_row_qubits) {
+  PhaseRows<Real> rows{first_row,
+                       states.rows_from(first_row, tile_rows),
+                       place.qubits,
+                       0,
+                       static_cast<unsigned>(reps),
+                       nullptr,
+                       shared.rows.weights,
+                       shared.rows.constants,
+                       magnitudes};
+  if constexpr (Group == 0) {
     form.weigh_short_rows(samples, status, rows);
     circle.prepare();
     __syncthreads();
   } else {
+    rows.values = shared.rows.values;
     form.read(samples, status, rows, circle);
   }
 
@@ -90,10 +103,10 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   const int row = own_row < rows.count ? own_row : 0;
   const GroupPhase<Real, Group> phase{rows.weights + row * form.width.divisor, place.qubits};
   Turns<Real> global = rows.constants[row];
-  __syncthreads();  // the deals overwrite the weights
+  if constexpr (Group == 0) __syncthreads();  // the deals overwrite the weights
 
   // The first two layers' scale comes in advance, which from zero costs nothing.
-  const Start start = form.layers.start;
+  const Start start = IsUsual ? Start::from_zero : form.layers.start;
   Real advance = magnitudes[row];
   if (reps > 1) advance *= advance;
   HadamardTile<Real> tile;
@@ -118,6 +131,13 @@ __global__ void __launch_bounds__(tile_threads, resident_blocks<Real>)
   }
   if constexpr (Group == 0) tile.template deal<0, 1>(shared.words);
   tile.template store_states<1>(states, place, rows.count, shared.words);
+}
+
+template <class Real, int Group>
+auto whole_state_kernel(const Layers& layers) {
+  return layers.reps == 2 && layers.start == Start::from_zero
+             ? run_whole_states<Real, Group, true>
+             : run_whole_states<Real, Group, false>;
 }
 
 /// One layer on a tile of neighbours, whose higher qubits have been transformed. It takes the
@@ -192,8 +212,9 @@ void layered(Stream& stream, const EncodeLayers& args) {
   visit_precision(args.states.dtype, [&]<class Real>(Real /*zero*/) {
     const auto run = [&](const EncodeArgs& part, int square_bits) {
       if (part.qubits > tile_bits) return run_long_states<Real>(stream, part, square_bits, form);
-      const TilePlace place = place_of_short_states(part, square_bits);
-      launch(part.qubits < 2 * group_bits ? run_whole_states<Real, 0> : run_whole_states<Real, 1>,
+      const TilePlace place = place_of_neighbours(part, square_bits);
+      launch(part.qubits < few_rows_qubits ? whole_state_kernel<Real, 0>(args.layers)
+                                           : whole_state_kernel<Real, 1>(args.layers),
              stream, divide_up(part.states.rows, 1 << (tile_bits - place.row_bits)), tile_threads,
              part.samples, States<Real>{part.states}, part.status, place, form);
     };

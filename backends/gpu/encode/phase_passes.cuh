@@ -18,13 +18,26 @@ constexpr int resident_blocks = std::min<int>(std::is_same_v<Real, float> ? 4 : 
                                               vendor::shared_limit /
                                                   (exchange_words * sizeof(ExchangeWord<Real>)));
 
-/// Takes a tile whose threads hold the lowest group, and leaves them the top one.
+/// From here on a tile has so few states that their weights get shared memory of their own. That
+/// spares the barrier before the first deal, at which waves with many terms hold up the others.
+inline constexpr int few_rows_qubits = 2 * group_bits;
+inline constexpr int few_rows = 1 << (tile_bits - few_rows_qubits);
+inline constexpr int few_rows_weights = few_rows * few_rows_qubits * (few_rows_qubits + 1) / 2;
+
+/// Takes a tile whose threads hold the lowest group, and leaves them the middle one.
 template <class Real>
-__device__ __forceinline__ void transform_upwards(HadamardTile<Real>& tile, const TilePlace& place,
-                                                  void* shared) {
-  tile.template butterflies<0>(place.transformed);
+__device__ __forceinline__ void transform_lower_groups(HadamardTile<Real>& tile,
+                                                       const TilePlace& place, void* shared,
+                                                       Real scale = 1) {
+  tile.template butterflies<0>(place.transformed, scale);
   tile.template deal<0, 1>(shared);
   tile.template butterflies<1>(place.transformed);
+}
+
+/// Goes on from there, and leaves them the top one.
+template <class Real>
+__device__ __forceinline__ void transform_top_group(HadamardTile<Real>& tile,
+                                                    const TilePlace& place, void* shared) {
   tile.template deal<1, 2>(shared);
   tile.template butterflies<2>(place.transformed);
 }
@@ -89,7 +102,8 @@ __global__ void __launch_bounds__(tile_threads, divide_up(resident_blocks<Real>,
 #pragma unroll
   for (HadamardTile<Real>& tile : tiles) {
     if (fold_bits > 0) __syncthreads();  // the deals overwrite the sums, or the twin
-    transform_upwards(tile, place, shared.words);
+    transform_lower_groups(tile, place, shared.words);
+    transform_top_group(tile, place, shared.words);
   }
   if (repeats) {
     GroupPhase<Real, 2> phase{after.weights, qubits};
@@ -123,12 +137,10 @@ inline TilePlace place_for(const EncodeArgs& args, int square_bits, int first, i
           run_bits,    first,       all_tile_bits >> run_bits << run_bits};
 }
 
-inline TilePlace place_of_short_states(const EncodeArgs& args, int square_bits) {
-  return {args.states, args.qubits, square_bits, tile_bits, tile_bits, (1U << args.qubits) - 1};
-}
-
+/// A tile of neighbouring amplitudes: part of a state, or several short ones.
 inline TilePlace place_of_neighbours(const EncodeArgs& args, int square_bits) {
-  return {args.states, args.qubits, square_bits, tile_bits, tile_bits, all_tile_bits};
+  return {args.states, args.qubits, square_bits,
+          tile_bits,   tile_bits,   (1U << std::min(args.qubits, tile_bits)) - 1};
 }
 
 inline std::int64_t tiles_of_long_states(const EncodeArgs& args) {

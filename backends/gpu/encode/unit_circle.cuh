@@ -28,10 +28,16 @@ struct UnitCircle<double> {
   static constexpr int rest_bits = 64 - (tile_bits - group_bits);
   Complex<double> table[tile_threads];
 
+  /// The last threads work out a quarter, while the first ones read the samples.
   __device__ void prepare() {
+    constexpr int quarter = tile_threads / 4;
+    const int own = thread_index() - 3 * quarter;
+    if (own < 0) return;
     Complex<double> point;
-    sincospi(thread_index() * (2.0 / tile_threads), &point.im, &point.re);
-    table[thread_index()] = point;
+    sincospi(own * (2.0 / tile_threads), &point.im, &point.re);
+#pragma unroll
+    for (int turns = 0; turns < 4; ++turns, point = {-point.im, point.re})
+      table[own + turns * quarter] = point;
   }
 
   [[nodiscard]] __device__ Complex<double> at(Turns<double> phase) const {
