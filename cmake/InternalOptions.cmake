@@ -5,6 +5,11 @@ target_compile_options(qferry_internal INTERFACE
   $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic -Wshadow -fopenmp-simd>
   $<$<COMPILE_LANGUAGE:HIP>:-Wall -Wextra>)
 
+# GCC 12 takes the sum of a literal and a string for an overlapping copy (its bug 105329).
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  target_compile_options(qferry_internal INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)
+endif()
+
 if(QFERRY_WERROR)
   target_compile_options(qferry_internal INTERFACE
     $<$<COMPILE_LANGUAGE:CXX,HIP>:-Werror> $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)
