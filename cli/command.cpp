@@ -15,12 +15,12 @@ bool is_option(const std::string& word) {
   return word.size() > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9');
 }
 
-/// The name and the value of --name=value or -nvalue.
+/// The name and the value of --name=value, -n=value or -nvalue.
 std::pair<std::string, std::optional<std::string>> split_option(const std::string& word) {
   const bool is_long = word[1] == '-';
   const std::size_t end = is_long ? word.find('=') : 2;
   if (end >= word.size()) return {word, std::nullopt};
-  return {word.substr(0, end), word.substr(is_long ? end + 1 : end)};
+  return {word.substr(0, end), word.substr(word[end] == '=' ? end + 1 : end)};
 }
 
 void hand_over(const Option& option) {
@@ -53,18 +53,30 @@ Option& Command::option_for(const std::string& name) {
   throw UsageError{text::concat(name_, " has no option ", name)};
 }
 
+bool Command::is_own_option(const std::string& word) const {
+  return is_option(word) && std::ranges::any_of(options_, [&](const Option& option) {
+           return option.name == split_option(word).first || option.short_name == word;
+         });
+}
+
 Option& Command::next_by_place(const std::string& word) {
   for (Option& option : options_) {
     if (!is_option(option.name) && (option.given.empty() || option.repeats)) return option;
   }
-  throw UsageError{commands_.empty() ? text::concat("'", word, "' is one argument too many")
-                                     : text::concat(name_, " has no subcommand '", word, "'")};
+  if (commands_.empty()) {
+    throw UsageError{text::concat("'", word, "' is one argument too many",
+                                  is_own_option("-o") ? "; an output goes after -o" : "")};
+  }
+  if (std::ranges::find(commands_, word, &Command::last_word) != commands_.end())
+    throw UsageError{text::concat("'", word, "' must come right after '", name_, "'")};
+  throw UsageError{text::concat(name_, " has no subcommand '", word, "'")};
 }
 
 bool Command::read(std::span<char*> words) {
   const auto options_end = std::ranges::find(words, std::string{"--"});
   const auto asks_for_help = [](std::string_view word) { return word == "-h" || word == "--help"; };
   if (std::any_of(words.begin(), options_end, asks_for_help)) return false;
+  if (!commands_.empty() && !words.empty() && words.front() == std::string{"help"}) return false;
 
   for (auto at = words.begin(); at != words.end(); ++at) {
     if (at == options_end) continue;
@@ -73,10 +85,13 @@ bool Command::read(std::span<char*> words) {
       continue;
     }
     auto [name, value] = split_option(*at);
+    if ((*at)[1] != '-' && is_own_option(text::concat('-', *at)))
+      throw UsageError{text::concat("write -", *at, ", with two dashes")};
     Option& option = option_for(name);
     if (option.value.empty() && value) throw UsageError{name + " takes no value"};
     if (!option.value.empty() && !value) {
-      if (++at == options_end) throw UsageError{name + " needs a value"};
+      // An empty variable in a script must not make the next option a file's name.
+      if (++at == options_end || is_own_option(*at)) throw UsageError{name + " needs a value"};
       value = *at;
     }
     option.given.push_back(value.value_or(""));

@@ -57,6 +57,7 @@ class Command {
  private:
   [[nodiscard]] std::string last_word() const { return name_.substr(name_.rfind(' ') + 1); }
   [[nodiscard]] Option& option_for(const std::string& name);
+  [[nodiscard]] bool is_own_option(const std::string& word) const;
   [[nodiscard]] Option& next_by_place(const std::string& word);
 
   std::string name_;

@@ -48,7 +48,7 @@ std::string draw_states(const std::vector<ConstView>& rows, Device device, const
   const Stream stream{device};
   std::string drawing;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    drawing += concat("\nrow ", row, '\n',
+    drawing += concat("\nrow ", row, ", as probabilities\n",
                       draw_state(encode(stream, rows[row], encoding, {plan.qubits, plan.dtype})));
   }
   return drawing;

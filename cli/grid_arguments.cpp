@@ -58,6 +58,7 @@ void add_build_command(Command& command, const std::shared_ptr<GridRequest>& req
     if (std::ranges::min(request->frame.voxel_size) <= 0)
       throw UsageError{"--voxel-size", "a size is more than 0"};
     require_new_name("--output", request->output, request->files);
+    require_format("--output", request->output, ".nvdb");
     job = [request] { run_grid_build(*request); };
   };
 }
@@ -70,9 +71,9 @@ Command& with_reading(Command& command, const std::shared_ptr<GridRequest>& requ
       grid_files("FILE", *request, merges ? "The .nvdb files, in order" : "A .nvdb file", merges));
   command.add(
       flag("--repair", request->reading.repair, "Recompute checksums in place of checking them"));
-  command.add(
-      number_option<std::size_t>("--max-bytes", request->reading.max_bytes,
-                                 "Refuse a file that unpacks to more; by default the free memory"));
+  command.add({"--max-bytes", "SIZE",
+               "Refuse a file that unpacks to more; by default the free memory",
+               [=](const std::string& text) { request->reading.max_bytes = byte_count(text); }});
   if (run == run_grid_sample || run == run_grid_slice) {
     command.add(number_option<std::size_t>("--grid", request->grid, "Which grid, by default 0"));
     command.add(device_option(request->device));
@@ -81,6 +82,8 @@ Command& with_reading(Command& command, const std::shared_ptr<GridRequest>& requ
     // A merge holds all the grids of the file that it replaces.
     if (!merges)
       require_new_name("--output", request->output, {request->files.front(), request->points});
+    const char* ending = run == run_grid_sample ? ".npy" : ".nvdb";
+    require_format("--output", request->output, run == run_grid_slice ? ".png" : ending);
     if (run == run_grid_slice) require_pictures("slice");
     job = [request, run] { run(*request); };
   };

@@ -64,9 +64,12 @@ std::string write_heat_map(OutputFile& file, std::span<const double> values, Sha
   }
   write_png(file, pixels, picture);
   if (low > high) return "no value is finite";
-  if (low == high) return text::concat("all values are ", high);
-  return is_signed ? text::concat("blue is ", low, ", white 0 and red ", high)
-                   : text::concat("violet is ", low, " and yellow ", high);
+  const auto others = std::ranges::count_if(values, [](double x) { return !std::isfinite(x); });
+  const std::string remark = others > 0 ? text::concat("; not finite: ", others) : "";
+  if (low == high)
+    return text::concat(others > 0 ? "all finite" : "all", " values are ", high, remark);
+  return is_signed ? text::concat("blue is ", low, ", white 0 and red ", high, remark)
+                   : text::concat("violet is ", low, " and yellow ", high, remark);
 }
 
 }  // namespace qferry::cli

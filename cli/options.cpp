@@ -1,6 +1,9 @@
 #include "cli/options.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
 #include <sstream>
 
 #include "cli/outputs.hpp"
@@ -78,6 +81,21 @@ void add_table_options(Command& command, TableOptions& table) {
                      [&](std::size_t chosen) { table.decimal = chosen == 0 ? '.' : ','; }));
 }
 
+std::size_t byte_count(const std::string& text) {
+  const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double amount = text::parse_whole<double>(text.substr(0, unit)).value_or(0);
+  const std::size_t power =
+      unit == text.size()
+          ? 0
+          : std::string_view{"BKMGT"}.find(static_cast<char>(std::toupper(text[unit])));
+  const std::string rest = text.substr(std::min(unit + 1, text.size()));
+  const bool is_unit = power < 5 && (rest.empty() || rest == "B" || rest == "b" || rest == "iB");
+  const double bytes = is_unit ? std::ldexp(amount, 10 * static_cast<int>(power)) : 0;
+  if (bytes < 1 || bytes > 0x1p60)
+    throw InvalidArgument{text + " is not a size such as 512M or 2G"};
+  return static_cast<std::size_t>(bytes);
+}
+
 std::vector<std::string> comma_parts(const std::string& text) {
   std::vector<std::string> parts;
   std::istringstream rest{text + ','};
@@ -88,6 +106,15 @@ std::vector<std::string> comma_parts(const std::string& text) {
 void require_new_name(const char* option, const std::string& output,
                       const std::vector<std::string>& inputs) {
   if (const auto clash = clash_with_inputs(output, inputs)) throw UsageError{option, *clash};
+}
+
+void require_format(const char* option, const std::string& output, std::string_view ending) {
+  constexpr std::array known{".arrow", ".csv", ".gz",   ".h5",      ".jpeg", ".jpg", ".json",
+                             ".npy",   ".npz", ".nvdb", ".parquet", ".pdf",  ".png", ".pt",
+                             ".svg",   ".tsv", ".txt",  ".vdb",     ".xlsx"};
+  const std::string own = std::filesystem::path{output}.extension();
+  if (own != ending && std::ranges::find(known, own) != known.end())
+    throw UsageError{option, text::concat("it writes a ", ending, " file, and no ", own)};
 }
 
 void require_pictures(const std::string& option) {

@@ -33,12 +33,16 @@ template <class Number, class Target>
 [[nodiscard]] Option device_option(std::string& device);
 void add_table_options(Command& command, TableOptions& table);
 
+/// Such as 512M or 2GiB.
+[[nodiscard]] std::size_t byte_count(const std::string& text);
 /// The parts between commas, also empty ones.
 [[nodiscard]] std::vector<std::string> comma_parts(const std::string& text);
 
 // These throw UsageError.
 void require_new_name(const char* option, const std::string& output,
                       const std::vector<std::string>& inputs);
+/// Refuses a name that promises another format than that of `ending`.
+void require_format(const char* option, const std::string& output, std::string_view ending);
 void require_pictures(const std::string& option);
 
 }  // namespace qferry::cli

@@ -13,22 +13,6 @@
 namespace qferry::cli {
 namespace {
 
-/// Such as 512M or 2GiB.
-std::size_t byte_count(const std::string& text) {
-  const std::size_t unit = std::min(text.find_first_not_of("0123456789."), text.size());
-  const double amount = text::parse_whole<double>(text.substr(0, unit)).value_or(0);
-  const std::size_t power =
-      unit == text.size()
-          ? 0
-          : std::string_view{"BKMGT"}.find(static_cast<char>(std::toupper(text[unit])));
-  const std::string rest = text.substr(std::min(unit + 1, text.size()));
-  const bool is_unit = power < 5 && (rest.empty() || rest == "B" || rest == "b" || rest == "iB");
-  const double bytes = is_unit ? std::ldexp(amount, 10 * static_cast<int>(power)) : 0;
-  if (bytes < 1 || bytes > 0x1p60)
-    throw InvalidArgument{text + " is not a size such as 512M or 2G"};
-  return static_cast<std::size_t>(bytes);
-}
-
 void add_setting(std::map<std::string, std::string>& settings, const std::string& text) {
   const std::size_t sign = text.find('=');
   if (sign == std::string::npos) throw InvalidArgument{text + " is not NAME=VALUE"};
@@ -120,6 +104,7 @@ void add_row_command(Command& command, const std::vector<std::string>& types,
     const Encoding encoding = checked_encoding(command, *request);
     require_new_name("--output", request->output,
                      {request->input, request->circuit, request->weights});
+    require_format("--output", request->output, ".npy");
     if (encoding.takes_index() && !request->qubits && request->circuit.empty()) {
       throw UsageError{"--encoding " + request->encoding +
                        " requires --qubits, or --set bit_order=little|big for rows of bits"};
@@ -159,6 +144,8 @@ void add_kernel_command(Command& command, Job& job) {
     require_new_name("--plot", request->plot, inputs);
     if (is_same_output(request->plot, samples.output))
       throw UsageError{"--plot", "it names the same file as --output"};
+    require_format("--output", samples.output, ".npy");
+    require_format("--plot", request->plot, ".png");
     if (!request->plot.empty()) require_pictures("--plot");
     job = [request](Communicator& comm) { run_kernel(*request, comm); };
   };

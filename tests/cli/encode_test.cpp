@@ -206,6 +206,7 @@ TEST_P(Command, OptionsTakeTheUsualForms) {
   static_cast<void>(folder.write("-a.csv", "a,b,c\n3,4,9\n"));
   for (const char* arguments : {"encode --columns=a,b -oout.npy -- -a.csv",
                                 "encode ./-a.csv --columns a --columns b --output=out.npy",
+                                "encode ./-a.csv --exclude c -o=out.npy",
                                 "encode --exclude -1 --output out.npy ./-a.csv"}) {
     ASSERT_EQ(run(arguments).status, 0) << arguments;
     EXPECT_NEAR(read_states(output<Complex64>({1, 2})).at(0, 1).real(), 0.8, 1e-6) << arguments;
@@ -213,8 +214,16 @@ TEST_P(Command, OptionsTakeTheUsualForms) {
   }
   for (const auto& [arguments, cause] :
        {std::pair{"encode a.csv -o", "-o needs a value"},
+        {"encode a.csv -o --estimate", "-o needs a value"},
+        {"encode a.csv -o --dtype=complex128", "-o needs a value"},
+        {"encode a.csv --exclude -o s.npy", "--exclude needs a value"},
+        {"encode -output a.csv", "write --output, with two dashes"},
+        {"encode a.csv -o s.csv", "--output: it writes a .npy file, and no .csv"},
+        {"kernel a.csv --plot k.jpg", "--plot: it writes a .png file, and no .jpg"},
+        {"grid merge a.nvdb -o b.vdb", "--output: it writes a .nvdb file, and no .vdb"},
+        {"--version encode", "'encode' must come right after 'qferry'"},
         {"encode a.csv -o b -o c", "--output is given more than once"},
-        {"encode a.csv b.csv", "'b.csv' is one argument too many"},
+        {"encode a.csv b.csv", "'b.csv' is one argument too many; an output goes after -o"},
         {"encode a.csv --enc angle", "qferry encode has no option --enc"},
         {"encode a.csv --estimate=no", "--estimate takes no value"},
         {"encode a.csv --columns ,", "--columns: it names no column"},
@@ -225,6 +234,7 @@ TEST_P(Command, OptionsTakeTheUsualForms) {
     EXPECT_EQ(result.status, 2) << arguments;
     EXPECT_THAT(result.err, HasSubstr(cause));
   }
+  EXPECT_EQ(run("help").out, run("--help").out);
   EXPECT_THAT(run("--version").out, testing::StartsWith("qferry 0."));
 }
 
