@@ -52,7 +52,9 @@ Operand Reading::sample(const Operand& points, Interpolation mode, hal::StatusWo
     return sample_rows(op_, table(), {points, {}}, channel(), mode, skipped_rows() - 1, status);
   const nvdb::Header& header = facts().header;
   if (nvdb::is_index(header.type))
-    nvdb::refuse("grid ", index_, " is an index grid that holds no features; pass them");
+    nvdb::refuse(
+        "grid ", index_,
+        " is an index grid that holds no features to sample; pass some, or write it with them");
   if (mode == Interpolation::nearest) {
     // Rounded as in building, so that a point finds the voxel that it made.
     const Operand voxels = op_.scratch(points.shape, DType::float64);

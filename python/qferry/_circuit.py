@@ -125,6 +125,7 @@ class Circuit(Gates):
 
         Args:
             wires: Their number, or their labels. As in `qml.state()`, the first is the top bit.
+                So of n wires, the first is qubit n - 1 in an observable, and the last is qubit 0.
             features: The length of `x`.
             weights: The shape of `w`. Calls then take its values flattened.
         """
@@ -217,7 +218,7 @@ def chosen(encoding: str | Circuit, options: Mapping[str, Any], weights: object)
         if options:
             raise TypeError(f"a circuit takes no option {next(iter(options))}")
         return _core.encoding_of_circuit(encoding._gates)
-    if weights is not None:
+    if weights is not None and isinstance(encoding, str):
         raise TypeError("only a circuit takes weights")
     return _encodings.encoding_of(encoding, options)
 

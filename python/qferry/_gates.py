@@ -27,10 +27,16 @@ def qubit_list(qubits: Any) -> list[int]:
     return listed
 
 
+def refuse_trainable(number: Any) -> None:
+    refuse_gradient(number, ", or use a symbol from the circuit's weights()")
+
+
 def _angle(angle: Any) -> Expression | float:
     if isinstance(angle, Expression):
         return angle
-    refuse_gradient(angle, ", or use a symbol from the circuit's weights()")
+    refuse_trainable(angle)
+    if getattr(angle, "ndim", 0) > 0:
+        raise TypeError(f"an angle is one value, such as x[0], not an array of {len(angle)}")
     if not hasattr(angle, "__float__") or np.iscomplexobj(angle):
         raise TypeError(f"an angle is a real number or an expression, not {angle!r:.40}")
     return float(angle)

@@ -147,6 +147,8 @@ class GridBatch:
         Args:
             features: A row for each voxel, to store in place of what the grids hold.
         """
+        if hasattr(codec, "shape"):
+            raise TypeError("the second argument is the codec; give an array as features=")
         how, storage = chosen("codec", codec, _core.GridCodec.__members__), self._storage
         if features is not None:
             storage = storage.with_features(self._rows("features", detached(features), None))
@@ -196,6 +198,8 @@ class GridBatch:
                 return self._storage.find(index)
             except ValueError as error:
                 raise KeyError(str(error)) from None
+        if getattr(index, "ndim", 0) > 0:
+            raise TypeError("a grid is chosen by its index or its name; give an array as features=")
         if isinstance(index, bool) or not hasattr(index, "__index__"):
             raise TypeError(f"a grid is chosen by its index or its name, not by {index!r:.40}")
         if not -len(self) <= operator.index(index) < len(self):

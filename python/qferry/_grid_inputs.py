@@ -179,5 +179,5 @@ def frames_of(voxel_size: Any, origin: Any, names: Any, grids: int) -> list[Fram
 
 def chosen(what: str, name: str, choices: Mapping[str, Choice]) -> Choice:
     if not isinstance(name, str) or name not in choices:
-        raise ValueError(f"unknown {what} {name!r}; use one of: {', '.join(choices)}")
+        raise ValueError(f"unknown {what} {name!r:.40}; use one of: {', '.join(choices)}")
     return choices[name]

@@ -219,9 +219,9 @@ class Grids(GridBuilding):
         rows, starts = take_places(places, offsets, self.device, stream)
         if grid is None:
             return rows, starts
+        before = self._position(grid) + 1
         if len(starts) != 2:
             raise TypeError("give either one grid and its rows, or rows for each grid")
-        before = self._position(grid) + 1
         return rows, [0] * before + starts[1:] * (len(self) + 1 - before)
 
     def _at(

@@ -202,11 +202,12 @@ class Layer(torch.nn.Module):  # type: ignore[misc, unused-ignore]
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         """Gives `[..., observables]`."""
-        rows = x.flatten(0, -2) if x.dim() > 2 else x
+        has_batches = torch.is_tensor(x) and x.dim() > 2
+        rows = x.flatten(0, -2) if has_batches else x
         values = expectation(
             rows, self.circuit, self.observables, weights=self.weights, wait=self.wait
         )
-        return values.unflatten(0, x.shape[:-1]) if x.dim() > 2 else values
+        return values.unflatten(0, x.shape[:-1]) if has_batches else values
 
     def extra_repr(self) -> str:
         """For the module's repr."""

@@ -121,6 +121,13 @@ std::pair<std::optional<Tensor>, Tensor> new_vjp(
   return {Tensor{*gradients.samples, samples.axes()}, std::move(of_weights)};
 }
 
+/// As a number, a tensor would be frozen. Anything else goes on to the next overload.
+Expression refuse_trainable(const Expression& /*symbol*/, nb::handle other) {
+  if (nb::hasattr(other, "requires_grad"))
+    nb::module_::import_("qferry._gates").attr("refuse_trainable")(other);
+  throw nb::next_overload();
+}
+
 void bind_expression(nb::module_& module) {
   nb::class_<Expression> type{
       module, "Expression",
@@ -130,6 +137,9 @@ void bind_expression(nb::module_& module) {
        {std::pair{"add", "+"}, {"sub", "-"}, {"mul", "*"}, {"truediv", "/"}, {"pow", "**"}}) {
     const std::string_view sign = ours;
     const std::string forward = text::concat("__", python, "__");
+    const std::string reflected = text::concat("__r", python, "__");
+    for (const std::string& name : {forward, reflected})
+      type.def(name.c_str(), refuse_trainable, nb::is_operator());
     type.def(
         forward.c_str(),
         [sign](const Expression& a, const Expression& b) { return Expression::apply(sign, a, b); },
@@ -139,7 +149,7 @@ void bind_expression(nb::module_& module) {
         [sign](const Expression& a, double b) { return Expression::apply(sign, a, b); },
         nb::is_operator());
     type.def(
-        text::concat("__r", python, "__").c_str(),
+        reflected.c_str(),
         [sign](const Expression& b, double a) { return Expression::apply(sign, a, b); },
         nb::is_operator());
   }

@@ -133,8 +133,17 @@ def test_what_would_go_wrong_silently_raises(inputs):
             call(0 * x, steep, None).abs().sum().backward()
     with pytest.raises(BufferError, match=r"qferry\.torch"):
         qferry.expectation(x.detach(), pair(), "Z0", weights=w)
-    with pytest.raises(BufferError, match="symbol"):
-        pair().rx(w[0], 0)
+    symbols = qferry.Circuit(1).features(2)
+    for mistake in lambda: pair().rx(w[0], 0), lambda: symbols[0] * w[0], lambda: w[0] + symbols[0]:
+        with pytest.raises(BufferError, match="symbol"):
+            mistake()
+    assert repr(symbols[0] * torch.tensor(0.5)) == repr(symbols[0] * 0.5)
+    with pytest.raises(TypeError, match="an angle is one value"):
+        pair().rx(symbols, 0)
+    with pytest.raises(TypeError, match="tensor"):
+        qferry.torch.Layer(pair(), "Z0")(np.ones((3, 2)))
+    with pytest.raises(TypeError, match="encoding is a name"):
+        qferry.expectation(pair(), x.detach(), "Z0", weights=[1, 2])
 
 
 @pytest.mark.parametrize("observables", [["Z0"], ["Z0", "X1"]])

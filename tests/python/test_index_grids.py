@@ -1,5 +1,6 @@
 import itertools
 import pickle
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -178,6 +179,8 @@ def test_mistakes_are_named(grids, clouds):
         (ValueError, "holds no features", lambda: grids.sample(clouds)),
         (ValueError, "a mask has a bool", lambda: grids.prune([True])),
         (TypeError, "a factor is a whole", lambda: grids.coarsen(1.5)),
+        (TypeError, "as features=", lambda: grids.sample(clouds, rows)),
+        (TypeError, "as features=", lambda: grids.write("never.nvdb", rows)),
         (KeyError, "no grid is named 'd'", lambda: grids["d"]),
     ]:
         with pytest.raises(error, match=cause):
@@ -278,3 +281,11 @@ def test_the_example_fits_distances_that_warp_reads(torch, warp, example, tmp_pa
     assert (tmp_path / "torus.png").read_bytes().startswith(b"\x89PNG")
     found = read_with_warp(warp, tmp_path / "shapes.nvdb", [[11, 0, 0], [0, -12, 0], [0, 0, 13]])
     close(found, [-0.05, 0, 0.05], atol=0.01)
+
+
+def test_a_slice_tells_of_features_that_are_not_finite(command, tmp_path):
+    grids = Grids.from_points([[0, 0, 0], [2, 2, 0]], 1)
+    grids.write(tmp_path / "nan.nvdb", features=[np.nan, np.nan])
+    words = [command, "grid", "slice", "nan.nvdb", "-o", "slice.png"]
+    result = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert "all finite values are 0; not finite: 2" in result.stderr

@@ -226,7 +226,7 @@ class RowParser {
       return concat(value, " is not a number, as the first labels are; use ",
                     request.option("label_dtype", "str"));
     }
-    return concat(value, " is not a number; leave a text column out with ",
+    return concat(value, " is not a number; mend it, or leave a text column out with ",
                   request.option("exclude", name_for_option(name, column)));
   }
 
