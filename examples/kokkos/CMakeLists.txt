@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 project(magnetisation LANGUAGES CXX)
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-find_package(Kokkos REQUIRED)
+find_package(Kokkos 4 REQUIRED)
 find_package(qferry REQUIRED)
 
 add_executable(magnetisation magnetisation.cpp)
