@@ -121,11 +121,15 @@ std::pair<std::optional<Tensor>, Tensor> new_vjp(
   return {Tensor{*gradients.samples, samples.axes()}, std::move(of_weights)};
 }
 
-/// As a number, a tensor would be frozen. Anything else goes on to the next overload.
-Expression refuse_trainable(const Expression& /*symbol*/, nb::handle other) {
-  if (nb::hasattr(other, "requires_grad"))
-    nb::module_::import_("qferry._gates").attr("refuse_trainable")(other);
-  throw nb::next_overload();
+using Number = nb::typed<nb::object, double>;
+
+/// Refuses a trainable tensor, which would be frozen. What is no number gets its own turn.
+double value_of(const Number& number) {
+  if (nb::hasattr(number, "requires_grad"))
+    nb::module_::import_("qferry._gates").attr("refuse_trainable")(number);
+  double value = 0;
+  if (!nb::try_cast(number, value)) throw nb::next_overload();
+  return value;
 }
 
 void bind_expression(nb::module_& module) {
@@ -137,20 +141,21 @@ void bind_expression(nb::module_& module) {
        {std::pair{"add", "+"}, {"sub", "-"}, {"mul", "*"}, {"truediv", "/"}, {"pow", "**"}}) {
     const std::string_view sign = ours;
     const std::string forward = text::concat("__", python, "__");
-    const std::string reflected = text::concat("__r", python, "__");
-    for (const std::string& name : {forward, reflected})
-      type.def(name.c_str(), refuse_trainable, nb::is_operator());
     type.def(
         forward.c_str(),
         [sign](const Expression& a, const Expression& b) { return Expression::apply(sign, a, b); },
         nb::is_operator());
     type.def(
         forward.c_str(),
-        [sign](const Expression& a, double b) { return Expression::apply(sign, a, b); },
+        [sign](const Expression& a, const Number& b) {
+          return Expression::apply(sign, a, value_of(b));
+        },
         nb::is_operator());
     type.def(
-        reflected.c_str(),
-        [sign](const Expression& b, double a) { return Expression::apply(sign, a, b); },
+        text::concat("__r", python, "__").c_str(),
+        [sign](const Expression& b, const Number& a) {
+          return Expression::apply(sign, value_of(a), b);
+        },
         nb::is_operator());
   }
   for (const char* name :
