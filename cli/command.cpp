@@ -90,8 +90,9 @@ bool Command::read(std::span<char*> words) {
     Option& option = option_for(name);
     if (option.value.empty() && value) throw UsageError{name + " takes no value"};
     if (!option.value.empty() && !value) {
+      ++at;
       // An empty variable in a script must not make the next option a file's name.
-      if (++at == options_end || is_own_option(*at)) throw UsageError{name + " needs a value"};
+      if (at == options_end || is_own_option(*at)) throw UsageError{name + " needs a value"};
       value = *at;
     }
     option.given.push_back(value.value_or(""));
