@@ -73,7 +73,11 @@ Command& with_reading(Command& command, const std::shared_ptr<GridRequest>& requ
       flag("--repair", request->reading.repair, "Recompute checksums in place of checking them"));
   command.add({"--max-bytes", "SIZE",
                "Refuse a file that unpacks to more; by default the free memory",
-               [=](const std::string& text) { request->reading.max_bytes = byte_count(text); }});
+               [=](const std::string& given) {
+                 // Any plain count is a limit, also one that no budget could be.
+                 const auto plain = text::parse_whole<std::size_t>(given);
+                 request->reading.max_bytes = plain ? *plain : byte_count(given);
+               }});
   if (run == run_grid_sample || run == run_grid_slice) {
     command.add(number_option<std::size_t>("--grid", request->grid, "Which grid, by default 0"));
     command.add(device_option(request->device));

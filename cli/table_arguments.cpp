@@ -1,6 +1,5 @@
 // The arguments of encode, measure and kernel.
 #include <algorithm>
-#include <cmath>
 #include <iomanip>
 #include <sstream>
 

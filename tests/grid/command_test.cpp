@@ -174,6 +174,7 @@ TEST_F(GridCommand, MistakesAreNamedAndKeepTheOldFile) {
   expect_failure("slice all.nvdb --grid 2" + on_cpu, 1, "grid 2 has no active voxels");
   expect_failure("info all.nvdb --max-bytes 1000", 1, "past the limit of 1000 bytes");
   expect_failure("info all.nvdb --max-bytes 2K", 1, "past the limit of 2.0 KiB");
+  EXPECT_EQ(run("info all.nvdb --max-bytes 18446744073709551615").status, 0);
   expect_failure("", 2, "info, merge, select");
   expect_failure("shrink", 2, "shrink");
   expect_failure("merge all.nvdb", 2, "--output is required");
