@@ -147,7 +147,7 @@ class GridBatch:
         Args:
             features: A row for each voxel, to store in place of what the grids hold.
         """
-        if hasattr(codec, "shape"):
+        if getattr(codec, "ndim", 0) > 0:
             raise TypeError("the second argument is the codec; give an array as features=")
         how, storage = chosen("codec", codec, _core.GridCodec.__members__), self._storage
         if features is not None:
